@@ -1,0 +1,1 @@
+"""From a model to what runs on the chip. Never imports `pipeline`."""
