@@ -1,0 +1,59 @@
+"""What the config's sections are made of."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Written(str):
+    """A string that knows the folder which a relative path in it starts from.
+
+    One config mixes a file's values with settings typed in other folders, on other days.
+    """
+
+    folder: Path
+
+    @classmethod
+    def at(cls, text: str, folder: Path) -> Self:
+        written = cls(text)
+        written.folder = folder
+        return written
+
+
+def _folder_of(value: object) -> Path:
+    return value.folder if isinstance(value, Written) else Path.cwd()
+
+
+def _absolute(value: Any) -> Path:
+    if not isinstance(value, str | Path) or value == "":
+        raise ValueError("must be a path, in quotes if it looks like a number")
+    return (_folder_of(value) / Path(value).expanduser()).resolve()
+
+
+# A fingerprint covers the content of such a file, not its place.
+UserPath = Annotated[Path, BeforeValidator(_absolute)]
+
+
+class CodeRef(Section):
+    """A function or class of the user's, written `file.py:name`."""
+
+    file: UserPath
+    name: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _split(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        file, _, name = value.rpartition(":")
+        if not file.endswith(".py") or not name.isidentifier():
+            raise ValueError(f"write '{value}' as file.py:function")
+        return {"file": Written.at(file, _folder_of(value)), "name": name}
+
+    def __str__(self) -> str:
+        return f"{self.file.name}:{self.name}"
