@@ -1,0 +1,1 @@
+"""The built-in models, and the way in for a user's own."""

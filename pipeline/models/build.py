@@ -1,0 +1,44 @@
+"""A built-in model by name, and the two forms that every model takes.
+
+In training a model is flat and functional, takes pixels as floats in 0..255, and gives logits; its
+height and width are open unless it needs one size. Deployed, it has one size and ends in a softmax.
+"""
+
+from importlib import import_module
+
+from pipeline.frameworks import keras
+from pipeline.models.blocks import head
+from pipeline.models.names import MODELS
+
+
+def build(
+    name: str, channels: int, classes: int, width: float | None = None, dropout: float = 0.0
+) -> keras.Model:
+    """The model `name` with fresh weights; with no `width`, at its size for a microcontroller."""
+    row = MODELS[name]
+    backbone = getattr(import_module(f"pipeline.models.{row.module}"), name)
+    image = keras.Input((None, None, channels), name="image")
+    # No offset: zero padding then means the same before and after, so this folds into a convolution.
+    features = backbone(keras.layers.Rescaling(1 / 255, name="scale")(image), width or row.width)
+    return keras.Model(image, head(features, classes, dropout), name=name)
+
+
+def resized(model: keras.Model, size: tuple[int, int] | tuple[None, None]) -> keras.Model:
+    """A copy of a flat model, with its own weights, for images of `size`."""
+    config = model.get_config()
+    config["layers"][0]["config"]["batch_input_shape"] = (None, *size, model.input_shape[-1])
+    copy = keras.Model.from_config(config)
+    for source, target in zip(model.layers, copy.layers, strict=True):
+        target.set_weights(source.get_weights())
+    return copy
+
+
+def deployed(model: keras.Model, size: tuple[int, int]) -> keras.Model:
+    """A copy of `model` for one size that gives probabilities, and that plain tf-keras can load."""
+    copy = resized(model, size)
+    return keras.Model(copy.input, keras.layers.Softmax(name="scores")(copy.output), name=model.name)
+
+
+def logits_of(model: keras.Model) -> keras.Model:
+    """A deployed model without its softmax. The two share their layers."""
+    return keras.Model(model.input, model.layers[-1].input, name=model.name)

@@ -1,0 +1,21 @@
+"""The table of built-in models. It imports no framework, so that a config is checked quickly."""
+
+from typing import NamedTuple
+
+
+class Row(NamedTuple):
+    module: str  # in this package; has a function of the model's name, (images, width) -> feature map
+    width: float  # the default, sized for a microcontroller
+
+
+MODELS = {
+    "resnet8": Row("resnet", 1.0),
+    "resnet14": Row("resnet", 1.0),
+    "resnet20": Row("resnet", 1.0),
+    "resnet32": Row("resnet", 1.0),
+    "mobilenet_v1": Row("mobilenet", 0.25),
+    "mobilenet_v2": Row("mobilenet", 0.35),
+    "fd_mobilenet": Row("mobilenet", 0.25),
+}
+
+MODEL_NAMES = tuple(MODELS)
