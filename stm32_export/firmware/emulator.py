@@ -1,0 +1,120 @@
+"""A compiled model, run and measured on a Cortex-M that QEMU emulates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from stm32_export.boards import Board
+from stm32_export.firmware.elf import Elf
+from stm32_export.firmware.host import read_outputs, write_inputs
+from stm32_export.firmware.linking import Linker
+from stm32_export.firmware.toolchain import call, require
+
+# Virtual time then depends on the instructions alone, and each takes several ticks of a counter.
+_INSTRUCTION_NS = 128
+_GUARD_BYTES = 1008  # on each side of the arena
+
+
+@dataclass(frozen=True)
+class Machine:
+    board: Board  # named as in QEMU; `mhz` is the rate of its counter
+    counters: int = 0x4002_8000
+
+
+def _mps2(name: str, core: str, mhz: int = 25, ram: int = 0x2000_0000, flash: int = 0) -> Board:
+    return Board(name, "MPS2", core, mhz, 4096, 4096, 4096, ram, flash)
+
+
+MACHINES = {
+    # QEMU has no Cortex-M0+ with enough memory. An M3 runs its code, and can fault on unaligned access too.
+    "m0plus": Machine(_mps2("mps2-an385", "m0plus")),
+    "m4": Machine(_mps2("mps2-an386", "m4")),
+    "m7": Machine(_mps2("mps2-an500", "m7")),
+    "m33": Machine(_mps2("mps2-an505", "m33", 20, 0x3800_0000, 0x1000_0000), 0x5030_2000),
+}
+
+
+@dataclass(frozen=True)
+class Emulation:
+    outputs: np.ndarray  # int8, a flat row an input
+    instructions: int  # of one <name>_run: the most over the inputs
+    layer_instructions: list[int]  # empty unless asked for
+    stack_bytes: int  # the peak
+    arena_bytes: int
+    flash_bytes: int  # the model's code, constants and library routines
+
+    @property
+    def ram_bytes(self) -> int:
+        return self.arena_bytes + self.stack_bytes
+
+
+def qemu(machine: str) -> list[str]:
+    """The command for a machine with no display, serial port or network."""
+    program = require(
+        "qemu-system-arm", "Install QEMU: `apt install qemu-system-arm`, or `brew install qemu`."
+    )
+    clock = "shift=7,align=off,sleep=off"
+    return [program, "-machine", machine, "-nodefaults", "-display", "none", "-icount", clock]
+
+
+def emulate(
+    c_dir: Path,
+    inputs: np.ndarray,
+    core: str = "m4",
+    compiler: str = "zig",
+    optimization: str = "-O2",
+    *,
+    name: str = "model",
+    by_layer: bool = False,
+    trap_unaligned: bool = False,
+    flags: Sequence[str] = (),
+    timeout: float = 600,
+) -> Emulation:
+    """Runs the model on each of the int8 `inputs`, in an arena of exactly its declared size.
+
+    Every figure is of one build, except that `by_layer` profiles a second one. Each layer's count then
+    includes the dozen instructions that read the clock. A warning, a fault or a write outside the arena
+    raises ToolError.
+    """
+    machine = MACHINES[core]
+    command = [*qemu(machine.board.name), "-semihosting-config", "enable=on,target=native", "-kernel"]
+    defines = [f"-DCOUNTERS={machine.counters:#x}", f"-DGUARD_BYTES={_GUARD_BYTES}"]
+    if trap_unaligned or core == "m0plus":
+        defines.append("-DTRAP_UNALIGNED")
+
+    with TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+
+        def run(batch: np.ndarray, *profile: str) -> tuple[Elf, np.ndarray, int]:
+            linker = Linker(c_dir, name, core, compiler, folder, optimization, [*flags, *profile])
+            file = linker.link("emulated.c", machine.board, defines)
+            write_inputs(batch, folder)
+            call([*command, file.name], folder, timeout)
+            return Elf(file), *_read_counts(folder / "counts.bin", len(batch), machine.board.mhz)
+
+        elf, counts, stack = run(inputs)
+        outputs = read_outputs(folder, len(inputs))
+        layers = []
+        if by_layer:
+            _, profiled, _ = run(inputs[counts[:, 0].argmax()][None], f"-D{name.upper()}_PROFILE")
+            layers = np.diff(profiled[0, 1:], prepend=0).tolist()
+    arena = elf.symbol("memory")["st_size"] - 2 * _GUARD_BYTES
+    return Emulation(outputs, int(counts[:, 0].max()), layers, stack, arena, elf.model_flash_bytes)
+
+
+def _read_counts(file: Path, runs: int, mhz: float) -> tuple[np.ndarray, int]:
+    """For each run, the instructions up to its end and up to each layer's end; and the stack's peak."""
+    words = np.fromfile(file, "<u4").astype(np.int64)
+
+    def instructions(records: np.ndarray) -> np.ndarray:
+        readings = records[:, 2:].reshape(len(records), -1, 2)
+        ticks, centiseconds = np.moveaxis(readings[:, 1:] - readings[:, :1], -1, 0)
+        wraps = np.rint((centiseconds * mhz * 1e4 - ticks) / 2**32)
+        return np.rint((ticks + wraps * 2**32) * 1000 / mhz / _INSTRUCTION_NS).astype(np.int64)
+
+    overhead = instructions(words[None, :6]) - 1
+    records = words[6:].reshape(runs, -1)
+    return instructions(records) - overhead, int(records[:, 0].max())

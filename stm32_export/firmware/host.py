@@ -1,0 +1,50 @@
+"""A compiled model, run on this computer."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from stm32_export.firmware.toolchain import SOURCES, STRICT, ZIG, call, model_macros, model_sources
+
+SANITIZERS = ["-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+
+
+def build_for_host(arguments: Sequence[str | Path], folder: Path, compiler: str, sanitize: bool) -> Path:
+    """A program made of these sources and flags. `compiler` is zig, or a command such as gcc or clang."""
+    if sanitize and compiler == "zig":
+        compiler = "cc"  # Zig has no address sanitizer
+    command = ZIG if compiler == "zig" else [compiler]
+    program = folder / "host.exe"
+    call([*command, *STRICT, *(SANITIZERS if sanitize else []), *arguments, "-o", program], folder)
+    return program
+
+
+def run_on_host(
+    c_dir: Path,
+    inputs: np.ndarray,
+    *,
+    name: str = "model",
+    compiler: str = "zig",
+    optimization: str = "-O2",
+    sanitize: bool = False,
+    flags: Sequence[str] = (),
+) -> np.ndarray:
+    """The model's int8 outputs, a flat row for each of the int8 `inputs`."""
+    with TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        sources = [SOURCES / "host.c", *model_sources(c_dir)]
+        options = [optimization, *model_macros(c_dir, name), *flags]
+        program = build_for_host([*options, *sources], folder, compiler, sanitize)
+        write_inputs(inputs, folder)
+        call([program], folder)
+        return read_outputs(folder, len(inputs))
+
+
+def write_inputs(inputs: np.ndarray, folder: Path) -> None:
+    inputs.astype(np.int8, casting="no").tofile(folder / "inputs.bin")
+
+
+def read_outputs(folder: Path, count: int) -> np.ndarray:
+    return np.fromfile(folder / "outputs.bin", np.int8).reshape(count, -1)

@@ -1,0 +1,73 @@
+"""The C compilers: ziglang, which is installed with us, and the user's arm-none-eabi-gcc."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from stm32_export.errors import Error
+
+SOURCES = Path(__file__).parent / "c"
+STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror"]
+
+# Zig turns its sanitizer on at -O0 unless told otherwise.
+ZIG = [sys.executable, "-m", "ziglang", "cc", "-fno-sanitize=undefined"]
+
+# By core: the name in Zig, and in GCC.
+_CPUS = {
+    "m0plus": ("cortex_m0plus", "cortex-m0plus"),
+    "m4": ("cortex_m4", "cortex-m4"),
+    "m7": ("cortex_m7", "cortex-m7"),
+    "m33": ("cortex_m33+dsp", "cortex-m33"),
+}
+
+
+class ToolError(RuntimeError):
+    """A compiler, or a program that it built, failed. The message holds what it printed."""
+
+
+def require(program: str, remedy: str) -> str:
+    """The path of a program that the user has to install."""
+    path = shutil.which(program)
+    if path is None:
+        raise Error(f"{program} is not on the PATH. {remedy}")
+    return path
+
+
+def call(command: Sequence[str | Path], folder: Path, timeout: float | None = None) -> None:
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=timeout,
+    )
+    if done.returncode:
+        words = " ".join(map(str, command))
+        raise ToolError(f"{done.stdout}{done.stderr}Exit status {done.returncode} from: {words}")
+
+
+def cross_compiler(compiler: str, core: str) -> list[str]:
+    """The command that compiles for a core. Models are all integer, so it needs no FPU."""
+    zig_cpu, gcc_cpu = _CPUS[core]
+    if compiler == "zig":
+        return [*ZIG, "-target", "thumb-freestanding-eabi", f"-mcpu={zig_cpu}"]
+    gcc = require("arm-none-eabi-gcc", "Install the Arm GNU Toolchain, or set target.compiler to zig.")
+    return [gcc, "-mthumb", f"-mcpu={gcc_cpu}", "-mfloat-abi=soft", "-nostartfiles"]
+
+
+def model_sources(c_dir: Path) -> list[Path]:
+    return sorted(c_dir.resolve().glob("*.c"))
+
+
+def model_macros(c_dir: Path, name: str) -> list[str]:
+    """Flags with which a harness reaches a model of any name, as API(run) and CONSTANT(ARENA_BYTES)."""
+    return [
+        f"-I{c_dir.resolve()}",
+        f'-DAPI_HEADER="{name}.h"',
+        f"-DAPI(x)={name}_##x",
+        f"-DCONSTANT(x)={name.upper()}_##x",
+    ]

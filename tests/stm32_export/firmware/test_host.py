@@ -1,0 +1,24 @@
+import shutil
+
+import pytest
+
+from stm32_export.firmware.host import run_on_host
+from stm32_export.firmware.toolchain import ToolError
+from tests.stm32_export.firmware.toy import noise, write_toy
+
+
+def test_a_model_runs_from_a_folder_with_an_awkward_name(tmp_path):
+    outputs = run_on_host(write_toy(tmp_path / "l'été $HOME"), noise(3))
+    assert outputs.tolist() == noise(3).max(axis=(1, 2)).tolist()
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="there is no system compiler")
+def test_the_sanitizer_catches_a_read_one_byte_beyond_the_arena(tmp_path):
+    write_toy(tmp_path, "void model_run(void *a) { *(char *)a = ((char *)a)[MODEL_ARENA_BYTES]; }")
+    with pytest.raises(ToolError, match="AddressSanitizer"):
+        run_on_host(tmp_path, noise(), sanitize=True)
+
+
+def test_a_warning_is_an_error(tmp_path):
+    with pytest.raises(ToolError, match="unused parameter"):
+        run_on_host(write_toy(tmp_path, "void model_run(void *arena) {}"), noise())
