@@ -1,0 +1,61 @@
+"""Class probabilities from exported files, without TensorFlow."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+from stm32_export.tflite import PROBABILITIES
+
+
+def tflite_scores(tflite: bytes, images: np.ndarray) -> np.ndarray:
+    """Probabilities for uint8 images, as images x classes, on every core.
+
+    The reference kernels are slow, but they are the ones that round as TFLite Micro does.
+    """
+    workers = max(1, min(os.cpu_count() or 1, len(images)))
+    with ThreadPoolExecutor(workers) as pool:  # `invoke` releases the GIL
+        parts = pool.map(partial(_interpret, tflite), np.array_split(images, workers))
+        return _probabilities(np.concatenate(list(parts)))
+
+
+def onnx_scores(onnx: bytes, images: np.ndarray) -> np.ndarray:
+    """Probabilities for uint8 images from `model.onnx` or `model_float.onnx`, in ONNX Runtime."""
+    import onnxruntime  # `predict` need not wait for it
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # one small image is too little work to share out
+    session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
+    (image,) = session.get_inputs()
+    quantized = image.type == "tensor(int8)"
+
+    def score(pixels: np.ndarray) -> np.ndarray:
+        (scores,) = session.run(
+            None, {image.name: (_int8(pixels) if quantized else np.float32(pixels))[None]}
+        )
+        return _probabilities(scores[0]) if quantized else scores[0]
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return np.stack(list(pool.map(score, images)))
+
+
+def _interpret(tflite: bytes, images: np.ndarray) -> np.ndarray:
+    interpreter = Interpreter(model_content=tflite, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+    interpreter.allocate_tensors()
+    (image,), (scores,) = interpreter.get_input_details(), interpreter.get_output_details()
+    outputs = np.empty((len(images), scores["shape"][-1]), np.int8)
+    for pixels, output in zip(images, outputs, strict=True):
+        interpreter.set_tensor(image["index"], _int8(pixels)[None])
+        interpreter.invoke()
+        output[:] = interpreter.get_tensor(scores["index"])[0]
+    return outputs
+
+
+def _int8(pixels: np.ndarray) -> np.ndarray:
+    return (pixels.astype(np.int16) - 128).astype(np.int8)
+
+
+def _probabilities(outputs: np.ndarray) -> np.ndarray:
+    return (outputs.astype(np.float32) - PROBABILITIES.zero_point) * PROBABILITIES.scale

@@ -1,0 +1,122 @@
+"""The fake-quantized model as a `.tflite` that holds the very integers it trained with.
+
+TensorFlow's converter is not used: it would derive the scales again, and its bytes depend on layer names.
+"""
+
+from typing import Any
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from pipeline.frameworks import keras
+from pipeline.quantization.calibration import KEEP_GRID
+from pipeline.quantization.fake_quant import Quantized
+from pipeline.quantization.graph import WEIGHTED, Node, in_order
+from stm32_export.errors import Error
+from stm32_export.tflite import PIXELS, PROBABILITIES, Grid, Writer
+
+_OPERATORS = {
+    "conv": "CONV_2D",
+    "depthwise": "DEPTHWISE_CONV_2D",
+    "dense": "FULLY_CONNECTED",
+    "add": "ADD",
+    "mul": "MUL",
+    "concat": "CONCATENATION",
+    "max_pool": "MAX_POOL_2D",
+    "average_pool": "AVERAGE_POOL_2D",
+    "mean": "MEAN",
+    "pad": "PAD",
+    "reshape": "RESHAPE",
+    "sigmoid": "LOGISTIC",
+    "hard_swish": "HARD_SWISH",
+    "softmax": "SOFTMAX",
+    "relu": "RELU",  # never RELU6, which does not rescale in TFLite Micro: the range is the ceiling
+    "requantize": "QUANTIZE",
+}
+
+
+def to_tflite(model: keras.Model) -> bytes:
+    """Full-integer, batch 1, input `pixel - 128`, with a softmax at the end. `model` is `calibrated`'s."""
+    if not all(np.isfinite(weight).all() for weight in model.get_weights()):
+        raise Error("Fine-tuning left weights that are NaN or infinite. Use a lower learning rate.")
+    layers = {layer.node: layer for layer in model.layers if isinstance(layer, Quantized)}
+    first, *rest = in_order(model.layers[-1].node)
+
+    writer = Writer()
+    grids = {first: PIXELS}
+    tensors = {first: writer.activation("image", first.shape, PIXELS)}
+    for node in rest:
+        layer = layers[node]
+        if node.op in KEEP_GRID:
+            grids[node] = grids[node.source]
+        else:
+            scale, zero_point = layer.grid.numpy()
+            grids[node] = Grid(float(scale), int(zero_point))
+        inputs = [tensors[source] for source in node.inputs]
+        if node.op in WEIGHTED:
+            inputs += _write_weights(writer, layer, grids[node.source], grids[node])
+        elif (argument := _argument(node)) is not None:
+            inputs.append(writer.constant(f"{layer.name}/argument", np.array(argument, np.int32)))
+        tensors[node] = writer.activation(layer.name, node.shape, grids[node])
+        writer.operator(_OPERATORS[node.op], inputs, tensors[node], _options(node))
+
+    scores = writer.activation("scores", rest[-1].shape, PROBABILITIES)
+    writer.operator("SOFTMAX", [tensors[rest[-1]]], scores, {"beta": 1.0})
+    return writer.finish(tensors[first], scores)
+
+
+def _write_weights(writer: Writer, layer: Quantized, source: Grid, output: Grid) -> list[int]:
+    node = layer.node
+    kernel = layer.layer.kernel.numpy() * layer.gain.numpy()
+    bias = layer.layer.bias.numpy().astype(float)
+    columns = kernel.reshape(-1, len(bias))
+
+    # A near-dead channel's own scale would overflow its int32 bias, or underflow its multiplier.
+    # At these floors a weight's rounding error is still far below one output level.
+    floor = np.maximum(np.abs(bias) / 2**30, output.scale / 2**22) / source.scale
+    scales = np.maximum(np.abs(columns).max(axis=0) / 127, floor).astype(np.float32)
+    if not layer.quantize_config.per_channel:
+        scales = scales.max(keepdims=True)
+    bias_scales = scales * np.float32(source.scale)
+
+    integers = np.round(columns / scales).astype(np.int8)
+    if node.op == "depthwise":
+        integers, axis = integers.reshape(1, *node.window, -1), 3
+    else:
+        integers, axis = np.moveaxis(integers.reshape(kernel.shape), -1, 0), 0
+    return [
+        writer.constant(f"{layer.name}/kernel", integers, scales, axis),
+        writer.constant(f"{layer.name}/bias", np.round(bias / bias_scales).astype(np.int32), bias_scales),
+    ]
+
+
+def _argument(node: Node) -> Any:
+    """The setting that an operator takes as a second input tensor."""
+    return {"mean": (1, 2), "pad": ((0, 0), *node.margins, (0, 0)), "reshape": (1, *node.shape)}.get(node.op)
+
+
+def _options(node: Node) -> dict[str, Any]:
+    kinds = schema.ActivationFunctionType
+    fused = {"fusedActivationFunction": {None: kinds.NONE, 6.0: kinds.RELU6}.get(node.ceiling, kinds.RELU)}
+    sliding = {
+        "padding": getattr(schema.Padding, node.padding),
+        "strideH": node.strides[0],
+        "strideW": node.strides[1],
+    }
+    conv = fused | sliding | {"dilationHFactor": node.dilation[0], "dilationWFactor": node.dilation[1]}
+    match node.op:
+        case "conv":
+            return conv
+        case "depthwise":
+            return conv | {"depthMultiplier": node.kernel.shape[-1]}
+        case "dense" | "add" | "mul":
+            return fused
+        case "max_pool" | "average_pool":
+            return sliding | {"filterHeight": node.window[0], "filterWidth": node.window[1]}
+        case "concat":
+            return {"axis": node.axis}
+        case "mean":
+            return {"keepDims": len(node.shape) == 3}
+        case "softmax":
+            return {"beta": 1.0}
+    return {}
