@@ -31,13 +31,12 @@ def depthwise_bn(
     return _normalized(convolution(x), name, activation)
 
 
-def head(features: tf.Tensor, classes: int, dropout: float, prefix: str = "") -> tf.Tensor:
-    """Logits from a feature map of any size, or from a feature vector."""
-    if features.shape.rank == 4:
-        features = keras.layers.GlobalAveragePooling2D(name=f"{prefix}pool")(features)
+def head(features: tf.Tensor, classes: int, dropout: float) -> tf.Tensor:
+    """Logits from a feature map of any size."""
+    features = keras.layers.GlobalAveragePooling2D(name="pool")(features)
     if dropout:
-        features = keras.layers.Dropout(dropout, name=f"{prefix}dropout")(features)
-    return keras.layers.Dense(classes, name=f"{prefix}logits")(features)
+        features = keras.layers.Dropout(dropout, name="dropout")(features)
+    return keras.layers.Dense(classes, name="logits")(features)
 
 
 def _normalized(x: tf.Tensor, name: str, activation: str | None) -> tf.Tensor:

@@ -6,7 +6,7 @@ height and width are open unless it needs one size. Deployed, it has one size an
 
 from importlib import import_module
 
-from pipeline.frameworks import keras
+from pipeline.frameworks import keras, tf
 from pipeline.models.blocks import head
 from pipeline.models.names import MODELS
 
@@ -31,6 +31,17 @@ def resized(model: keras.Model, size: tuple[int, int] | tuple[None, None]) -> ke
     for source, target in zip(model.layers, copy.layers, strict=True):
         target.set_weights(source.get_weights())
     return copy
+
+
+def takes(model: keras.Model, size: tuple[int, int]) -> bool:
+    """Whether `model` runs on images of `size`: layers that do not pad need a large enough image."""
+    try:
+        tf.function(model, autograph=False).get_concrete_function(
+            tf.TensorSpec((1, *size, model.input_shape[-1]))
+        )
+    except ValueError:
+        return False
+    return True
 
 
 def deployed(model: keras.Model, size: tuple[int, int]) -> keras.Model:

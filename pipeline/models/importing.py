@@ -1,0 +1,141 @@
+"""A user's .keras or .h5 file as a model for training: flat, Keras 2, pixels in and logits out."""
+
+import random
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.frameworks import keras
+from pipeline.models import heads
+from pipeline.models.conversion import Conversion, convert
+from pipeline.models.flattening import Flattened
+from pipeline.models.pretrained import is_pretrained, untrained_tail
+from pipeline.models.steps import IMAGE, Steps
+from stm32_export.errors import Error, did_you_mean
+
+_PIXELS = (0, 255)
+
+
+@dataclass(frozen=True)
+class Imported:
+    model: keras.Model
+    size: tuple[int, int] | None  # the height and width that the file was made for
+    channels: int
+    fixed_size: bool  # it works at `size` only
+    pretrained: bool
+    kept_head: bool
+    head: tuple[str, ...]  # the layers that start afresh: a new head, or one that was never trained
+    notes: tuple[str, ...]  # for the user
+
+
+def load(
+    file: Path,
+    classes: int,
+    input_range: tuple[float, float] = _PIXELS,
+    new_head: bool = False,
+    freeze: int | str | None = None,
+    dropout: float | None = None,
+) -> Imported:
+    """Convert `file`, and check the result against the original. No code in the file is run.
+
+    With no `freeze` or `dropout`, those are as the file has them.
+    """
+    state = random.getstate()  # both Keras versions draw their layers' seeds from it
+    try:
+        conversion = convert(Path(file), input_range)
+        return _adapt(conversion, classes, input_range, new_head, freeze, dropout)
+    except Error as error:
+        raise Error(f"Cannot use the model {file}: {error}") from error
+    finally:
+        random.setstate(state)
+
+
+def _adapt(
+    conversion: Conversion,
+    classes: int,
+    input_range: tuple[float, float],
+    new_head: bool,
+    freeze: int | str | None,
+    dropout: float | None,
+) -> Imported:
+    flat, steps, size = conversion.flat, conversion.flat.steps, conversion.size
+    pretrained = is_pretrained(conversion.model)
+    shapes = {layer.name: tuple(layer.output.shape) for layer in conversion.model.layers}
+
+    new, head_notes = heads.fit_head(steps, shapes, classes, new_head)
+    if dropout is not None:
+        heads.set_dropout(steps, dropout)
+    notes = [*_left_out(flat), *head_notes, *_scale(steps, input_range, pretrained)]
+    notes += _freeze(flat, freeze, pretrained)
+
+    fixed_size = steps.needs_one_size()
+    if fixed_size and size is None:
+        raise Error("It reshapes an image of unknown size. Give its keras.Input a height and a width.")
+    model = steps.assemble((*(size if fixed_size and size else (None, None)), conversion.channels))
+    head = dict.fromkeys([*(untrained_tail(model) if pretrained else []), *new])
+    return Imported(
+        model, size, conversion.channels, fixed_size, pretrained, not new, tuple(head), tuple(notes)
+    )
+
+
+def _left_out(flat: Flattened) -> list[str]:
+    def listed(layers: Iterable[keras.layers.Layer]) -> str:
+        return ", ".join(dict.fromkeys(f"'{layer.name}'" for layer in layers))
+
+    notes = []
+    if flat.augmentation:
+        notes.append(
+            f"Its random layers ({listed(flat.augmentation)}) are dropped: augment.transforms does that."
+        )
+    if flat.framing:
+        notes.append(f"Its resizing ({listed(flat.framing)}) is dropped: input.resize does that.")
+    if shared := [layer for layer in flat.with_weights if flat.with_weights.count(layer) > 1]:
+        notes.append(f"Each use of a shared layer ({listed(shared)}) gets its own copy of the weights.")
+    return notes
+
+
+def _scale(steps: Steps, input_range: tuple[float, float], pretrained: bool) -> list[str]:
+    """Map pixels to `input_range`, and speak up where that looks like scaling twice, or never."""
+    first = steps.used()[0]
+    low, high = input_range
+    if (low, high) == _PIXELS:
+        if pretrained and first.kind != "Rescaling":
+            return [
+                "It is given pixels in 0..255. If it was trained on another range, set model.input_range."
+            ]
+        return []
+    steps.insert_after(IMAGE, "input_range", "Rescaling", scale=(high - low) / 255, offset=float(low))
+    if first.kind == "Rescaling":
+        return [f"Its layer '{first.name}' scales the pixels again, after model.input_range. Is that meant?"]
+    return []
+
+
+def _freeze(flat: Flattened, freeze: int | str | None, pretrained: bool) -> list[str]:
+    learning = [step for step in flat.steps.used() if step.weights or step.kind == "Dense"]
+    frozen = _frozen(flat, freeze)
+    if all(step.name in frozen for step in learning):
+        if freeze is not None:
+            raise Error(f"model.freeze={freeze} leaves nothing to train. Freeze less, or set train.epochs=0.")
+        frozen = set()  # saved for inference only, which says nothing about what to train
+    for step in flat.steps.used():
+        step.trainable = step.name not in frozen
+    if not (count := sum(not step.trainable for step in learning)):
+        return []
+    note = f"{count} of its {len(learning)} layers with weights are frozen"
+    note += ", as in the file; model.freeze=0 trains them all." if freeze is None else "."
+    return [note] if pretrained else [note, "The frozen weights look untrained, so it will learn little."]
+
+
+def _frozen(flat: Flattened, freeze: int | str | None) -> set[str]:
+    if freeze is None:
+        return {step.name for step in flat.steps.used() if not step.trainable}
+    if isinstance(freeze, int):
+        if freeze > len(flat.layers):
+            raise Error(f"model.freeze is {freeze}, but the model has {len(flat.layers)} layers.")
+        return flat.layers[freeze - 1][1] if freeze else set()
+    named = dict(flat.layers + flat.models)
+    if freeze in named:
+        return named[freeze]
+    if freeze == "backbone":
+        return heads.backbone(flat.steps)
+    raise Error(f"model.freeze: it has no layer '{freeze}'. {did_you_mean(freeze, ['backbone', *named])}")
