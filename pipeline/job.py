@@ -32,8 +32,10 @@ class Job:
     plan: Plan
     run: Path
     out: Path  # an empty folder, published as RUN/<stage> when the stage returns
-    checkpoints: Path  # survives a kill; emptied when the stage's inputs change or it is published
+    checkpoints: Path  # survives a kill; one for each set of inputs, deleted when the stage is published
+    cache: Path | None = None  # for what only saves time
     callbacks: Sequence[Any] = ()
+    up_to_date: Sequence[str] = ()  # the stages whose folders agree with this config and data
 
     def results(self, stage: str) -> dict[str, Any]:
         """What an earlier stage returned."""

@@ -1,13 +1,22 @@
 """What the config's sections are made of."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, field_validator, model_validator
 
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _true_is_no_number(cls, value: Any, convert: Callable[[Any], Any]) -> Any:
+        converted = convert(value)
+        if isinstance(value, bool) and type(converted) in (int, float):
+            raise ValueError("takes a number, not true or false")
+        return converted
 
 
 class Written(str):

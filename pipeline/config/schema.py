@@ -1,12 +1,19 @@
 """Every config key, with its default and its meaning."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from pipeline.config.augment import Augment
 from pipeline.config.base import Section, UserPath
+from pipeline.config.target import Target
 from pipeline.config.training import Quantize, Train
+from pipeline.models.names import MODEL_NAMES
+from stm32_export.errors import did_you_mean
+
+MIN_SIDE, MAX_SIDE = 4, 1024
+NAMED_MODEL_KEYS = ("name", "width")
+FILE_MODEL_KEYS = ("file", "input_range", "head", "freeze")
 
 
 class Data(Section):
@@ -19,9 +26,15 @@ class Data(Section):
     )
     skip_unreadable: bool = Field(False, description="List unreadable files and go on without them.")
 
+    @model_validator(mode="after")
+    def _leaves_training_data(self) -> Self:
+        if (self.val_fraction or 0) + (self.test_fraction or 0) >= 1:
+            raise ValueError("val_fraction and test_fraction leave nothing to train on. Lower them")
+        return self
+
 
 class Input(Section):
-    size: tuple[PositiveInt, PositiveInt] | None = Field(
+    size: tuple[int, int] | None = Field(
         None, description="Height and width on the chip. Unset: chosen for the model and the photos."
     )
     color: Literal["rgb", "gray"] | None = Field(None, description="Unset: as the photos are.")
@@ -29,11 +42,20 @@ class Input(Section):
         "crop", description="How a photo of another shape is brought to the size."
     )
 
+    @field_validator("size", mode="before")
+    @classmethod
+    def _two_sides(cls, size: Any) -> Any:
+        sides = [size, size] if isinstance(size, int) else size
+        two = isinstance(sides, list | tuple) and len(sides) == 2
+        if sides is None or (two and all(side in range(MIN_SIDE, MAX_SIDE + 1) for side in sides)):
+            return sides
+        raise ValueError(f"write [height, width], each from {MIN_SIDE} to {MAX_SIDE}, not {size!r:.80}")
+
 
 class Model(Section):
     name: str = Field("auto", description="A built-in model, or `auto` to choose one for the board.")
-    width: float | None = Field(None, gt=0, description="Multiplies a built-in model's channels.")
-    dropout: float = Field(0, ge=0, lt=1, description="Dropout before a built-in model's last layer.")
+    width: float | None = Field(None, gt=0, le=16, description="Multiplies a built-in model's channels.")
+    dropout: float = Field(0, ge=0, lt=1, description="Dropout before the last layer, if that is ours.")
     file: UserPath | None = Field(None, description="Your own `.keras` or `.h5` model, instead of a name.")
     input_range: tuple[float, float] = Field(
         (0, 255), description="The values that the file's input expects for black and for white."
@@ -45,16 +67,27 @@ class Model(Section):
         None, description="The file's layers that do not train: the first so many, or up to a named one."
     )
 
+    @field_validator("name")
+    @classmethod
+    def _known_name(cls, name: str) -> str:
+        names = ("auto", *MODEL_NAMES)
+        if name.endswith((".keras", ".h5")):
+            raise ValueError(f"'{name}' is a file, so give it as model.file")
+        if name not in names:
+            raise ValueError(f"there is no model '{name}'. {did_you_mean(name, names)}")
+        return name
 
-class Reserve(Section):
-    flash_kib: float | None = Field(None, ge=0, description="Flash kept for your application.")
-    ram_kib: float | None = Field(None, ge=0, description="RAM kept for your application.")
-
-
-class Target(Section):
-    board: str | dict[str, Any] | None = Field(None, description="A board's name, or your own board.")
-    reserve: Reserve = Reserve()
-    compiler: Literal["zig", "gcc"] = Field("zig", description="What builds the firmware.")
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        for key in NAMED_MODEL_KEYS if self.file else FILE_MODEL_KEYS:
+            if getattr(self, key) != Model.model_fields[key].default:
+                kind = "a built-in model" if self.file else "a model that is given as model.file"
+                raise ValueError(f"model.{key} is only for {kind}. Remove it")
+        if self.name == "auto" and self.width:
+            raise ValueError("`auto` chooses the width itself. Give model.name too, or remove model.width")
+        if self.input_range[0] >= self.input_range[1]:
+            raise ValueError("model.input_range is [black, white], and white is the larger")
+        return self
 
 
 class Config(Section):

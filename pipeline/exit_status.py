@@ -1,0 +1,42 @@
+"""How a command ends when it cannot finish: one message, and a traceback only for a fault of ours."""
+
+import errno
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+from stm32_export.errors import Error
+
+_BAD_PATH = (PermissionError, NotADirectoryError, IsADirectoryError, FileExistsError)
+
+
+@contextmanager
+def plain_endings() -> Iterator[None]:
+    # Lines reach a pipe as they happen, and a class name that the console cannot show ends no run.
+    sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        yield
+    except Error as error:
+        _end(f"error: {error}", 2)
+    except KeyboardInterrupt:
+        _end("Stopped. The same command goes on from here.", 130)
+    except _BAD_PATH as error:
+        _end(f"error: cannot use {error.filename}: {error.strerror}. Name another path, or fix this one.", 2)
+    except Exception as error:
+        if not _is_full_disk(error):
+            raise
+        _end("error: the disk is full. Make room, and the same command goes on from here.", 1)
+
+
+def _is_full_disk(error: BaseException | None) -> bool:
+    """TensorFlow and HDF5 pass on only the system's words, in exceptions of their own."""
+    if error is None:
+        return False
+    full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return full or "No space left on device" in str(error) or _is_full_disk(error.__context__)
+
+
+def _end(message: str, status: int) -> NoReturn:
+    print(message, file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,37 @@
+"""Hashes of what a stage reads. A file counts by its content, wherever it lies."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+from typing import Any
+
+from pipeline.config.schema import Config
+from pipeline.graph import STAGES, UNREAD_KEYS
+from pipeline.job import Plan
+
+
+def file_digest(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def digest(value: Any) -> str:
+    """Of JSON values and files' paths. The order of a mapping's keys does not count."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=file_digest).encode()).hexdigest()
+
+
+def fingerprints(config: Config, plan: Plan, photos: str) -> dict[str, str]:
+    """One for each stage. `photos` is the digest of the data's listing."""
+    # Defaults count as much as what the user set, so a release that changes one makes the stage stale.
+    values = config.model_dump() | {"plan": asdict(plan), "photos": photos}
+    for section, key in (name.split(".") for name in UNREAD_KEYS):
+        del values[section][key]
+
+    found: dict[str, str] = {}
+    for name, stage in STAGES.items():
+        reads = {key: reduce(getitem, key.split("."), values) for key in stage.reads}
+        found[name] = digest([name, stage.revision, reads, [found[need] for need in stage.needs]])
+    return found

@@ -1,0 +1,85 @@
+"""The Makefile's recipes. Each is a process of its own, and takes the run's lock."""
+
+import argparse
+import os
+from pathlib import Path
+
+from pipeline import runner
+from pipeline.exit_status import plain_endings
+from pipeline.graph import STAGES
+from pipeline.prepare import Prepared
+from pipeline.run_folder import RECORD, RunFolder
+from pipeline.settings import Options
+from pipeline.summary import print_settings
+from pipeline.training.cluster import is_chief
+
+HELP = """\
+make [STAGE] [CONFIG=file] [DATA=path] [BOARD=name] [RUN=dir] [SET="key=value ..."]
+
+`make` alone does every stage but emulate. A stage first does whatever it needs that is stale.
+RUN (runs/default) remembers the other options, and holds a folder for each stage.
+
+{stages}
+
+  test             Run the tests
+  lint             Run ruff and mypy
+  bench-inference  Count the C's instructions, flash and RAM; MODELS=dir of int8 .tflite files
+  bench-training   Time training beside plain Keras; DATA=path is optional
+  help             Print this
+
+.venv/bin/tinykiln has the stages too, and predict, compile, init and boards."""
+
+
+def write_fingerprints(prepared: Prepared) -> None:
+    """Dates each stage's fingerprint file so that make agrees with `is_current`."""
+    for stage, fingerprint in prepared.fingerprints.items():
+        file = prepared.folder.hidden / "fingerprints" / stage
+        file.parent.mkdir(exist_ok=True)
+        current = prepared.is_current(stage)
+        if not (current and file.exists() and file.read_text() == fingerprint):
+            file.write_text(fingerprint)
+            if current:
+                published = (prepared.folder.path / stage / RECORD).stat().st_mtime_ns
+                os.utime(file, ns=(published, published))
+
+
+def link_to(folder: Path, link: Path) -> None:
+    link.parent.mkdir(exist_ok=True)
+    fresh = link.with_suffix(f".{os.getpid()}")
+    fresh.symlink_to(folder)
+    fresh.replace(link)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("step", choices=["prepare", "stage", "finish", "help"])
+    parser.add_argument("stage", nargs="?")
+    for option in ("--run", "--link", "--config", "--data", "--board", "--set"):
+        parser.add_argument(option)
+    given = parser.parse_args()
+    folder = RunFolder(given.run)
+
+    if given.step == "help":
+        print(HELP.format(stages="\n".join(f"  {name:17}{stage.summary}" for name, stage in STAGES.items())))
+    elif given.step == "prepare":
+        with runner.opened(
+            folder, Options.parse(given.config, given.data, given.board, given.set)
+        ) as prepared:
+            print_settings(prepared)
+            if is_chief():
+                write_fingerprints(prepared)
+            if given.link:
+                link_to(folder.path, Path(given.link))
+    else:
+        # Dates can mislead make, so both steps build what is stale: a wrong date costs only a process.
+        with runner.opened(folder, None) as prepared:
+            runner.build(prepared, given.stage)
+            if given.step == "finish":
+                runner.finish(prepared, given.stage)
+            elif is_chief():
+                (folder.path / given.stage / RECORD).touch()
+
+
+if __name__ == "__main__":
+    with plain_endings():
+        main()

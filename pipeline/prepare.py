@@ -1,0 +1,121 @@
+"""The quick step before any stage: check the settings, settle the plan, and tell what is stale."""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from pipeline.config.schema import Config
+from pipeline.config.validation import named_files
+from pipeline.data.listing import Listing, scan
+from pipeline.fingerprint import digest, fingerprints
+from pipeline.graph import PREPARATORY, STAGES, steps_to
+from pipeline.job import Plan
+from pipeline.run_folder import RunFolder, write_json
+from pipeline.settings import Settings
+from pipeline.settle import SETTLE_REVISION, check_callbacks, check_transforms, settle
+from pipeline.training.cluster import is_chief
+from stm32_export.errors import Error
+
+
+class NotReadyError(Exception):
+    """A worker needs something that the chief has yet to write."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    folder: RunFolder
+    settings: Settings
+    config: Config
+    listing: Listing
+    plan: Plan
+    fingerprints: dict[str, str]
+
+    def inputs(self, stage: str) -> str:
+        """A digest of the fingerprint and of the earlier stages' files as they are now.
+
+        Those can change under one fingerprint: a deleted model may be trained again with other callbacks.
+        """
+        earlier = [name for name in steps_to(stage)[:-1] if name not in PREPARATORY]
+        earlier += filter(self.is_current, STAGES[stage].also_shows)
+        return digest([self.fingerprints[stage], [self.folder.record(name).get("files") for name in earlier]])
+
+    def is_current(self, stage: str) -> bool:
+        """The one place that decides whether a stage must run."""
+        return self.folder.record(stage).get("inputs") == self.inputs(stage)
+
+
+def prepare(folder: RunFolder, settings: Settings) -> Prepared:
+    config = settings.config()
+    _check_places(folder, config)
+    listing = scan(config.data.path, folder.cache if is_chief() else None, folder.path)
+
+    target = config.target.model_dump(exclude={"compiler"})
+    keys = config.model_dump(include={"input": True, "model": True, "quantize": {"per_channel_dense"}})
+    settled = _once(folder, [keys, target, listing.digest], settle, config, listing)
+    plan = Plan(**settled | {"size": tuple(settled["size"])})
+
+    if transforms := config.augment.model_dump()["transforms"]:
+        source = settings.source_of("augment.transforms")
+        _once(folder, [transforms, plan.color], check_transforms, config, plan, source)
+    if callbacks := config.train.model_dump()["callbacks"]:
+        _once(folder, callbacks, check_callbacks, config, settings.source_of("train.callbacks"))
+
+    return Prepared(folder, settings, config, listing, plan, fingerprints(config, plan, listing.digest))
+
+
+def _check_places(folder: RunFolder, config: Config) -> None:
+    """A run must not write where it reads, nor over the user's files."""
+    for stage in STAGES:
+        folder.check_ours(stage)
+        for key, path in named_files(config.model_dump()):
+            if path.is_relative_to(folder.path / stage):
+                raise Error(
+                    f"{key} is in {folder.path / stage}, which this run replaces. "
+                    "Copy it out, or name another run folder with RUN or --run."
+                )
+
+
+def _once(folder: RunFolder, inputs: Any, step: Callable[..., Plan | None], *arguments: Any) -> Any:
+    """A slow step's result, kept in the run folder so that an up-to-date run imports nothing heavy."""
+    memo = folder.cache / f"{digest([step.__name__, SETTLE_REVISION, inputs])[:16]}.json"
+    if not memo.exists():
+        if not is_chief():
+            raise NotReadyError
+        result = _in_own_process(step, arguments, memo.parent) if os.getenv("TF_CONFIG") else step(*arguments)
+        write_json(memo, result and asdict(result))
+    return json.loads(memo.read_bytes())
+
+
+def _in_own_process(step: Callable[..., Plan | None], arguments: tuple, scratch: Path) -> Plan | None:
+    """TensorFlow can join a cluster only before its first operation, so the chief must not run one yet."""
+    scratch.mkdir(parents=True, exist_ok=True)
+    exchange = scratch / "exchange.pickle"
+    exchange.write_bytes(pickle.dumps((step, arguments)))
+    alone = {name: value for name, value in os.environ.items() if name != "TF_CONFIG"}
+    try:
+        subprocess.run([sys.executable, "-P", "-m", __name__, exchange], env=alone, check=True)
+        outcome = pickle.loads(exchange.read_bytes())
+    finally:
+        exchange.unlink()
+    if isinstance(outcome, Error):
+        raise outcome
+    return outcome
+
+
+def _answer(exchange: Path) -> None:
+    step, arguments = pickle.loads(exchange.read_bytes())
+    try:
+        outcome = step(*arguments)
+    except Error as error:
+        outcome = error
+    exchange.write_bytes(pickle.dumps(outcome))
+
+
+if __name__ == "__main__":
+    _answer(Path(sys.argv[1]))

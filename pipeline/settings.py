@@ -1,0 +1,179 @@
+"""What the user asked for: a config file, and single keys set over it. A run folder remembers both."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from pipeline.config.base import Written
+from pipeline.config.reading import parse_yaml, read_config_file
+from pipeline.config.schema import FILE_MODEL_KEYS, NAMED_MODEL_KEYS, Config
+from pipeline.config.validation import validate
+from stm32_export.errors import Error
+
+DATA, BOARD = "data.path", "target.board"
+
+# Choosing one kind of model withdraws what was said earlier about the other kind.
+_WITHDRAWS = {"model.file": NAMED_MODEL_KEYS, "model.name": FILE_MODEL_KEYS}
+
+
+class Setting(NamedTuple):
+    text: str  # as typed: YAML, or a bare path
+    folder: Path  # where it was typed
+
+    def value(self, key: str) -> Any:
+        if key in (DATA, "model.file") and not re.fullmatch(r"""".*"|'.*'|null|""", self.text):
+            return Written.at(self.text, self.folder)
+        return parse_yaml(self.text, self.folder, f"The setting {key}={self.text}")
+
+
+@dataclass(frozen=True)
+class Options:
+    """One command's options."""
+
+    config: Path | None = None
+    keys: dict[str, Setting] = field(default_factory=dict)
+
+    @classmethod
+    def parse(
+        cls,
+        config: str | Path | None = None,
+        data: str | Path | None = None,
+        board: str | None = None,
+        settings: Mapping[str, Any] | Iterable[str] | str | None = None,
+    ) -> Self:
+        pairs = [(DATA, _as_yaml(data))] if data else []
+        pairs += [(BOARD, _as_yaml(board))] if board else []
+        keys: dict[str, Setting] = {}
+        for key, text in pairs + _pairs(settings or ()):
+            keys.pop(key, None)
+            keys[key] = Setting(text, Path.cwd())
+        return cls(Path(config).expanduser().resolve() if config else None, keys)
+
+
+def _as_yaml(value: Any) -> str:
+    def plain(other: Any) -> Any:
+        return other.tolist() if hasattr(other, "tolist") else str(other)  # numpy's numbers; paths
+
+    return json.dumps(value, default=plain, ensure_ascii=False)
+
+
+def _pairs(settings: Mapping[str, Any] | Iterable[str] | str) -> list[tuple[str, str]]:
+    pairs = []
+    if isinstance(settings, Mapping):
+        for key, value in settings.items():
+            if "." not in key and isinstance(value, Mapping):
+                pairs += [(f"{key}.{name}", _as_yaml(item)) for name, item in value.items()]
+            else:
+                pairs.append((key, _as_yaml(value)))
+        return pairs
+
+    if isinstance(settings, str):
+        # A value may hold spaces: it ends where the next `key=` begins, outside its quotes.
+        settings = re.findall(r"""\S(?:="[^"]*"|='[^']*'|(?!\s+[\w.-]+=).)*""", settings, re.DOTALL)
+    for setting in settings:
+        key, equals, text = setting.partition("=")
+        if not equals or not all(key.strip().split(".")):
+            raise Error(f"The setting '{setting}' is not KEY=VALUE. Write it as in train.epochs=30.")
+        pairs.append((key.strip(), text.strip()))
+    return pairs
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All the options so far."""
+
+    file: Path | None = None
+    keys: dict[str, Setting] = field(default_factory=dict)
+    photos: Path | None = None  # the data last used, which stays until other data is named
+
+    def updated(self, options: Options) -> Self:
+        keys = self.keys
+        if options.config:
+            sections = read_config_file(options.config)
+            keys = {key: keys[key] for key in (DATA, BOARD) if key in keys and not _holds(sections, key)}
+        withdrawn = _withdrawn(options.keys)
+        kept = {
+            key: setting
+            for key, setting in keys.items()
+            if key not in withdrawn and not any(_within(key, new) for new in options.keys)
+        }
+        return replace(self, file=options.config or self.file, keys=kept | options.keys)
+
+    def config(self) -> Config:
+        values = read_config_file(self.file) if self.file else {}
+        for key in _withdrawn(self.keys):
+            if _holds(values, key):
+                del values["model"][key.removeprefix("model.")]
+        for key, setting in self.keys.items():
+            _assign(values, key, setting.value(key))
+        if self.photos and not _holds(values, DATA):
+            _assign(values, DATA, self.photos)
+        return validate(values, self.source_of)
+
+    def source_of(self, key: str) -> str:
+        """Where the user wrote a key, for messages."""
+        for name, setting in reversed(self.keys.items()):
+            if _within(key, name) or _within(name, key):
+                also = f", over {self.file}" if self.file and not _within(key, name) else ""
+                return f"The setting {name}={setting.text}{also}"
+        return str(self.file or "The settings")
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "config": self.file and str(self.file),
+            "data": self.photos and str(self.photos),
+            "set": {key: [text, str(folder)] for key, (text, folder) in self.keys.items()},
+        }
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any], saved_in: Path, run: Path) -> Self:
+        """If the run folder has moved from `saved_in`, its config and data may have moved with it."""
+
+        def followed(name: str, inside: str = "") -> Path:
+            with suppress(ValueError):  # on Windows, no relative path leads to another drive
+                beside = (run / os.path.relpath(name, saved_in)).resolve()
+                if saved_in != run and (beside / inside).exists():
+                    return beside
+            return Path(name)
+
+        keys = {}
+        for key, (text, folder) in saved["set"].items():
+            files = re.findall(r"[^\s\[{,'\"]+\.py(?=:)", text) or [text.strip("'\"")[:255]]
+            keys[key] = Setting(text, followed(folder, inside=files[0]))
+        file, photos = (saved[name] and followed(saved[name]) for name in ("config", "data"))
+        if DATA in keys and photos:
+            keys[DATA] = Setting(_as_yaml(photos), run)
+        return cls(file, keys, photos)
+
+
+def _within(key: str, section: str) -> bool:
+    return f"{key}.".startswith(f"{section}.")
+
+
+def _withdrawn(keys: dict[str, Setting]) -> set[str]:
+    chosen = [key for key in _WITHDRAWS if key in keys and keys[key].value(key) is not None]
+    return {f"model.{name}" for key in chosen for name in _WITHDRAWS[key]}
+
+
+def _holds(values: dict[str, Any], key: str) -> bool:
+    section, name = key.split(".")
+    return isinstance(values.get(section), dict) and name in values[section]
+
+
+def _assign(values: dict[str, Any], key: str, value: Any) -> None:
+    *sections, name = key.split(".")
+    for section in sections:
+        if values.get(section) is None:
+            values[section] = {}
+        elif not isinstance(values[section], dict):
+            raise Error(f"{key} cannot be set, since '{section}' holds no keys. Set all of '{section}'.")
+        values = values[section]
+    # `train={epochs: 3}` leaves the section's other keys alone, as `train.epochs=3` does.
+    if not sections and isinstance(value, dict) and isinstance(values.get(name), dict):
+        value = values[name] | value
+    values[name] = value

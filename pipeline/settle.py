@@ -1,0 +1,121 @@
+"""Settles the model, the input and the fit once the classes are known, before any training.
+
+All of this is slow, if only by its imports, so `prepare` keeps the results.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pipeline.config.schema import Config
+from pipeline.data.listing import Listing, native_format
+from pipeline.job import Plan
+from pipeline.models.names import MODELS
+from stm32_export.boards import DEFAULT_BOARD, Board
+from stm32_export.errors import Error
+
+SETTLE_REVISION = 1  # raise it when the same config and photos begin to settle otherwise
+
+_CHANNELS = {"gray": 1, "rgb": 3}
+
+
+def settle(config: Config, listing: Listing) -> Plan:
+    """Refuses a model that we cannot deploy, or that cannot fit a board which the user named."""
+    board = config.target.named_board()
+    native_size, native_color = native_format(listing)
+    if config.model.file:
+        plan, model = _from_file(config, listing.classes, native_size)
+    else:
+        plan, model = _built_in(config, listing, native_size, config.input.color or native_color), None
+    if board:
+        _check_fit(config, plan, model, board)
+    return plan
+
+
+def _built_in(config: Config, listing: Listing, native_size: tuple[int, int], color: str) -> Plan:
+    name, size = config.model.name, config.input.size
+    if name == "auto":
+        from pipeline.models.auto import choose
+
+        name, width, size = choose(
+            len(listing.classes),
+            _CHANNELS[color],
+            size,
+            native_size,
+            sum(entry.split in (None, "train") for entry in listing.entries),
+            config.target.named_board() or DEFAULT_BOARD,
+            config.target.reserve,
+        )
+    else:
+        width = config.model.width or MODELS[name].width
+    size = size or _default_size(name, native_size)
+    return Plan(listing.classes, size, color, name, width, fixed_size=False, pretrained=False)
+
+
+def _default_size(name: str | None, native_size: tuple[int, int]) -> tuple[int, int]:
+    from pipeline.models.auto import default_size
+
+    return default_size(name, native_size)
+
+
+def _from_file(config: Config, classes: list[str], native_size: tuple[int, int]) -> tuple[Plan, Any]:
+    from pipeline.models.importing import load
+    from pipeline.quantization.deployable import check_deployable
+
+    keys, wanted = config.model, config.input
+    assert keys.file
+    imported = load(keys.file, len(classes), keys.input_range, keys.head == "new", keys.freeze)
+    check_deployable(imported.model)
+    color = "gray" if imported.channels == 1 else "rgb"
+    if wanted.color not in (None, color):
+        raise Error(
+            f"{keys.file} takes {color} images, but input.color is {wanted.color}. Remove input.color."
+        )
+    if imported.fixed_size and wanted.size not in (None, imported.size):
+        raise Error(
+            f"{keys.file} runs only at {list(imported.size or ())}, but input.size is "
+            f"{list(wanted.size or ())}. Remove input.size, or end the model with global pooling."
+        )
+    for note in imported.notes:
+        print(note)
+    size = wanted.size or imported.size or _default_size(None, native_size)
+    return Plan(classes, size, color, None, 1.0, imported.fixed_size, imported.pretrained), imported.model
+
+
+def _check_fit(config: Config, plan: Plan, model: Any, board: Board) -> None:
+    """Weights' values change no size, so the untrained model goes through the real converter and planner."""
+    import numpy as np
+    from stm32_export.codegen.compiler import footprint
+    from stm32_export.fit import check_fit
+
+    from pipeline.models.build import build, resized
+    from pipeline.quantization.convert import to_tflite
+    from pipeline.quantization.fake_quant import calibrated
+
+    if plan.model:
+        model = build(plan.model, plan.shape[2], len(plan.classes), plan.width)
+    images = np.random.default_rng(0).integers(0, 256, (2, *plan.shape), np.uint8)
+    tflite = to_tflite(calibrated(resized(model, plan.size), images, config.quantize.per_channel_dense))
+    check_fit(footprint(tflite, board.core), board, config.target.reserve)
+
+
+def check_transforms(config: Config, plan: Plan, source: str) -> None:
+    from pipeline.augment import transforms
+
+    with _blamed_on(source):
+        transforms.check_transforms(config.augment.transforms, plan.shape[2])
+
+
+def check_callbacks(config: Config, source: str) -> None:
+    from pipeline.training import callbacks
+
+    with _blamed_on(source):
+        callbacks.check_callbacks(config.train.callbacks)
+
+
+@contextmanager
+def _blamed_on(source: str) -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        raise Error(f"{source}: {error}") from error
