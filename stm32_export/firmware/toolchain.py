@@ -67,7 +67,7 @@ def model_macros(c_dir: Path, name: str) -> list[str]:
     """Flags with which a harness reaches a model of any name, as API(run) and CONSTANT(ARENA_BYTES)."""
     return [
         f"-I{c_dir.resolve()}",
-        f'-DAPI_HEADER="{name}.h"',
+        f"-DAPI_HEADER=<{name}.h>",
         f"-DAPI(x)={name}_##x",
         f"-DCONSTANT(x)={name.upper()}_##x",
     ]

@@ -15,8 +15,10 @@ SECTIONS
 
     /* Library routines are here too: only the model calls any. */
     .model : ALIGN(16) {
+        flash_checked_start = .;
         *(.text .text.* .rodata .rodata.*)
         . = ALIGN(4);
+        flash_checked_end = .;
     } > FLASH
 
     .checksum : { KEEP(*(.checksum)) } > FLASH

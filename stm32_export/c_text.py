@@ -1,0 +1,37 @@
+"""Text and bytes as C source."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+# Question marks can form trigraphs. With no star, the literal is safe inside a comment too.
+_ESCAPES = {ord('"'): '\\"', ord("\\"): "\\\\", ord("?"): "\\?", ord("*"): "\\052"}
+
+
+def c_string(text: str) -> str:
+    """A literal of the text's UTF-8 bytes, in ASCII. Escapes are octal, since hex ones have no end."""
+    characters = (
+        _ESCAPES.get(byte) or (chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}") for byte in text.encode()
+    )
+    return f'"{"".join(characters)}"'
+
+
+def c_bytes(data: bytes) -> str:
+    """The inside of an initializer for unsigned bytes."""
+    rows = (data[start : start + 16] for start in range(0, len(data), 16))
+    return "\n".join(f"    0x{row.hex(' ').replace(' ', ', 0x')}," for row in rows)
+
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_TEMPLATES.filters |= {"c_string": c_string, "c_bytes": c_bytes}
+
+
+def write_from_template(template: str, file: Path, **values: Any) -> None:
+    file.write_text(_TEMPLATES.get_template(f"{template}.jinja").render(values), "ascii", newline="\n")

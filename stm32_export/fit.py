@@ -1,0 +1,118 @@
+"""Whether a model fits a board, beside the application."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from stm32_export.boards import BOARDS, KIB, Board
+from stm32_export.errors import Error
+
+SMALLEST_FIRST = sorted(BOARDS.values(), key=lambda board: (board.ram_kib, board.flash_kib))
+
+
+@dataclass(frozen=True)
+class Room:
+    """What a board leaves for a model. A reserve that is not given is a quarter."""
+
+    board: Board
+    reserve_flash_kib: float | None = None
+    reserve_ram_kib: float | None = None
+
+    @property
+    def flash_bytes(self) -> int:
+        return _left(self.board.flash_kib, self.reserve_flash_kib)
+
+    @property
+    def ram_bytes(self) -> int:
+        """The application can use any RAM, but the model has to lie in one block."""
+        return min(_left(self.board.ram_kib, self.reserve_ram_kib), self.board.block_kib * KIB)
+
+    def on(self, board: Board) -> "Room":
+        """The same reserve on another board."""
+        return Room(board, self.reserve_flash_kib, self.reserve_ram_kib)
+
+    def holds(self, flash_bytes: int, ram_bytes: int) -> bool:
+        return flash_bytes <= self.flash_bytes and ram_bytes <= self.ram_bytes
+
+
+@dataclass(frozen=True)
+class Fit:
+    room: Room
+    flash_bytes: int
+    ram_bytes: int  # arena and stack
+
+    @property
+    def fits(self) -> bool:
+        return self.room.holds(self.flash_bytes, self.ram_bytes)
+
+    @property
+    def verdict(self) -> str:
+        room, board = self.room, self.room.board
+        if self.fits:
+            return (
+                f"The model fits the {board.name}: flash {kib(self.flash_bytes)} of {kib(room.flash_bytes)}, "
+                f"RAM {kib(self.ram_bytes)} of {kib(room.ram_bytes)}, after the application's reserve."
+            )
+        lines = [f"The model does not fit the {board.name}."]
+        if self.flash_bytes > room.flash_bytes:
+            lines.append(_excess("Flash", self.flash_bytes, room.flash_bytes, board.flash_kib))
+        if self.ram_bytes > room.ram_bytes:
+            in_block = room.ram_bytes == board.block_kib * KIB < board.ram_kib * KIB
+            lines.append(_excess("RAM", self.ram_bytes, room.ram_bytes, board.ram_kib, in_block))
+        return "\n".join(lines)
+
+    def results(self) -> dict[str, Any]:
+        return {
+            "fits": self.fits,
+            "verdict": self.verdict,
+            "flash_bytes": self.flash_bytes,
+            "ram_bytes": self.ram_bytes,
+            "flash_available_bytes": self.room.flash_bytes,
+            "ram_available_bytes": self.room.ram_bytes,
+        }
+
+
+def check_fit(fit: Fit, configurable: bool = True) -> None:
+    """Refuses a model that does not fit. Without a config, the remedies name no key."""
+    if not fit.fits:
+        raise Error("\n".join([fit.verdict, "To make it fit:", *remedies(fit, configurable)]))
+
+
+def remedies(fit: Fit, configurable: bool = True) -> list[str]:
+    room, board = fit.room, fit.room.board
+    options = []
+    if fit.ram_bytes > room.ram_bytes:
+        options.append("use a smaller input" + " (input.size), or gray (input.color)" * configurable)
+    options.append("use a smaller model" + " (model.width, or model.name: auto)" * configurable)
+    if configurable and Room(board, 0, 0).holds(fit.flash_bytes, fit.ram_bytes):
+        needs = [
+            ("flash", fit.flash_bytes, room.flash_bytes, board.flash_kib),
+            ("ram", fit.ram_bytes, room.ram_bytes, board.ram_kib),
+        ]
+        settings = [
+            f"target.reserve.{memory}_kib={total - math.ceil(needed / KIB)}"
+            for memory, needed, available, total in needs
+            if needed > available
+        ]
+        options.append(f"keep less for the application: {' '.join(settings)}")
+    larger = [other for other in SMALLEST_FIRST if room.on(other).holds(fit.flash_bytes, fit.ram_bytes)]
+    if larger:
+        options.append(f"choose a larger board: the smallest that holds it is the {larger[0].name}")
+    return [f"  - {option}" for option in options]
+
+
+def kib(size: int) -> str:
+    return f"{size} bytes" if size < KIB else f"{size / KIB:.1f} KiB"
+
+
+def _left(total_kib: int, reserve_kib: float | None) -> int:
+    reserve = total_kib / 4 if reserve_kib is None else reserve_kib
+    return max(0, int((total_kib - reserve) * KIB))
+
+
+def _excess(memory: str, needed: int, available: int, total_kib: int, in_block: bool = False) -> str:
+    limit = "is the largest block" if in_block else "is left after the application's reserve"
+    return (
+        f"{memory} is over by {kib(needed - available)}: it needs {kib(needed)}, "
+        f"and of the board's {total_kib} KiB, {kib(available)} {limit}."
+    )
