@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from stm32_export.boards import BOARDS, KIB, Board
 from stm32_export.errors import Error
@@ -10,26 +10,42 @@ from stm32_export.errors import Error
 SMALLEST_FIRST = sorted(BOARDS.values(), key=lambda board: (board.ram_kib, board.flash_kib))
 
 
+class Reserve(Protocol):
+    """What the application keeps for itself. None is a quarter."""
+
+    @property
+    def flash_kib(self) -> float | None: ...
+    @property
+    def ram_kib(self) -> float | None: ...
+
+
+class Sizes(Protocol):
+    """A model's needs, as planned or as linked."""
+
+    @property
+    def flash_bytes(self) -> int: ...
+    @property
+    def arena_bytes(self) -> int: ...
+    @property
+    def stack_bytes(self) -> int: ...
+
+
 @dataclass(frozen=True)
 class Room:
-    """What a board leaves for a model. A reserve that is not given is a quarter."""
+    """What a board leaves for a model."""
 
     board: Board
-    reserve_flash_kib: float | None = None
-    reserve_ram_kib: float | None = None
+    reserve: Reserve | None = None
 
     @property
     def flash_bytes(self) -> int:
-        return _left(self.board.flash_kib, self.reserve_flash_kib)
+        return _left(self.board.flash_kib, self.reserve.flash_kib if self.reserve else None)
 
     @property
     def ram_bytes(self) -> int:
         """The application can use any RAM, but the model has to lie in one block."""
-        return min(_left(self.board.ram_kib, self.reserve_ram_kib), self.board.block_kib * KIB)
-
-    def on(self, board: Board) -> "Room":
-        """The same reserve on another board."""
-        return Room(board, self.reserve_flash_kib, self.reserve_ram_kib)
+        left = _left(self.board.ram_kib, self.reserve.ram_kib if self.reserve else None)
+        return min(left, self.board.block_kib * KIB)
 
     def holds(self, flash_bytes: int, ram_bytes: int) -> bool:
         return flash_bytes <= self.flash_bytes and ram_bytes <= self.ram_bytes
@@ -72,19 +88,26 @@ class Fit:
         }
 
 
-def check_fit(fit: Fit, configurable: bool = True) -> None:
-    """Refuses a model that does not fit. Without a config, the remedies name no key."""
+def fit_of(model: Sizes, board: Board, reserve: Reserve | None = None) -> Fit:
+    return Fit(Room(board, reserve), model.flash_bytes, model.arena_bytes + model.stack_bytes)
+
+
+def check_fit(model: Sizes, board: Board, reserve: Reserve | None = None) -> Fit:
+    """Refuses a model that does not fit."""
+    fit = fit_of(model, board, reserve)
     if not fit.fits:
-        raise Error("\n".join([fit.verdict, "To make it fit:", *remedies(fit, configurable)]))
+        raise Error(f"{fit.verdict}\n{remedies(fit)}")
+    return fit
 
 
-def remedies(fit: Fit, configurable: bool = True) -> list[str]:
+def remedies(fit: Fit) -> str:
     room, board = fit.room, fit.room.board
+    configurable = room.reserve is not None  # else there is no config whose keys to name
     options = []
     if fit.ram_bytes > room.ram_bytes:
         options.append("use a smaller input" + " (input.size), or gray (input.color)" * configurable)
     options.append("use a smaller model" + " (model.width, or model.name: auto)" * configurable)
-    if configurable and Room(board, 0, 0).holds(fit.flash_bytes, fit.ram_bytes):
+    if configurable and fit.flash_bytes <= board.flash_kib * KIB and fit.ram_bytes <= board.block_kib * KIB:
         needs = [
             ("flash", fit.flash_bytes, room.flash_bytes, board.flash_kib),
             ("ram", fit.ram_bytes, room.ram_bytes, board.ram_kib),
@@ -95,10 +118,10 @@ def remedies(fit: Fit, configurable: bool = True) -> list[str]:
             if needed > available
         ]
         options.append(f"keep less for the application: {' '.join(settings)}")
-    larger = [other for other in SMALLEST_FIRST if room.on(other).holds(fit.flash_bytes, fit.ram_bytes)]
+    larger = [b for b in SMALLEST_FIRST if Room(b, room.reserve).holds(fit.flash_bytes, fit.ram_bytes)]
     if larger:
         options.append(f"choose a larger board: the smallest that holds it is the {larger[0].name}")
-    return [f"  - {option}" for option in options]
+    return "\n  - ".join(["To make it fit:", *options])
 
 
 def kib(size: int) -> str:

@@ -22,7 +22,8 @@ def write_project_files(tflite: bytes, labels: Sequence[str], resize: str, out: 
     """For one of our classifiers, whose input and output are int8. `resize` is crop, pad or stretch."""
     model = schema.Model.GetRootAs(tflite)
     graph = model.Subgraphs(0)
-    codes = map(model.OperatorCodes, range(model.OperatorCodesLength()))
+    # Not the file's whole table of operators, which may list unused ones.
+    codes = [model.OperatorCodes(graph.Operators(i).OpcodeIndex()) for i in range(graph.OperatorsLength())]
     # An operator's number is in one of two fields, by the file's age.
     operators = {_OPERATORS[max(code.BuiltinCode(), code.DeprecatedBuiltinCode())] for code in codes}
     _, height, width, channels = graph.Tensors(graph.Inputs(0)).ShapeAsNumpy()

@@ -11,7 +11,7 @@ from stm32_export.c_text import write_from_template
 from stm32_export.firmware.elf import Elf
 from stm32_export.firmware.linking import Linker
 from stm32_export.firmware.vectors import Vectors, choose_vectors
-from stm32_export.fit import Fit, Room
+from stm32_export.fit import Fit, Reserve, fit_of
 
 # More than the harness takes beside the model and the images.
 _HARNESS_FLASH_BYTES = 2048
@@ -32,9 +32,6 @@ class SelfTest:
         self.flash_bytes = elf.model_flash_bytes
         self.arena_bytes = elf.symbol("arena")["st_size"]
         self.stack_bytes = elf.stack_bytes(f"{name}_run")
-
-    def fit(self, room: Room) -> Fit:
-        return Fit(room, self.flash_bytes, self.arena_bytes + self.stack_bytes)
 
     def write(self, board: Board, inputs: np.ndarray, out: Path) -> Vectors | None:
         """Writes firmware.elf and firmware.bin with some of the int8 `inputs`, if there is room to."""
@@ -61,15 +58,17 @@ class SelfTest:
         return self._linker.link("self_test.c", board)
 
 
-def first_fit(c_dir: Path, rooms: Iterable[Room], compiler: str, scratch: Path) -> tuple[SelfTest, Fit]:
-    """The model in the first of the rooms that it fits, or else in the last."""
+def first_fit(
+    c_dir: Path, boards: Iterable[Board], reserve: Reserve, compiler: str, scratch: Path
+) -> tuple[SelfTest, Fit]:
+    """The model on the first of the boards that it fits, or else on the last."""
     builds: dict[str, SelfTest] = {}
-    for room in rooms:
-        core = room.board.core
+    for board in boards:
+        core = board.core
         if core not in builds:
             (scratch / core).mkdir()
             builds[core] = SelfTest(c_dir, core, compiler, scratch / core)
-        fit = builds[core].fit(room)
+        fit = fit_of(builds[core], board, reserve)
         if fit.fits:
             break
     return builds[core], fit

@@ -9,12 +9,12 @@ from stm32_export.boards import find_board
 from stm32_export.codegen.compiler import compile_model
 from stm32_export.errors import Error
 from stm32_export.firmware.self_test import SelfTest
-from stm32_export.fit import Room, check_fit, kib
+from stm32_export.fit import check_fit, kib
 
 
 def compile_file(tflite: Path, out: Path, name: str = "model", board: str | None = None) -> Path:
     """Writes the C and returns `out`. A refusal leaves that folder as it was."""
-    room = None if board is None else Room(find_board(board))
+    target = None if board is None else find_board(board)
     try:
         content = tflite.read_bytes()
     except OSError as error:
@@ -29,10 +29,8 @@ def compile_file(tflite: Path, out: Path, name: str = "model", board: str | None
         except Error as error:
             raise Error(f"Cannot compile {tflite}. {error}") from None
         summary = f"Its arena is {kib(footprint.arena_bytes)}. Name a board to see whether it fits."
-        if room:
-            fit = SelfTest(c_dir, room.board.core, "zig", scratch, name).fit(room)
-            check_fit(fit, configurable=False)
-            summary = fit.verdict
+        if target:
+            summary = check_fit(SelfTest(c_dir, target.core, "zig", scratch, name), target).verdict
         files = {file.name: file.read_bytes() for file in sorted(c_dir.iterdir())}
 
     try:
@@ -58,7 +56,7 @@ def _replace_ours(files: dict[str, bytes], out: Path, record: Path) -> None:
     # Through the file system, which may ignore letter case.
     if theirs := [name for name in files if name not in ours and (out / name).exists()]:
         raise Error(
-            f"{out} already has {', '.join(theirs)}, which tinykiln did not write or which you changed since. "
+            f"{out} already has {', '.join(theirs)}, which tinykiln did not write or you changed since. "
             "Move that away, or choose another folder or name."
         )
     for name, content in files.items():
