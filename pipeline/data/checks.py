@@ -1,0 +1,89 @@
+"""What is wrong or doubtful in a dataset, in words for its owner."""
+
+from collections import Counter
+
+from pipeline.data.entry import few
+from pipeline.data.splitting import Picture, copies
+from stm32_export.errors import Error
+
+Counts = dict[str, dict[str, int]]  # split -> class -> images
+
+_TO_LEARN = 20
+_TO_SCORE = 5
+_UNBALANCED = 10  # the largest class over the smallest
+
+
+def count_images(splits: dict[str, list[Picture]], classes: list[str]) -> Counts:
+    tallies = {
+        split: Counter(picture.entry.label for picture in members) for split, members in splits.items()
+    }
+    return {split: {name: tally[name] for name in classes} for split, tally in tallies.items()}
+
+
+def count_table(counts: Counts) -> str:
+    rows = [("class", *counts)]
+    rows += [(name, *(f"{split[name]:,}" for split in counts.values())) for name in counts["train"]]
+    rows += [("all", *(f"{sum(split.values()):,}" for split in counts.values()))]
+    width = max(len(row[0]) for row in rows)
+    return "\n".join(f"  {row[0]:<{width}}" + "".join(f"{cell:>9}" for cell in row[1:]) for row in rows)
+
+
+def refuse_unreadable(problems: dict[str, str]) -> None:
+    if problems:
+        files = "".join(f"  {name}: {problem}\n" for name, problem in sorted(problems.items()))
+        raise Error(
+            f"Cannot read {len(problems):,} of the images:\n{files}"
+            "Replace or remove them, or set data.skip_unreadable=true to go on without them."
+        )
+
+
+def refuse_too_few(counts: Counts, leaked: list[Picture]) -> None:
+    if empty := [name for name, count in counts["train"].items() if not count]:
+        copied = any(picture.entry.label in empty for picture in leaked)
+        cause = "copies of validation or test images" if copied else "unreadable"
+        raise Error(f"Nothing is left to train {few(empty)} on: the images are {cause}. Add other images.")
+    for split in ("val", "test"):
+        if not any(counts[split].values()):
+            raise Error(
+                f"No image is left for the {split} split. A class needs three different images at the very "
+                "least, one each for training, validation and test; copies count as one. Add images."
+            )
+
+
+def find_conflicts(pictures: list[Picture]) -> list[list[str]]:
+    """For each picture that has several labels, its files."""
+    doubtful = [group for group in copies(pictures) if len({picture.entry.label for picture in group}) > 1]
+    return [[f"{picture.entry.name} ({picture.entry.label})" for picture in group] for group in doubtful]
+
+
+def describe(findings: dict[str, list], counts: Counts) -> list[str]:
+    """A warning for each kind of finding that there is."""
+    train, test = counts["train"], counts["test"]
+    largest = max(train, key=train.__getitem__)
+    sentences = {
+        "Skipped unreadable files: {}.": findings["unreadable"],
+        "The same picture has different labels: {}. Keep the right one.": [
+            " = ".join(names[:3]) for names in findings["conflicts"]
+        ],
+        "Some images are copies of others: {}. Copies stay in one split.": [
+            " = ".join(names[:3]) for names in findings["duplicates"]
+        ],
+        "Left out images that a validation or test split has too, as they would flatter its score: {}.": (
+            findings["leaked"]
+        ),
+        "These 16-bit files look nearly black, as their values fit in 12 bits: {}. "
+        "Scale them to the full 16 bits, or save them with 8.": findings["underfilled"],
+        f"Too few training images to learn well: {{}}. Aim for {_TO_LEARN} a class at least, better 100.": [
+            f"{name} ({count})" for name, count in train.items() if count < _TO_LEARN
+        ],
+        "No validation images, so no say in which model is kept: {}.": [
+            name for name, count in counts["val"].items() if not count
+        ],
+        "Too few test images for a score that can be trusted: {}.": [
+            f"{name} ({count})" for name, count in test.items() if count < _TO_SCORE
+        ],
+        f"The largest class has over {_UNBALANCED} times the training images of {{}}.": [
+            name for name, count in train.items() if count * _UNBALANCED < train[largest]
+        ],
+    }
+    return [sentence.format(few(names, 3)) for sentence, names in sentences.items() if names]

@@ -1,0 +1,65 @@
+"""Area-averaged resizing. It is all in integers, so that the camera code in C gives the same bytes."""
+
+from functools import lru_cache
+
+import numpy as np
+
+Size = tuple[int, int]  # height, width
+
+
+def resize(array: np.ndarray, size: Size, mode: str) -> np.ndarray:
+    """Bring a uint8 HxWxC image, or a batch of them, to `size` by `crop`, `pad` or `stretch`."""
+    height, width = array.shape[-3:-1]
+    if (height, width) == tuple(size):
+        return array
+    if mode == "crop":
+        return _stretch(_centre(array, _fit_inside(size, (height, width))), size)
+    if mode == "pad":
+        padded = np.zeros((*array.shape[:-3], *size, array.shape[-1]), np.uint8)
+        inner = _fit_inside((height, width), size)
+        _centre(padded, inner)[...] = _stretch(array, inner)
+        return padded
+    if mode == "stretch":
+        return _stretch(array, size)
+    raise ValueError(f"Unknown resize mode {mode!r}")
+
+
+def _fit_inside(shape: Size, box: Size) -> Size:
+    """The largest size with the proportions of `shape` that fits in `box`, to the nearest pixel."""
+    (height, width), (box_height, box_width) = shape, box
+    if width * box_height > height * box_width:
+        return max(1, (2 * height * box_width + width) // (2 * width)), box_width
+    return box_height, max(1, (2 * width * box_height + height) // (2 * height))
+
+
+def _centre(array: np.ndarray, size: Size) -> np.ndarray:
+    top, left = (array.shape[-3] - size[0]) // 2, (array.shape[-2] - size[1]) // 2
+    return array[..., top : top + size[0], left : left + size[1], :]
+
+
+def _stretch(array: np.ndarray, size: Size) -> np.ndarray:
+    area = array.shape[-3] * array.shape[-2]
+    rows = _sum_rows(array, size[0])
+    sums = _sum_rows(np.ascontiguousarray(rows.swapaxes(-3, -2)), size[1]).swapaxes(-3, -2)
+    return ((sums + area // 2) // area).astype(np.uint8, order="C")
+
+
+def _sum_rows(array: np.ndarray, count: int) -> np.ndarray:
+    """`count` weighted sums of rows. It never holds more than `count` rows in a wide type."""
+    sums = np.zeros((*array.shape[:-3], count, *array.shape[-2:]), np.int64)
+    for rows, weights in _taps(array.shape[-3], count):
+        sums += array[..., rows, :, :] * weights
+    return sums
+
+
+@lru_cache(maxsize=256)
+def _taps(source: int, target: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The first source row under each target row and their overlap, then the second, and so on.
+
+    Lengths are in units that make a source row `target` long and a target row `source` long.
+    """
+    starts = np.arange(target, dtype=np.int64) * source
+    rows = starts // target + np.arange(source // target + 2)[:, None]
+    overlaps = (np.minimum(starts + source, (rows + 1) * target) - np.maximum(starts, rows * target)).clip(0)
+    taps = zip(rows.clip(max=source - 1), overlaps, strict=True)
+    return [(row, overlap[:, None, None]) for row, overlap in taps if overlap.any()]
