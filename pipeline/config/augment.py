@@ -32,7 +32,8 @@ class Call(Section):
 
 class Resolution(Section):
     mode: Literal["progressive", "periodic", "fixed"] = Field(
-        "progressive", description="Grow to the deployed size, cycle through sizes, or stay at the deployed size."
+        "progressive",
+        description="Grow to the deployed size, cycle through sizes, or stay at the deployed size.",
     )
     sizes: list[tuple[PositiveInt, PositiveInt]] | None = Field(
         None,
@@ -40,7 +41,10 @@ class Resolution(Section):
         description="Each `[height, width]` to train at. By default 5/8 and 3/4 of the deployed size, then all of it.",
     )
     full_size_from: float = Field(
-        0.6, ge=0, le=1, description="Progressive: the share of the epochs that come before the deployed size."
+        0.6,
+        ge=0,
+        le=1,
+        description="Progressive: the share of the epochs that come before the deployed size.",
     )
     period: PositiveInt = Field(1, description="Periodic: epochs at each size.")
 
@@ -52,7 +56,10 @@ class Augment(Section):
         "By default a reframe, a flip, and brightness and contrast; `[]` is none.",
     )
     start_strength: float = Field(
-        0.5, ge=0, le=1, description="The first epoch's strength, which multiplies each transform's probability."
+        0.5,
+        ge=0,
+        le=1,
+        description="The first epoch's strength, which multiplies each transform's probability.",
     )
     resolution: Resolution = Resolution()
     mixup: float = Field(0, ge=0, description="MixUp's alpha; 0 is off.")
@@ -61,5 +68,7 @@ class Augment(Section):
     @model_validator(mode="after")
     def _sizes_are_used(self) -> Self:
         if self.resolution.mode == "fixed" and self.resolution.sizes:
-            raise ValueError("resolution.sizes has no effect when resolution.mode is fixed; remove one of them")
+            raise ValueError(
+                "resolution.sizes has no effect when resolution.mode is fixed; remove one of them"
+            )
         return self

@@ -19,10 +19,12 @@ _OPTIMIZERS_WITH = {
 
 class Optimizer(Section):
     name: OptimizerName | None = Field(
-        None, description="By default `muon` for an untrained model with BatchNorm, and `adamw` for any other."
+        None,
+        description="By default `muon` for an untrained model with BatchNorm, and `adamw` for any other.",
     )
     learning_rate: NonNegativeFloat | None = Field(
-        None, description="The peak rate. By default the optimizer's own, and a fifth of it for a trained model."
+        None,
+        description="The peak rate. By default the optimizer's own, and a fifth of it for a trained model.",
     )
     momentum: float | None = Field(None, ge=0, lt=1, description="For `sgd`, `rmsprop` and `muon`.")
     nesterov: bool | None = Field(None, description="Nesterov momentum, for `sgd`.")
@@ -52,7 +54,9 @@ class Schedule(Section):
         le=1,
         description="The last rate as a share of the peak. By default 0, and 0.01 for `step` and `inverse_time`.",
     )
-    drops: PositiveInt = Field(2, description="`step`: how many equal, evenly spaced drops reach the last rate.")
+    drops: PositiveInt = Field(
+        2, description="`step`: how many equal, evenly spaced drops reach the last rate."
+    )
 
     @model_validator(mode="after")
     def _final_is_reachable(self) -> Self:
@@ -73,12 +77,15 @@ class Average(Section):
 
 
 class Checkpoint(Section):
-    monitor: Metric = Field("val_accuracy", description="The column of the history that picks the best weights.")
+    monitor: Metric = Field(
+        "val_accuracy", description="The column of the history that picks the best weights."
+    )
     mode: Literal["max", "min"] | None = Field(
         None, description="Which way is better. By default `min` for a loss and `max` for an accuracy."
     )
     keep: Literal["best", "last"] | None = Field(
-        None, description="By default `best`, and `last` with under 100 validation images, where best is luck."
+        None,
+        description="By default `best`, and `last` with under 100 validation images, where best is luck.",
     )
     every_steps: PositiveInt | None = Field(
         None, description="Score and save every so many steps. By default at the end of every epoch."
@@ -98,14 +105,17 @@ class EarlyStopping(Section):
 
 class Train(Section):
     epochs: NonNegativeInt | None = Field(
-        None, description="By default it follows the number and size of the images. 0 only quantizes and exports."
+        None,
+        description="By default it follows the number and size of the images. 0 only quantizes and exports.",
     )
     batch_size: PositiveInt | None = Field(
         None, description="Images a step, over all devices. By default 16 to 128, by the number of images."
     )
     optimizer: Optimizer = Optimizer()
     schedule: Schedule = Schedule()
-    label_smoothing: float = Field(0.1, ge=0, lt=1, description="The share of a label spread over all classes.")
+    label_smoothing: float = Field(
+        0.1, ge=0, lt=1, description="The share of a label spread over all classes."
+    )
     class_weights: Literal["balanced"] | dict[str | int, NonNegativeFloat] | None = Field(
         None, description="`balanced`, or a weight for each class that should not count 1."
     )
@@ -125,10 +135,13 @@ class Train(Section):
 
 class Quantize(Section):
     epochs: NonNegativeInt | None = Field(
-        None, description="Epochs of quantization-aware fine-tuning. By default about 200 steps; 0 is PTQ alone."
+        None,
+        description="Epochs of quantization-aware fine-tuning. By default about 200 steps; 0 is PTQ alone.",
     )
     learning_rate: NonNegativeFloat = Field(5e-5, description="Adam's peak rate while fine-tuning.")
-    calibration_images: PositiveInt = Field(512, description="Training images that set the activations' ranges.")
+    calibration_images: PositiveInt = Field(
+        512, description="Training images that set the activations' ranges."
+    )
     per_channel_dense: bool = Field(
         False, description="A scale for each output of a dense layer. Runtimes older than 2024 misread it."
     )

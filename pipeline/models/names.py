@@ -9,6 +9,9 @@ class Row(NamedTuple):
 
 
 MODELS = {
+    "kiln4": Row("kiln", 1.0),
+    "kiln8": Row("kiln", 1.0),
+    "kiln16": Row("kiln", 1.0),
     "resnet8": Row("resnet", 1.0),
     "resnet14": Row("resnet", 1.0),
     "resnet20": Row("resnet", 1.0),

@@ -1,0 +1,92 @@
+"""Float training with averaged weights."""
+
+from typing import Any
+
+from pipeline.augment.resolution import Epoch
+from pipeline.data.store import load_split
+from pipeline.frameworks import keras, tf
+from pipeline.job import Job
+from pipeline.models import importing
+from pipeline.models.build import build, deployed, takes
+from pipeline.training.callbacks import build_callbacks
+from pipeline.training.checkpoint import State
+from pipeline.training.cluster import is_chief
+from pipeline.training.defaults import statistics_images
+from pipeline.training.devices import bfloat16_helps, distributed_copy
+from pipeline.training.history import write_history
+from pipeline.training.inputs import class_weights, plain_images, training_batches
+from pipeline.training.learner import Learner, scorer
+from pipeline.training.loop import Loop, Validation
+from pipeline.training.optimizers import build_optimizer
+from pipeline.training.seeding import seeded_initializers
+
+_NEW_HEAD_BOOST = 10  # it has everything to learn, at a rate that is meant to spare the backbone
+
+
+def run(job: Job) -> dict[str, Any]:
+    val = load_split(job.run / "data", "val")
+    with seeded_initializers(job.config.seed):
+        model, new_head = _first_model(job)
+    if job.results("augment")["epochs"]:
+        state = _train(job, model, new_head)
+    else:
+        state = State(kept={"epoch": 0, "val_accuracy": scorer(model)(val.images, val.labels)[1]})
+        if new_head or not job.plan.pretrained:
+            print(
+                "train: train.epochs is 0 and some weights are untrained, so the model's answers mean nothing"
+            )
+    if not is_chief():
+        return {}
+    deployed(model, job.plan.size).save(job.out / "model.keras")
+    write_history(state.history, job.out / "history.csv")
+    return {
+        "epochs": len(state.history),
+        "steps": state.step,
+        "best_epoch": state.kept["epoch"],
+        "val_accuracy": state.kept["val_accuracy"],
+        "parameters": model.count_params(),
+        "seconds": state.seconds,
+    }
+
+
+def _first_model(job: Job) -> tuple[keras.Model, tuple[str, ...]]:
+    """The model before training, and the names of the layers of a head that was put on it."""
+    plan, settings = job.plan, job.config.model
+    if plan.model:
+        return build(plan.model, plan.shape[2], len(plan.classes), plan.width, settings.dropout), ()
+    imported = importing.load(
+        settings.file,
+        len(plan.classes),
+        settings.input_range,
+        settings.head == "new",
+        settings.freeze,
+        settings.dropout,
+    )
+    return imported.model, imported.head
+
+
+def _train(job: Job, model: keras.Model, new_head: tuple[str, ...]) -> State:
+    """Leaves the weights to ship in `model`."""
+    settings, planned, val = job.config.train, job.results("augment"), load_split(job.run / "data", "val")
+    epochs = [Epoch(**epoch) for epoch in planned["epochs"]]
+    too_small = {size for size in {epoch.size for epoch in epochs} if not takes(model, size)}
+    for height, width in sorted(too_small):
+        print(f"train: the model cannot take {height}x{width}, so those epochs train at the deployed size")
+    epochs = [Epoch(*job.plan.size, epoch.strength) if epoch.size in too_small else epoch for epoch in epochs]
+    batches = training_batches(job, epochs, planned["batch_size"])
+
+    live = distributed_copy(model)
+    boosted: list[tf.Variable] = [v for name in new_head for v in live.get_layer(name).trainable_weights]
+    learner = Learner(
+        live,
+        model,
+        build_optimizer(settings.optimizer, live, job.plan.pretrained),
+        seed=job.config.seed,
+        label_smoothing=settings.label_smoothing,
+        class_weights=class_weights(settings.class_weights, job.plan.classes, batches.labels),
+        boosts=[(variable, _NEW_HEAD_BOOST) for variable in boosted if job.plan.pretrained],
+        bfloat16=bfloat16_helps(model) if settings.precision == "auto" else settings.precision == "bfloat16",
+    )
+    validation = Validation(val.images, val.labels, plain_images(job, statistics_images(len(batches.labels))))
+    callbacks = build_callbacks(settings.callbacks, job.callbacks)
+    return Loop(learner, batches, validation, settings, job.checkpoints).fit(callbacks)

@@ -1,0 +1,1 @@
+"""The training loop, for float and fake-quantized models alike."""

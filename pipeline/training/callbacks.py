@@ -1,0 +1,162 @@
+"""Keras callbacks and plain functions, from the config or from Python, as one `CallbackList`."""
+
+import importlib.util
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from pipeline.config.augment import Call
+from pipeline.frameworks import keras
+from pipeline.training.checkpoint import State
+from pipeline.user_code import check_arguments, load_code
+from stm32_export.errors import Error, did_you_mean
+
+HOOKS = ("on_train_begin", "on_train_end", "on_epoch_begin", "on_epoch_end", "on_batch_begin", "on_batch_end")
+_KERAS_CALLBACKS = {
+    name: value
+    for name, value in vars(keras.callbacks).items()
+    if isinstance(value, type) and issubclass(value, keras.callbacks.Callback)
+}
+# What Keras' own callbacks count as they go, and reset when training begins.
+_COUNTERS = (
+    "wait",
+    "best",
+    "best_epoch",
+    "stopped_epoch",
+    "cooldown_counter",
+    "epochs_since_last_save",
+    "epoch",
+    "history",
+)
+
+
+def check_callbacks(calls: Sequence[Call]) -> None:
+    """Refuses unknown names and arguments before any work."""
+    build_callbacks(calls)
+
+
+def build_callbacks(calls: Sequence[Call], given: Sequence[Any] = ()) -> list[keras.callbacks.Callback]:
+    """The config's `calls`, then the objects `given` in Python."""
+    return [*map(_from_config, calls), *map(_as_callback, given)]
+
+
+class Callbacks(keras.callbacks.CallbackList):
+    """Shows them the live model, or the averaged one; either has `optimizer`, `stop_training` and `resolution`."""
+
+    def __init__(self, callbacks: Sequence[Any], live: keras.Model, state: State, **params: Any) -> None:
+        live.stop_training, live.resolution = state.stopped, state.resolution
+        super().__init__(list(callbacks), add_history=True, model=live, **params)
+        self._state = state
+
+    def begin(self) -> None:
+        for callback in self._keras_own().values():
+            if self._state.step and hasattr(callback, "append"):
+                callback.append = True  # or CSVLogger starts its file again
+        self.on_train_begin()
+        for key, callback in self._keras_own().items():
+            vars(callback).update(self._state.callbacks.get(key, {}))
+
+    def record(self) -> None:
+        """Puts what they have decided and counted into the state."""
+        self._state.stopped, self._state.resolution = bool(self.model.stop_training), self.resolution
+        self._state.callbacks = {
+            key: {name: value for name, value in vars(callback).items() if name in _COUNTERS}
+            for key, callback in self._keras_own().items()
+        }
+
+    @property
+    def resolution(self) -> tuple[int, int] | None:
+        match self.model.resolution:
+            case None:
+                return None
+            case size if hasattr(size, "__len__") and len(size) == 2 and min(size) >= 1:
+                return int(size[0]), int(size[1])
+            case size:
+                raise Error(
+                    f"A callback set model.resolution to {size!r}. Set it to (height, width) or None."
+                )
+
+    @contextmanager
+    def showing(self, model: keras.Model) -> Iterator[None]:
+        live = self.model
+        self._show(model)
+        yield
+        self._show(live)
+
+    def _show(self, model: keras.Model) -> None:
+        for shared in ("optimizer", "stop_training", "resolution", "history"):
+            object.__setattr__(
+                model, shared, getattr(self.model, shared)
+            )  # untracked: no part of a saved model
+        # Not `set_model`, in which TensorBoard opens its files again.
+        for holder in (self, *self.callbacks):
+            holder.model = model
+
+    def _keras_own(self) -> dict[str, Any]:
+        inner = [getattr(callback, "inner", callback) for callback in self.callbacks]
+        return {
+            f"{index} {type(callback).__name__}": callback
+            for index, callback in enumerate(inner)
+            if type(callback).__module__.partition(".")[0] in ("tf_keras", "keras")
+        }
+
+
+class _Keras3Callback(keras.callbacks.Callback):
+    """A notebook's `keras.callbacks` are Keras 3's, which lack what Keras 2's list asks of a callback."""
+
+    def __init__(self, inner: Any) -> None:
+        self.inner = inner
+        super().__init__()
+        for name in dir(keras.callbacks.Callback):
+            if name.startswith("on_") or name == "set_params":
+                setattr(self, name, getattr(inner, name))
+
+    @property
+    def model(self) -> keras.Model:
+        return self.inner.model
+
+    @model.setter
+    def model(self, model: keras.Model) -> None:
+        self.inner.set_model(model)
+
+    def _implements_train_batch_hooks(self) -> bool:
+        return True
+
+
+def _from_config(call: Call) -> keras.callbacks.Callback:
+    if call.code is None and call.name not in _KERAS_CALLBACKS:
+        raise Error(
+            f"train.callbacks: Keras has no '{call.name}'. {did_you_mean(call.name, _KERAS_CALLBACKS)}"
+        )
+    if call.name == "TensorBoard" and not importlib.util.find_spec("tensorboard"):
+        raise Error(
+            "train.callbacks: TensorBoard is an optional extra. Install it with `pip install tensorboard`."
+        )
+    target = load_code(call.code) if call.code else _KERAS_CALLBACKS[call.name]
+    if not isinstance(target, type):
+        return _hook(call.name, target, call.arguments)
+    check_arguments(target, f"train.callbacks: {call.name}", call.arguments)
+    try:
+        return _as_callback(target(**call.arguments))
+    except (TypeError, ValueError) as error:
+        raise Error(f"train.callbacks: {call.name}: {error}") from error
+
+
+def _as_callback(given: Any) -> keras.callbacks.Callback:
+    if isinstance(given, keras.callbacks.Callback):
+        return given
+    if isinstance(given, type):
+        raise Error(f"The callback {given.__name__} is a class. Pass an instance: {given.__name__}().")
+    if hasattr(given, "set_model"):
+        return _Keras3Callback(given)
+    if callable(given):
+        return _hook(getattr(given, "__name__", repr(given)), given, {})
+    raise Error(f"{given!r} is neither a Keras callback nor a function.")
+
+
+def _hook(name: str, function: Any, arguments: dict[str, Any]) -> keras.callbacks.Callback:
+    if name not in HOOKS:
+        raise Error(f"A function's name says when it is called, and '{name}' is none of: {', '.join(HOOKS)}.")
+    check_arguments(function, name, arguments, given=1 if name.startswith("on_train") else 2)
+    return keras.callbacks.LambdaCallback(**{name: partial(function, **arguments)})

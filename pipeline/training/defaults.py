@@ -1,0 +1,23 @@
+"""The parts of the recipe that follow the number of training images."""
+
+import math
+
+
+def default_epochs(images: int, pretrained: bool) -> int:
+    """200 for a hundred images, 40 for 2,500 and 12 from 28,000 on; a third of that to fine-tune."""
+    epochs = min(200, max(12, round(2000 / math.sqrt(images))))
+    return math.ceil(epochs / 3) if pretrained else epochs
+
+
+def default_batch_size(images: int) -> int:
+    return 32 if images < 1_000 else 64 if images < 20_000 else 128
+
+
+def default_qat_epochs(steps_per_epoch: int) -> int:
+    """About 100 steps: the weights only have to settle on the grid."""
+    return min(10, max(1, round(100 / steps_per_epoch)))
+
+
+def statistics_images(images: int) -> int:
+    """How many images BatchNorm's statistics are measured on, each time that the average is scored."""
+    return min(1024, max(128, images // 20))

@@ -1,0 +1,47 @@
+"""What `train` and `quantize` take from the `data` and `augment` folders."""
+
+import numpy as np
+
+from pipeline.augment.batches import Batches
+from pipeline.augment.resolution import Epoch
+from pipeline.augment.transforms import default_transforms
+from pipeline.data.images import resize
+from pipeline.data.store import load_split
+from pipeline.job import Job
+from stm32_export.errors import Error, did_you_mean
+
+
+def training_batches(job: Job, epochs: list[Epoch], batch_size: int) -> Batches:
+    split, augment = load_split(job.run / "data", "train"), job.config.augment
+    transforms = augment.transforms
+    if transforms is None:
+        transforms = default_transforms(job.plan.size, len(split.labels))
+    return Batches(
+        split.images,
+        split.labels,
+        len(job.plan.classes),
+        epochs,
+        batch_size,
+        job.config.seed,
+        transforms,
+        augment.mixup,
+        augment.cutmix,
+    )
+
+
+def plain_images(job: Job, count: int) -> np.ndarray:
+    """A seeded sample of the training images, not augmented, at the deployed size."""
+    images = load_split(job.run / "data", "train").images
+    rows = np.random.default_rng(job.config.seed).permutation(len(images))[:count]
+    return np.stack([resize(images[row], job.plan.size, "stretch") for row in rows])
+
+
+def class_weights(setting: str | dict | None, classes: list[str], labels: np.ndarray) -> np.ndarray:
+    """A weight for each class. `balanced` makes every class count alike, and the mean image count 1."""
+    if setting == "balanced":
+        counts = np.bincount(labels, minlength=len(classes))
+        return len(labels) / (len(classes) * counts.clip(1))
+    named = {str(name): weight for name, weight in dict(setting or {}).items()}
+    for name in named.keys() - set(classes):
+        raise Error(f"train.class_weights: there is no class '{name}'. {did_you_mean(name, classes)}")
+    return np.array([named.get(name, 1.0) for name in classes])

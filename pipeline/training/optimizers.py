@@ -1,0 +1,42 @@
+"""The optimizers, by name."""
+
+from typing import Any
+
+from pipeline.config.training import Optimizer
+from pipeline.frameworks import keras
+from pipeline.training.devices import strategy
+from pipeline.training.muon import Muon
+
+# Keras' own default rates for Adagrad and Adadelta are too low to learn anything in a short run.
+OPTIMIZERS: dict[str, tuple[type, dict[str, Any]]] = {
+    "muon": (Muon, {"learning_rate": 0.06}),
+    "sgd": (keras.optimizers.SGD, {"learning_rate": 0.05, "momentum": 0.9}),
+    "rmsprop": (keras.optimizers.RMSprop, {"learning_rate": 0.002}),
+    "adagrad": (keras.optimizers.Adagrad, {"learning_rate": 0.1}),
+    "adadelta": (keras.optimizers.Adadelta, {"learning_rate": 1.0}),
+    "adam": (keras.optimizers.Adam, {"learning_rate": 0.002}),
+    "adamw": (keras.optimizers.AdamW, {"learning_rate": 0.002, "weight_decay": 0.05}),
+    "adamax": (keras.optimizers.Adamax, {"learning_rate": 0.005}),
+    "nadam": (keras.optimizers.Nadam, {"learning_rate": 0.002}),
+}
+FINE_TUNING_SHARE = 0.2  # of the default rate
+_KERAS_NAMES = {"clip_norm": "global_clipnorm", "clip_value": "clipvalue"}
+
+
+def build_optimizer(
+    settings: Optimizer, model: keras.Model, pretrained: bool = False
+) -> keras.optimizers.Optimizer:
+    # Muon fixes each kernel's norm, which costs nothing only where a BatchNorm follows.
+    normalised = any(isinstance(layer, keras.layers.BatchNormalization) for layer in model.layers)
+    kind, defaults = OPTIMIZERS[settings.name or ("muon" if normalised and not pretrained else "adamw")]
+    arguments = defaults | {
+        "learning_rate": defaults["learning_rate"] * (FINE_TUNING_SHARE if pretrained else 1)
+    }
+    for key, value in settings.model_dump(exclude={"name"}, exclude_none=True).items():
+        if value is not False:
+            arguments[_KERAS_NAMES.get(key, key)] = value
+    with strategy().scope():
+        optimizer = kind(**arguments)
+        optimizer.exclude_from_weight_decay([v for v in model.trainable_variables if v.shape.rank < 2])
+        optimizer.build(model.trainable_variables)
+    return optimizer
