@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pipeline.quantization.graph import WEIGHTED, Node, count_readers, in_order, reshaped
+from pipeline.quantization.graph import WEIGHTED, Node, as_conv, count_readers, in_order, reshaped
 
 Readers = Counter[Node]
 Rule = Callable[[Node, Readers], Node | None]
@@ -21,7 +21,7 @@ def fold(output: Node) -> Node:
     """The same function with no `affine` left. The graph that was passed is used up."""
     passes: list[list[Rule]] = [
         [_merge_affines, _scale_before_clamp, _find_hard_swish],
-        [_drop_idle_padding, _pad_inside_conv, _pool_as_mean],
+        [_drop_idle_padding, _pad_inside_conv, _pool_as_mean, _gate_as_image, _merge_reshapes],
         [_merge_affines, _fold_backward],
         [_merge_affines, _fold_forward, _postpone_affine],
         [_affine_as_depthwise, _merge_reshapes, _fuse_clamp],
@@ -52,7 +52,7 @@ def _merge_affines(node: Node, readers: Readers) -> Node | None:
     first = node.source
     if _is_affine(node, 1, 0):
         return first
-    if node.op != "affine" or first.op != "affine":
+    if node.op != "affine" or first.op != "affine" or readers[first] > 1:
         return None
     return replace(
         first,
@@ -110,6 +110,17 @@ def _pool_as_mean(node: Node, readers: Readers) -> Node | None:
     if node.op == "average_pool" and node.padding == "VALID" and node.window == node.source.shape[:2]:
         return Node("mean", node.inputs, node.shape)
     return None
+
+
+def _gate_as_image(node: Node, readers: Readers) -> Node | None:
+    """Keep a squeeze-and-excite branch 1 x 1 x C from its pooling on, so that nothing is reshaped."""
+    step = node.source
+    if node.op != "reshape" or node.shape != (1, 1, *step.shape) or readers[step] > 1:
+        return None
+    if step.op not in ("dense", "affine", "relu", "sigmoid", "hard_swish"):
+        return None
+    step = replace(step, inputs=[reshaped(step.source, (1, 1, *step.source.shape))], shape=node.shape)
+    return as_conv(step) if step.op == "dense" else step
 
 
 def _fold_backward(node: Node, readers: Readers) -> Node | None:

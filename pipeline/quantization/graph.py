@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -60,3 +60,11 @@ def count_readers(nodes: list[Node]) -> Counter[Node]:
 
 def reshaped(node: Node, shape: tuple[int, ...]) -> Node:
     return node if node.shape == shape else Node("reshape", [node], shape)
+
+
+def as_conv(dense: Node) -> Node:
+    """A dense layer that works on an image is a 1 x 1 convolution."""
+    conv = replace(dense, op="conv", kernel=dense.kernel[None, None])
+    if constrain := dense.kernel_constraint:
+        conv.kernel_constraint = lambda kernel: constrain(kernel[0, 0])[None, None]
+    return conv

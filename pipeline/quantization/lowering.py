@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.frameworks import keras
-from pipeline.quantization.graph import Node, reshaped
+from pipeline.quantization.graph import Node, as_conv, reshaped
 
 Layer = keras.layers.Layer
 Shape = tuple[int, ...]
@@ -95,11 +95,7 @@ def _separable(layer: Layer, inputs: list[Node], shape: Shape) -> Node:
 
 def _dense(layer: Layer, inputs: list[Node], shape: Shape) -> Node:
     node = _weighted("dense", layer, inputs[0], shape, layer.kernel, layer.bias)
-    if len(shape) == 3:
-        node.op, node.kernel = "conv", node.kernel[None, None]
-        if constrain := node.kernel_constraint:
-            node.kernel_constraint = lambda kernel: constrain(kernel[0, 0])[None, None]
-    return node
+    return as_conv(node) if len(shape) == 3 else node
 
 
 def _batch_norm(layer: Layer, inputs: list[Node], shape: Shape) -> Node:
