@@ -133,7 +133,7 @@ class _Images:
         return np.frombuffer(self._file.read(size), self._dtype).reshape(self._shape)
 
     def _find_scale(self, where: str) -> int:
-        extremes = np.array([(row.min(), row.max()) for row in map(self._row, range(self.count))] or [0])
+        extremes = np.array([(row.min(), row.max()) for row in map(self._row, range(self.count))] or [(0, 0)])
         low, high = float(extremes.min()), float(extremes.max())
         if not 0 <= low <= high <= 255:
             raise Error(

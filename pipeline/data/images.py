@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import numpy as np
 import pi_heif
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from pipeline.data import resizing
 from pipeline.data.limits import MAX_PIXELS
@@ -74,7 +74,7 @@ def peek(content: bytes) -> tuple[Size, bool]:
 
 
 @contextmanager
-def _opened(stream: BinaryIO) -> Iterator[Image.Image]:
+def _opened(stream: BinaryIO) -> Iterator[ImageFile.ImageFile]:
     if not stream.read(1):
         raise Unreadable("the file is empty")
     try:

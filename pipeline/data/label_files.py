@@ -25,7 +25,7 @@ def read_tables(source: Source, tables: list[str], notes: list[str]) -> list[Ent
         split = split_of_table(table) if len(tables) > 1 else None
         for row in parse_table(_text(source, table), where):
             name = finder.find(row.file, folder, split, f"{where}, line {row.line}")
-            entries.append(Entry(name, row.label, row.split or split or _split_of_folders(name)))
+            entries.append(Entry(name, row.label, row.split or split or _split_of_folders(name, row.label)))
     missing = [entry.name for entry in entries if not source.has(entry.name)]
     if len(missing) > len(entries) / 2:  # a few are left for the list of unreadable files
         raise Error(
@@ -113,8 +113,12 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def _split_of_folders(name: str) -> str | None:
-    return next(filter(None, map(split_named, name.split("/")[:-1])), None)
+def _split_of_folders(name: str, label: str = "") -> str | None:
+    """Folders outside the data, such as /home/dev, say nothing; nor does that of a class named `valid`."""
+    if PureWindowsPath(name[:3]).anchor or name.startswith("../"):
+        return None
+    folders = [folder for folder in name.split("/")[:-1] if folder.casefold() != label.casefold()]
+    return next(filter(None, map(split_named, folders)), None)
 
 
 def _text(source: Source, name: str) -> str:

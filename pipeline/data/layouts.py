@@ -98,8 +98,11 @@ def _from_classes(
         if entries := _from_file_names(images, split):
             return entries
         if split in (None, "train") or split_named(strays[-1].split("/")[depth - 1]):
-            raise _NoClassFolders(f"{where} has its images all in one folder, so they have no labels. {_HOW}")
+            raise _NoClassFolders(
+                f"{where} has its images all in one folder, and we need two classes or more. {_HOW}"
+            )
         # A validation or test folder may well hold a single class.
+        _note_strays([name for name in images if name.count("/") < depth], notes)
         return [Entry(name, name.split("/")[depth - 1], split) for name in images if name.count("/") == depth]
     if len(strays) > len(images) / 2:
         raise _NoClassFolders(f"Most images of {where} are in no class folder: {few(strays)}. {_HOW}")

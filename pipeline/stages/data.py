@@ -11,7 +11,7 @@ from pipeline.job import Job
 
 def run(job: Job) -> dict[str, Any]:
     data, size, mode = job.config.data, job.plan.size, job.config.input.resize
-    listing = scan(data.path, run=job.run)
+    listing = scan(data.path, job.cache, job.run)
     native_size, _ = native_format(listing)
     framing = Framing(size, training_size(size, native_size, mode), job.plan.color, mode)
     results = prepare(

@@ -1,0 +1,137 @@
+import json
+
+import pytest
+
+from pipeline.data.listing import scan
+from stm32_export.errors import Error
+from tests.pipeline.data.samples import class_folders, listed, write
+
+PETS = class_folders(cat=2, dog=1)
+
+
+def test_clutter_changes_neither_labels_nor_counts(tmp_path):
+    clean = scan(write(tmp_path, PETS))
+    write(tmp_path, [".ipynb_checkpoints/a.png", "__MACOSX/cat/0.png", "cat/@eaDir/0.png", "preview.png"])
+    write(tmp_path, dict.fromkeys([".DS_Store", "cat/._0.png", "dog/Thumbs.db", "notes/todo.txt"], "junk"))
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "cat/loop").symlink_to(tmp_path)
+    cluttered = scan(tmp_path)
+    assert cluttered.counts == {"cat": 2, "dog": 1}
+    assert cluttered.digest == clean.digest
+    assert cluttered.notes == ["Left out images that are in no class folder: preview.png."]
+
+
+def test_run_folders_inside_the_data_are_not_classes(tmp_path):
+    write(tmp_path, [*PETS, "out/mine.png", "runs/old/augment/preview.png"])
+    write(tmp_path, {"runs/old/augment/stage.json": "{}"})
+    assert scan(tmp_path, run=tmp_path / "out").classes == ["cat", "dog"]
+
+
+@pytest.mark.parametrize("wrapper", ["", "export/pets v2/"])
+@pytest.mark.parametrize(
+    "names",
+    [("train", "val", "test"), ("Training", "VALID", "Testing"), ("training_set", "validation", "test_set")],
+)
+def test_split_folders_are_found_in_any_spelling_and_under_wrappers(names, wrapper, tmp_path):
+    expected = {
+        f"{wrapper}{folder}/{label}/0.JPG": (label, split)
+        for folder, split in zip(names, ("train", "val", "test"), strict=True)
+        for label in ("cat", "dog")
+    }
+    assert listed(write(tmp_path, list(expected))) == expected
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        {"bus/0.png": ("bus", None), "train/0.png": ("train", None)},
+        {"cat/indoors/0.png": ("cat", None), "cat/1.png": ("cat", None), "dog/0.png": ("dog", None)},
+        {
+            "cat/train/0.png": ("cat", "train"),
+            "cat/test/0.png": ("cat", "test"),
+            "dog/train/0.png": ("dog", "train"),
+        },
+        {
+            "train/cat/0.png": ("cat", "train"),
+            "train/dog/0.png": ("dog", "train"),
+            "test/Dog/0.png": ("dog", "test"),
+        },
+        {
+            "train/train/a/0.png": ("a", "train"),
+            "train/train/A/0.png": ("A", "train"),
+            "test/test/a/0.png": ("a", "test"),
+        },
+        {"cafe\u0301/0.png": ("caf\u00e9", None), "tea /0.png": ("tea", None)},
+        {f"training/{label}.{n}.jpg.4f2a.jpg": (label, "train") for label in ("cat", "dog") for n in (1, 2)}
+        | {"testing/dog.3.jpg": ("dog", "test")},
+    ],
+    ids=[
+        "a class named train",
+        "subfolders",
+        "splits inside",
+        "one test class",
+        "letters",
+        "accents",
+        "file names",
+    ],
+)
+def test_other_layouts_are_read_as_their_owner_meant(expected, tmp_path):
+    assert listed(write(tmp_path, list(expected))) == expected
+
+
+def test_an_edge_impulse_export_is_labelled_by_its_info_file(tmp_path):
+    def item(path, category, **label):
+        return {"path": path, "category": category, "label": label}
+
+    items = [
+        item("training/a.jpg", "training", type="label", label="cat"),
+        item("training/b.jpg", "training", type="label", label="dog"),
+        item("training/c.jpg", "training", type="unlabeled"),
+        item("testing/a.jpg", "testing", type="label", label="dog"),
+    ]
+    write(tmp_path, [entry["path"] for entry in items])
+    write(tmp_path, {"info.labels": json.dumps({"version": 1, "files": items})})
+    write(tmp_path, {"testing/info.labels": json.dumps({"files": [items[3] | {"path": "a.jpg"}]})})
+    assert listed(tmp_path) == {
+        "training/a.jpg": ("cat", "train"),
+        "training/b.jpg": ("dog", "train"),
+        "testing/a.jpg": ("dog", "test"),
+    }
+    assert "training/c.jpg" in scan(tmp_path).notes[0]
+
+
+def test_a_roboflow_export_is_labelled_by_its_one_hot_tables(tmp_path):
+    write(tmp_path, ["train/a.jpg", "train/b.jpg", "valid/a.jpg"])
+    write(tmp_path, {"train/_classes.csv": "filename, cat, dog\na.jpg, 1, 0\nb.jpg, 0, 1\n"})
+    write(tmp_path, {"valid/_classes.csv": "filename, cat, dog\na.jpg, 0, 1\n"})
+    expected = {
+        "train/a.jpg": ("cat", "train"),
+        "train/b.jpg": ("dog", "train"),
+        "valid/a.jpg": ("dog", "val"),
+    }
+    assert listed(tmp_path) == expected
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        (["cat/a.mp4"], r"no images, only 1 \.mp4"),
+        (["a.png", "b.png"], "all in one folder"),
+        (["cat/a.png", "cat/b.png"], "all in one folder"),
+        (["train/cat/a.png", "train/dog/a.png", "test/1.png"], "test/ has its images all in one folder"),
+        (["train/cat/a.png", "test/cat/a.png"], "two classes or more"),
+        (["train/cat/a.png", "extra/cat/a.png"], r"mixes split folders \(train\) with others \(extra\)"),
+        (["val/cat/a.png", "valid/cat/a.png"], "two folders for one split"),
+        ([f"{split}/{pet}" for split in ("val", "test") for pet in PETS], "none for training"),
+        ([f"{day}/{pet}" for day in ("mon", "tue") for pet in PETS], "could be mon, tue, or .* cat, dog"),
+        (["train/cat/a.png", "train/dog/a.png", "test/cats/a.png"], "'cats'.*Did you mean 'cat'"),
+        (["Cat/a.png", "cat/a.png"], "differ only in letter case"),
+        (["a\nb/a.png", "cat/a.png"], "not one line"),
+        (["train/a.jpg", "train/_annotations.coco.json"], "object-detection"),
+        (["train/images/a.jpg", "train/labels/a.txt"], "object-detection"),
+        (["a.png", "one.csv", "two.csv"], "several tables"),
+    ],
+)
+def test_an_unclear_layout_is_refused_with_the_cause(files, cause, tmp_path):
+    with pytest.raises(Error, match=cause):
+        scan(write(tmp_path, files))

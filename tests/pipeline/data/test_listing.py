@@ -1,0 +1,91 @@
+import os
+import shutil
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+
+from pipeline.data import sources
+from pipeline.data.listing import native_format, scan
+from stm32_export.errors import Error
+from tests.pipeline.data.samples import class_folders, encode, noise, write
+
+
+@pytest.fixture
+def photos(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "_SETTLED_SECONDS", 0)
+    return write(
+        tmp_path / "photos", {name: encode(noise(name), "BMP") for name in class_folders(cat=2, dog=2)}
+    )
+
+
+def test_touching_or_moving_the_data_keeps_its_digest(photos, tmp_path):
+    before = scan(photos, tmp_path / "cache").digest
+    os.utime(photos / "cat/0.png", (1, 1))
+    assert scan(photos, tmp_path / "cache").digest == before
+    assert scan(photos.rename(tmp_path / "moved"), tmp_path / "cache").digest == before
+
+
+def overwrite_keeping_size_and_time(file):
+    stat = file.stat()
+    while file.stat().st_ctime_ns == stat.st_ctime_ns:  # the kernel's clock ticks every few milliseconds
+        file.write_bytes(encode(noise("other"), "BMP"))
+    os.utime(file, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda root: overwrite_keeping_size_and_time(root / "cat/0.png"),
+        lambda root: (root / "cat/0.png").unlink(),
+        lambda root: (root / "cat/0.png").rename(root / "dog/9.png"),
+        lambda root: write(root, ["cat/new.png"]),
+    ],
+    ids=["edited", "removed", "relabelled", "added"],
+)
+def test_a_changed_photo_changes_the_digest_despite_the_cache(change, photos, tmp_path):
+    before = scan(photos, tmp_path / "cache").digest
+    change(photos)
+    assert scan(photos, tmp_path / "cache").digest != before
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_second_scan_reads_no_image(packed, photos, tmp_path, monkeypatch):
+    path = shutil.make_archive(photos, "zip", photos) if packed else photos
+    first = scan(path, tmp_path / "cache")
+    monkeypatch.setattr(sources, "_read_all", lambda *_: pytest.fail("a file was read"))
+    assert scan(path, tmp_path / "cache") == first
+
+
+def test_a_damaged_cache_is_ignored(photos, tmp_path):
+    first = scan(photos, tmp_path / "cache")
+    next((tmp_path / "cache").iterdir()).write_text('{"')
+    assert scan(photos, tmp_path / "cache") == first
+
+
+def test_listing_a_folder_imports_neither_numpy_nor_pillow(photos):
+    code = "import sys; from pipeline.data.listing import scan; scan(sys.argv[1]); print(*sys.modules)"
+    assert not {"numpy", "PIL"} & set(
+        subprocess.check_output([sys.executable, "-c", code, photos], text=True).split()
+    )
+
+
+def test_a_misspelt_path_is_offered_its_neighbour(photos):
+    with pytest.raises(Error, match="Did you mean 'photos'"):
+        scan(photos.with_name("fotos"))
+
+
+def test_the_native_format_is_the_median_size_and_gray_when_no_image_has_colour(tmp_path):
+    sizes = {"a/0.png": (10, 20), "a/1.png": (12, 24), "b/0.png": (90, 99)}
+    write(tmp_path, {name: encode(noise(name, size)[..., [0, 0, 0]]) for name, size in sizes.items()})
+    assert native_format(scan(write(tmp_path, {"b/broken.png": b""}))) == ((12, 24), "gray")
+    assert native_format(scan(write(tmp_path, ["b/colour.png"])))[1] == "rgb"
+
+
+def test_the_embedded_sample_is_balanced_and_under_five_megabytes():
+    sample = scan(None)
+    tally = Counter((entry.split, entry.label) for entry in sample.entries)
+    assert {(split, count) for (split, _), count in tally.items()} == {("train", 940), ("test", 200)}
+    assert len(sample.classes) == 10
+    assert sample.path.stat().st_size <= 5_000_000

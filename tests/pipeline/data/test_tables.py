@@ -1,0 +1,111 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pipeline.data.listing import scan
+from pipeline.data.tables import parse_table
+from stm32_export.errors import Error
+from tests.pipeline.data.samples import listed, write
+
+IMAGES = ["img/a.png", "img/b.png"]
+EXPECTED = {"img/a.png": ("cat", None), "img/b.png": ("été", None)}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,label\nimg/a.png,cat\nimg/b.png,été\n",
+        "\ufeffFile Name;LABEL\r\nimg/a.png;cat\r\n;\r\n\r\nimg/b.png;été",
+        "Pets, spring 2024\n\nclass\tnote\timage\ncat\t\timg/a.png\nété\tblurred\timg/b.png\n",
+        "sep=;\nDatei;Klasse\nimg/a.png;cat\nimg/b.png;été\n",
+        "img/a.png,cat\nimg/b.png,été\n",
+        ",path,label,\n0, img\\a.png , cat ,\n1,./img/b.png,été,\n",
+        "id,label\na,cat\nB,été\n",
+        "file,label\nC:\\Users\\me\\img\\A.PNG,cat\nb.png,été\nfile,label\nb.png,été\n",
+        "file,label\nROOT/img/a.png,cat\nROOT/img/b.png,été\n",
+    ],
+    ids=["clean", "excel", "title", "german", "no header", "pandas", "bare names", "moved", "absolute"],
+)
+def test_a_table_as_people_save_it_gives_the_clean_result(text, tmp_path):
+    write(write(tmp_path, IMAGES), {"labels.csv": text.replace("ROOT", str(tmp_path))})
+    assert listed(tmp_path / "labels.csv") == listed(tmp_path) == EXPECTED
+
+
+def test_a_table_for_each_split_finds_its_own_images(tmp_path):
+    write(tmp_path, ["train/1.png", "train/2.png", "test/1.png"])
+    write(tmp_path, {"train.csv": "id,label\n1,cat\n2,dog\n", "test.csv": "id,label\n1,dog\n"})
+    expected = {
+        "train/1.png": ("cat", "train"),
+        "train/2.png": ("dog", "train"),
+        "test/1.png": ("dog", "test"),
+    }
+    assert listed(tmp_path) == expected
+
+
+def test_a_missing_file_is_never_replaced_by_its_namesake_in_another_folder(tmp_path):
+    write(tmp_path, ["cat/1.png", "dog/2.png"])
+    write(tmp_path, {"l.csv": "cat/1.png,cat\ndog/1.png,dog\ndog/2.png,dog\n"})
+    assert [entry.name for entry in scan(tmp_path / "l.csv").entries if not entry.digest] == ["dog/1.png"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no rows"),
+        ("file,label\n", "no rows"),
+        ("file,label\nimg/a.png,cat\nimg/b.png,\n", r"line 3: 'img/b\.png' has no label"),
+        ("file,label\nimg/a.png,cat, tabby\n", "line 2 has more cells"),
+        ("file,colour,shape\nimg/a.png,red,round\n", "which column"),
+        ("file,cat,dog\nimg/a.png,1,1\n", "labelled cat, dog"),
+        ("file,label,split\nimg/a.png,cat,holdout\n", "'holdout' is not a split"),
+        ("file,label\nx.png,cat\ny.png,dog\n", r"do not exist: x\.png, y\.png"),
+        ("file,label\na.png,cat\n", r"could be any of img/a\.png, old/a\.png"),
+        ("file,label\nimg/a.png,été\n".encode("cp1252"), "Save it as 'CSV UTF-8'"),
+    ],
+)
+def test_a_table_that_is_unclear_is_refused_with_the_cause(content, cause, tmp_path):
+    write(write(tmp_path, [*IMAGES, "old/a.png"]), {"labels.csv": content})
+    with pytest.raises(Error, match=cause):
+        scan(tmp_path / "labels.csv")
+
+
+words = st.text("ab é,;|\"'#<7", min_size=1, max_size=8).map(str.strip).filter(bool)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    st.lists(
+        st.tuples(words.map("{}.jpg".format), words, st.sampled_from(["train", "val", "test"])), min_size=1
+    ),
+    st.sampled_from(",;\t"),
+    st.permutations(range(3)),
+    st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
+    st.sampled_from([[], [["My photos"], []]]),
+)
+def test_what_the_csv_module_writes_is_read_back(rows, delimiter, order, quoting, title):
+    text = io.StringIO()
+    table = [[row[column] for column in order] for row in [("File", "Label", "Split"), *rows]]
+    csv.writer(text, delimiter=delimiter, quoting=quoting).writerows(title + table)
+    assert [row[1:] for row in parse_table(text.getvalue(), "t.csv")] == rows
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    st.lists(
+        st.sampled_from(["file", "label", "split", "a.png", "0", "1", ",", ",", ";", '"', "\n", "\r", "\0"])
+    )
+)
+def test_any_text_gives_rows_or_a_message(pieces):
+    try:
+        assert all(row.file and row.label for row in parse_table("".join(pieces), "t.csv"))
+    except Error as error:
+        assert "t.csv" in str(error)
+
+
+def test_a_folder_is_no_split_when_it_is_outside_the_data_or_names_the_class(tmp_path):
+    write(tmp_path, ["data/valid/1.png", "dev/2.png", "dev/3.png"])
+    write(tmp_path, {"data/l.csv": f"valid/1.png,valid\n../dev/2.png,bad\n{tmp_path}/dev/3.png,bad\n"})
+    assert [split for _, split in listed(tmp_path / "data/l.csv").values()] == [None] * 3
