@@ -51,11 +51,10 @@ def _run_original(
     original = read(file)
     height, width, *channels = _image_shape(original)
     flat = flatten(original)
-    shape = (4, height or _PROBE_SIDE, width or _PROBE_SIDE, *channels)
+    shape = (height or _PROBE_SIDE, width or _PROBE_SIDE, *channels)
     # Noise at four brightnesses, for pooling would make plain noise images all alike.
-    noise = np.random.default_rng(0).random(shape, np.float32) * np.float32([1, 0.75, 0.5, 0.25]).reshape(
-        -1, *[1] * (len(shape) - 1)
-    )
+    rng = np.random.default_rng(0)
+    noise = np.stack([rng.uniform(0, brightest, shape) for brightest in (1, 0.75, 0.5, 0.25)])
     images = (input_range[0] + noise * (input_range[1] - input_range[0])).astype(np.float32)
     [expected] = tf.nest.flatten(original(images, training=False))
     for layer in flat.framing:
@@ -64,7 +63,7 @@ def _run_original(
     return flat, size, images if channels else images[..., None], to_numpy(expected)
 
 
-def _image_shape(model: Any) -> tuple[int | None, ...]:
+def _image_shape(model: Any) -> tuple:
     if not model.built or not getattr(model, "inputs", None):
         raise Error("The model has no input shape. Begin it with keras.Input, and save it again.")
     if len(model.inputs) != 1 or len(model.outputs) != 1:

@@ -52,8 +52,7 @@ def set_dropout(steps: Steps, rate: float) -> None:
         return
     while classifier.inputs != [IMAGE] and steps.by_name[classifier.inputs[0]].kind == "Dropout":
         steps.remove(steps.by_name[classifier.inputs[0]])
-    if rate:
-        steps.insert_after(classifier.inputs[0], "dropout", "Dropout", rate=rate)
+    steps.insert_after(classifier.inputs[0], "dropout", "Dropout", rate=rate)
 
 
 def backbone(steps: Steps) -> set[str]:

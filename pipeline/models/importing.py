@@ -34,7 +34,7 @@ def load(
     input_range: tuple[float, float] = _PIXELS,
     new_head: bool = False,
     freeze: int | str | None = None,
-    dropout: float | None = None,
+    dropout: float = 0.0,
 ) -> Imported:
     """Convert `file`, and check the result against the original. No code in the file is run.
 
@@ -56,14 +56,14 @@ def _adapt(
     input_range: tuple[float, float],
     new_head: bool,
     freeze: int | str | None,
-    dropout: float | None,
+    dropout: float,
 ) -> Imported:
     flat, steps, size = conversion.flat, conversion.flat.steps, conversion.size
     pretrained = is_pretrained(conversion.model)
     shapes = {layer.name: tuple(layer.output.shape) for layer in conversion.model.layers}
 
     new, head_notes = heads.fit_head(steps, shapes, classes, new_head)
-    if dropout is not None:
+    if dropout:
         heads.set_dropout(steps, dropout)
     notes = [*_left_out(flat), *head_notes, *_scale(steps, input_range, pretrained)]
     notes += _freeze(flat, freeze, pretrained)
