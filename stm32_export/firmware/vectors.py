@@ -23,6 +23,11 @@ class Vectors:
         return len(set(self.expected.argmax(axis=1)))
 
 
+def sample_inputs(images: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """Up to `count` of the uint8 images, spread over the labels, as the model's int8 inputs."""
+    return (images[take_turns(labels)[:count]].astype(np.int16) - 128).astype(np.int8)
+
+
 def take_turns(classes: np.ndarray) -> np.ndarray:
     """Indices in this order: the first of each class, then the second of each, and so on."""
     order = np.argsort(classes, kind="stable")

@@ -13,8 +13,8 @@ HEADER = """
 #include <stdint.h>
 #define MODEL_INPUT_HEIGHT {height}
 #define MODEL_INPUT_WIDTH {width}
-#define MODEL_INPUT_CHANNELS 3
-#define MODEL_INPUT_BYTES ({height} * {width} * 3)
+#define MODEL_INPUT_CHANNELS {channels}
+#define MODEL_INPUT_BYTES ({height} * {width} * {channels})
 #define MODEL_OUTPUT_BYTES 3
 #define MODEL_ARENA_BYTES (MODEL_INPUT_BYTES + 3)
 int8_t *model_input(void *arena);
@@ -45,9 +45,9 @@ void model_run(void *arena)
 """
 
 
-def write_toy(folder, run=BRIGHTEST, size=(2, 3), weight_bytes=8):
+def write_toy(folder, run=BRIGHTEST, size=(2, 3), weight_bytes=8, channels=3):
     folder.mkdir(exist_ok=True)
-    (folder / "model.h").write_text(HEADER.format(height=size[0], width=size[1]))
+    (folder / "model.h").write_text(HEADER.format(height=size[0], width=size[1], channels=channels))
     (folder / "model.c").write_text(SOURCE.format(run=run, weight_bytes=weight_bytes))
     return folder
 

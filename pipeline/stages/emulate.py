@@ -1,0 +1,74 @@
+"""The model on the board's core in QEMU: its bytes checked, its instructions counted, its stack measured."""
+
+from typing import Any
+
+from pipeline.data.store import load_split
+from pipeline.job import Job
+from pipeline.table import print_table
+from stm32_export.boards import CORES, KIB, Board
+from stm32_export.errors import Error
+from stm32_export.firmware.emulator import MACHINES, emulate
+from stm32_export.firmware.host import run_on_host
+from stm32_export.firmware.vectors import sample_inputs
+from stm32_export.firmware.verdict import boot, runs_on_stm32f405
+from stm32_export.fit import kib
+
+_IMAGES = 20
+_HARNESS_BYTES = 160 * KIB  # its stack and its records
+
+
+def run(job: Job) -> dict[str, Any]:
+    linked, c_dir = job.results("firmware"), job.run / "export-c"
+    board = Board(**linked["board"])
+    machine = MACHINES[board.core].board
+    if max(linked["flash_bytes"], linked["ram_bytes"]) + _HARNESS_BYTES > machine.ram_kib * KIB:
+        raise Error("The model is too large for QEMU's 4 MiB of flash and of RAM. Use a smaller one.")
+
+    test = load_split(job.run / "data", "test")
+    inputs = sample_inputs(test.images, test.labels, _IMAGES)
+    emulation = emulate(c_dir, inputs, board.core, linked["compiler"], by_layer=True)
+    # No mistake of the user's can cause these two, so they are not an Error.
+    if wrong := (emulation.outputs != run_on_host(c_dir, inputs)).any(axis=1).sum():
+        raise RuntimeError(f"On {wrong} of {len(inputs)} images the emulated bytes differ from the host's.")
+    self_test = None
+    if linked["self_test"] and runs_on_stm32f405(board):
+        self_test = boot(job.run / "firmware" / "firmware.bin", board).status
+        if self_test != "passed":
+            raise RuntimeError(f"The self-test ended with '{self_test}' on the emulated STM32F405.")
+
+    layers = [
+        {key: layer[key] for key in ("name", "operator", "macs")} | {"instructions": count}
+        for layer, count in zip(job.results("export-c")["layers"], emulation.layer_instructions, strict=True)
+    ]
+    results = {
+        "board": board.name,
+        "core": board.core,
+        "machine": machine.name,
+        "compiler": linked["compiler"],
+        "images": len(inputs),
+        "instructions": emulation.instructions,
+        "stack_bytes": emulation.stack_bytes,
+        "ram_bytes": emulation.ram_bytes,
+        "flash_bytes": emulation.flash_bytes,
+        "estimated_ms": board.estimated_ms(emulation.instructions),
+        "layers": layers,
+        "self_test": self_test,
+    }
+    _print(results, board)
+    return results
+
+
+def _print(results: dict[str, Any], board: Board) -> None:
+    rows = [("Layer", "Operator", "MACs", "Instructions", "Share")]
+    for index, layer in enumerate(results["layers"]):
+        count = layer["instructions"]
+        share = count / results["instructions"]
+        rows.append((str(index), layer["operator"], f"{layer['macs']:,}", f"{count:,}", f"{share:.1%}"))
+    print_table(rows)
+    print(f"On an emulated {CORES[board.core]}, all {results['images']} images gave the host's bytes.")
+    if results["self_test"]:
+        print("firmware.bin itself passed its self-test on an emulated STM32F405.")
+    print(
+        f"One image takes {results['instructions']:,} instructions and {kib(results['stack_bytes'])} of stack.\n"
+        f"Estimated, not measured: {results['estimated_ms']:,.1f} ms on the {board.name} at {board.mhz:g} MHz."
+    )

@@ -1,0 +1,16 @@
+"""The model as standalone C, with the code from a camera's frame to a class's name."""
+
+from dataclasses import asdict
+from typing import Any
+
+from pipeline.job import Job
+from stm32_export.camera import write_camera
+from stm32_export.codegen.compiler import compile_model
+
+
+def run(job: Job) -> dict[str, Any]:
+    footprint = compile_model((job.run / "export-tflite" / "model.tflite").read_bytes(), job.out)
+    write_camera(job.plan.classes, job.config.input.resize, job.plan.color, job.out)
+    totals = ("arena_bytes", "stack_bytes", "flash_bytes", "instructions", "macs")
+    layers = [asdict(layer) for layer in footprint.layers]
+    return {key: getattr(footprint, key) for key in totals} | {"layers": layers}
