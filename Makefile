@@ -79,7 +79,7 @@ help: $(VENV)
 	@$(STEP) help
 
 test: $(VENV)
-	$(PY) -m pytest -n 2
+	$(PY) -m pytest -n 2 --dist loadfile
 
 lint: $(VENV)
 	$(PY) -m ruff check .

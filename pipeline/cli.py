@@ -32,6 +32,7 @@ Board = Annotated[str | None, typer.Option(metavar="NAME", help="One of `tinykil
 
 
 def _command_for(stage: str) -> Callable[..., None]:
+    @plain_endings()
     def command(
         config: Annotated[str | None, typer.Option(metavar="FILE", help="A YAML config.")] = None,
         data: Annotated[str | None, typer.Option(metavar="PATH", help="The labelled photos.")] = None,
@@ -52,6 +53,7 @@ for _name, _stage in STAGES.items():
 
 
 @app.command()
+@plain_endings()
 def predict(
     files: Annotated[list[str], typer.Argument(metavar="FILE...")],
     run: Run = None,
@@ -67,6 +69,7 @@ def predict(
 
 
 @app.command("compile")
+@plain_endings()
 def compile_tflite(
     tflite: Annotated[str, typer.Argument(metavar="MODEL.tflite")],
     out: Annotated[str, typer.Option(metavar="DIR", help="Where to write the C.")],
@@ -78,6 +81,7 @@ def compile_tflite(
 
 
 @app.command()
+@plain_endings()
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Write a short, commented config"""
     config = folder / "config.yaml"
@@ -102,5 +106,4 @@ def boards() -> None:
 
 
 def main() -> None:
-    with plain_endings():
-        app(prog_name="tinykiln")
+    app(prog_name="tinykiln")

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from pipeline.graph import DISTRIBUTED, PREPARATORY, STAGES, steps_to
@@ -75,7 +76,7 @@ def _build_stage(prepared: Prepared, stage: str, callbacks: Sequence[Any]) -> No
         "fingerprint": prepared.fingerprints[stage],
         "inputs": prepared.inputs(stage),
         "plan": asdict(prepared.plan),
-        "versions": {library: importlib.metadata.version(library) for library in LIBRARIES},
+        "versions": _versions(),
     }
     started = time.monotonic()
     try:
@@ -88,6 +89,11 @@ def _build_stage(prepared: Prepared, stage: str, callbacks: Sequence[Any]) -> No
     if stage not in PREPARATORY:
         folder.confirm()
     folder.publish(stage, record | {"seconds": round(time.monotonic() - started, 1), "results": results})
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {library: importlib.metadata.version(library) for library in LIBRARIES}
 
 
 def _call(prepared: Prepared, stage: str, callbacks: Sequence[Any]) -> dict[str, Any]:

@@ -59,12 +59,13 @@ def _default_size(name: str | None, native_size: tuple[int, int]) -> tuple[int, 
 
 
 def _from_file(config: Config, classes: list[str], native_size: tuple[int, int]) -> tuple[Plan, Any]:
+    from pipeline.models.build import takes
     from pipeline.models.importing import load
     from pipeline.quantization.deployable import check_deployable
 
     keys, wanted = config.model, config.input
     assert keys.file
-    imported = load(keys.file, len(classes), keys.input_range, keys.head == "new", keys.freeze)
+    imported = load(keys.file, len(classes), keys.input_range, keys.head == "new", keys.freeze, keys.dropout)
     check_deployable(imported.model)
     color = "gray" if imported.channels == 1 else "rgb"
     if wanted.color not in (None, color):
@@ -76,9 +77,10 @@ def _from_file(config: Config, classes: list[str], native_size: tuple[int, int])
             f"{keys.file} runs only at {list(imported.size or ())}, but input.size is "
             f"{list(wanted.size or ())}. Remove input.size, or end the model with global pooling."
         )
-    for note in imported.notes:
-        print(note)
     size = wanted.size or imported.size or _default_size(None, native_size)
+    if not imported.fixed_size and not takes(imported.model, size):
+        raise Error(f"{keys.file} cannot run on images as small as {list(size)}. Set a larger input.size.")
+    print(f"Read {keys.file.name}.", *imported.notes, sep="\n  ")
     return Plan(classes, size, color, None, 1.0, imported.fixed_size, imported.pretrained), imported.model
 
 
@@ -86,11 +88,11 @@ def _check_fit(config: Config, plan: Plan, model: Any, board: Board) -> None:
     """Weights' values change no size, so the untrained model goes through the real converter and planner."""
     import numpy as np
     from stm32_export.codegen.compiler import footprint
-    from stm32_export.fit import check_fit
 
     from pipeline.models.build import build, resized
     from pipeline.quantization.convert import to_tflite
     from pipeline.quantization.fake_quant import calibrated
+    from stm32_export.fit import check_fit
 
     if plan.model:
         model = build(plan.model, plan.shape[2], len(plan.classes), plan.width)

@@ -7,17 +7,18 @@ from pipeline.graph import STAGES, steps_to
 from pipeline.prepare import Prepared
 from pipeline.settings import BOARD, DATA
 from pipeline.table import print_table
+from stm32_export.fit import kib
 
-# The files that a user comes for, each under its stage.
+# The file that a user comes to each stage for.
 _FILES = {
-    "augment": ["preview.png"],
-    "train": ["model.keras"],
-    "export-tflite": ["model.tflite"],
-    "export-onnx": ["model.onnx"],
-    "export-c": ["model.h"],
-    "firmware": ["firmware.bin"],
-    "evaluate": ["metrics.json"],
-    "report": ["index.html"],
+    "augment": "preview.png",
+    "train": "model.keras",
+    "export-tflite": "model.tflite",
+    "export-onnx": "model.onnx",
+    "export-c": "model.h",
+    "firmware": "firmware.bin",
+    "evaluate": "metrics.json",
+    "report": "index.html",
 }
 _MODELS = {"float": "float", "ptq": "int8, PTQ", "qat": "int8, QAT", "onnx": "int8, ONNX"}
 
@@ -43,7 +44,8 @@ def print_settings(prepared: Prepared) -> None:
 def print_results(prepared: Prepared, goal: str) -> None:
     folder = prepared.folder
     done = {stage: folder.record(stage)["results"] for stage in steps_to(goal)}
-    files = [(stage, _shown(folder.path / stage / name)) for stage in done for name in _FILES.get(stage, ())]
+    written = {stage: folder.path / stage / _FILES[stage] for stage in done if stage in _FILES}
+    files = [(stage, _shown(file)) for stage, file in written.items() if file.exists()]
     for table in (_accuracies(done), _memory(done), files):
         if table:
             print()
@@ -61,7 +63,7 @@ def _accuracies(done: dict[str, Any]) -> list[tuple[str, ...]]:
                 low, high = score["interval"]
                 accuracy = f"{score['accuracy']:.1%} ({low:.1%} to {high:.1%})"
                 shipped = ", shipped" if key == metrics["shipped"] else ""
-                rows.append((name, accuracy, _kib(score["bytes"]) + shipped))
+                rows.append((name, accuracy, kib(score["bytes"]) + shipped))
     elif quantized := done.get("quantize"):
         rows.append(("Model", "Validation accuracy"))
         for key, accuracy in quantized["val_accuracy"].items():
@@ -75,11 +77,14 @@ def _accuracies(done: dict[str, Any]) -> list[tuple[str, ...]]:
 
 
 def _memory(done: dict[str, Any]) -> list[tuple[str, ...]]:
-    return []
-
-
-def _kib(size: int) -> str:
-    return f"{size / 1024:,.1f} KiB"
+    if not (firmware := done.get("firmware")):
+        return []
+    rows = [(firmware["board"]["name"], "Needs", "Has, after the application's reserve")]
+    for name, memory in (("Flash", "flash"), ("RAM", "ram")):
+        needs, has = firmware[f"{memory}_bytes"], firmware[f"{memory}_available_bytes"]
+        rows.append((name, kib(needs), kib(has) + (": does not fit" if needs > has else "")))
+    milliseconds = done.get("emulate", firmware)["estimated_ms"]
+    return [*rows, ("Time", f"{milliseconds:,.1f} ms, estimated")]
 
 
 def _shown(path: Path) -> str:

@@ -1,0 +1,5 @@
+import sys
+
+from tests.light.stages import modules
+
+sys.modules.update(modules())
