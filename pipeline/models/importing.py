@@ -9,11 +9,9 @@ from pipeline.frameworks import keras
 from pipeline.models import heads
 from pipeline.models.conversion import Conversion, convert
 from pipeline.models.flattening import Flattened
+from pipeline.models.input_range import PIXELS, scale_input
 from pipeline.models.pretrained import is_pretrained, untrained_tail
-from pipeline.models.steps import IMAGE, Steps
 from stm32_export.errors import Error, did_you_mean
-
-_PIXELS = (0, 255)
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Imported:
 def load(
     file: Path,
     classes: int,
-    input_range: tuple[float, float] = _PIXELS,
+    input_range: tuple[float, float] = PIXELS,
     new_head: bool = False,
     freeze: int | str | None = None,
     dropout: float = 0.0,
@@ -65,7 +63,7 @@ def _adapt(
     new, head_notes = heads.fit_head(steps, shapes, classes, new_head)
     if dropout:
         heads.set_dropout(steps, dropout)
-    notes = [*_left_out(flat), *head_notes, *_scale(steps, input_range, pretrained)]
+    notes = [*_left_out(flat), *head_notes, *scale_input(steps, input_range, pretrained)]
     notes += _freeze(flat, freeze, pretrained)
 
     fixed_size = steps.needs_one_size()
@@ -92,22 +90,6 @@ def _left_out(flat: Flattened) -> list[str]:
     if shared := [layer for layer in flat.with_weights if flat.with_weights.count(layer) > 1]:
         notes.append(f"Each use of a shared layer ({listed(shared)}) gets its own copy of the weights.")
     return notes
-
-
-def _scale(steps: Steps, input_range: tuple[float, float], pretrained: bool) -> list[str]:
-    """Map pixels to `input_range`, and speak up where that looks like scaling twice, or never."""
-    first = steps.used()[0]
-    low, high = input_range
-    if (low, high) == _PIXELS:
-        if pretrained and first.kind != "Rescaling":
-            return [
-                "It is given pixels in 0..255. If it was trained on another range, set model.input_range."
-            ]
-        return []
-    steps.insert_after(IMAGE, "input_range", "Rescaling", scale=(high - low) / 255, offset=float(low))
-    if first.kind == "Rescaling":
-        return [f"Its layer '{first.name}' scales the pixels again, after model.input_range. Is that meant?"]
-    return []
 
 
 def _freeze(flat: Flattened, freeze: int | str | None, pretrained: bool) -> list[str]:

@@ -102,7 +102,8 @@ def _options(layer: Any) -> dict[str, Any]:
             module = getattr(keras, key.rpartition("_")[2] + "s")
             cls = getattr(module, value["class_name"].removesuffix("Initializer"))
             accepted = inspect.signature(cls.__init__).parameters
-            options[key] = cls(**{k: v for k, v in value["config"].items() if k in accepted})
+            arguments = {k: v for k, v in value["config"].items() if k in accepted}
+            options[key] = {"class_name": cls.__name__, "config": arguments}
     return options
 
 

@@ -292,3 +292,13 @@ def test_two_outputs_are_refused(save):
     image = keras3.Input((8, 8, 3))
     with pytest.raises(Error, match="2 outputs"):
         load(save(keras3.Model(image, [keras3.layers.Dense(3)(image) for _ in range(2)])), 3)
+
+
+@pytest.mark.parametrize(("white", "advice"), [(1, "[0, 1] or [-1, 1]"), (255, "[0, 255]")])
+def test_an_input_range_that_the_model_was_not_trained_on_is_pointed_out(white, advice, save):
+    body = [keras3.layers.Conv2D(4, 3), keras3.layers.BatchNormalization(momentum=0.0)]
+    original = as_if_trained(keras3.Sequential([keras3.Input((12, 16, 3)), *body]))
+    original(IMAGES / 255 * white, training=True)
+    file = save(original)
+    assert not any("input_range" in note for note in load(file, 3, (0, white)).notes)
+    assert any(advice in note for note in load(file, 3, (0, 256 - white)).notes)
