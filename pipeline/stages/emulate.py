@@ -68,7 +68,6 @@ def _print(results: dict[str, Any], board: Board) -> None:
     print(f"On an emulated {CORES[board.core]}, all {results['images']} images gave the host's bytes.")
     if results["self_test"]:
         print("firmware.bin itself passed its self-test on an emulated STM32F405.")
-    print(
-        f"One image takes {results['instructions']:,} instructions and {kib(results['stack_bytes'])} of stack.\n"
-        f"Estimated, not measured: {results['estimated_ms']:,.1f} ms on the {board.name} at {board.mhz:g} MHz."
-    )
+    stack, milliseconds = kib(results["stack_bytes"]), results["estimated_ms"]
+    print(f"One image takes {results['instructions']:,} instructions and {stack} of stack.")
+    print(f"Estimated, not measured: {milliseconds:,.1f} ms on the {board.name} at {board.mhz:g} MHz.")

@@ -28,7 +28,7 @@ int main(int count, char **words)
 {
     size_t bytes = atoi(words[count - 1]);
     void *pixels = malloc(bytes);
-    model_frame frame = {pixels, atoi(words[1]), atoi(words[2]), (model_format)atoi(words[3]), atoi(words[4])};
+    model_frame frame = {pixels, atoi(words[1]), atoi(words[2]), atoi(words[3]), atoi(words[4])};
     if (fread(pixels, 1, bytes, stdin) != bytes) return 1;
     model_load_frame(model_input(arena), &frame);
     fwrite(model_input(arena), 1, MODEL_INPUT_BYTES, stdout);

@@ -1,0 +1,71 @@
+import re
+import subprocess
+
+import flatbuffers
+import pytest
+from ai_edge_litert import schema_py_generated as schema
+
+from stm32_export.firmware.host import build_for_host
+from stm32_export.tflite_micro import write_project_files
+
+LABELS = ['12" pizza', "l'été", "a*/b", "what??/", "<b>", "end\\", "é1\n2"]
+
+# As TFLite Micro's micro_mutable_op_resolver.h spells them.
+METHODS = {
+    "ADD": "AddAdd",
+    "AVERAGE_POOL_2D": "AddAveragePool2D",
+    "CONV_2D": "AddConv2D",
+    "DEPTHWISE_CONV_2D": "AddDepthwiseConv2D",
+    "FULLY_CONNECTED": "AddFullyConnected",
+    "HARD_SWISH": "AddHardSwish",
+    "MAX_POOL_2D": "AddMaxPool2D",
+    "PADV2": "AddPadV2",
+    "RELU6": "AddRelu6",
+}
+
+PROGRAM = r"""
+#include <stdio.h>
+#include "ai_model_config.h"
+#include "model_data.c"
+CLASSES_TABLE;
+int main(void)
+{
+    printf("%d %d %d %d %d %d|", (int)__alignof__(model_data), INPUT_HEIGHT, INPUT_WIDTH, INPUT_CHANNELS,
+           ASPECT_RATIO_MODE, PP_COLOR_MODE);
+    for (int i = 0; i < NB_CLASSES; i++) printf("%s|", classes_table[i]);
+    return !fwrite(model_data, MODEL_DATA_BYTES, 1, stdout);
+}
+"""
+
+
+def outline(used, channels=3, field="builtinCode"):
+    """A file with an input and operators, and no more. Its table lists an operator that it does not use."""
+    model, graph, tensor = schema.ModelT(), schema.SubGraphT(), schema.TensorT()
+    tensor.shape = [1, 24, 40, channels]
+    graph.tensors, graph.inputs = [tensor], [0]
+    graph.operators = [schema.OperatorT(opcodeIndex=index) for index in range(len(used))]
+    codes = [getattr(schema.BuiltinOperator, name) for name in [*used, "DEQUANTIZE"]]
+    model.operatorCodes = [schema.OperatorCodeT(**{field: code}) for code in codes]
+    model.subgraphs = [graph]
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
+
+
+@pytest.mark.parametrize("field", ["builtinCode", "deprecatedBuiltinCode"])
+def test_the_resolver_has_each_operator_of_the_file_once(tmp_path, field):
+    write_project_files(outline([*METHODS, "ADD"], field=field), LABELS, "crop", tmp_path)
+    resolver = (tmp_path / "model_op_resolver.h").read_text()
+    assert re.findall(r"resolver\.(Add\w+)", resolver) == list(METHODS.values())
+    assert f"MicroMutableOpResolver<{len(METHODS)}>" in resolver
+
+
+@pytest.mark.parametrize(
+    ("resize", "channels", "settings"), [("crop", 3, "3 2 1"), ("pad", 1, "1 3 3"), ("stretch", 3, "3 1 1")]
+)
+def test_c_sees_the_aligned_file_its_settings_and_the_exact_names(tmp_path, resize, channels, settings):
+    tflite = outline(["ADD"], channels)
+    write_project_files(tflite, LABELS, resize, tmp_path)
+    (tmp_path / "main.c").write_text(PROGRAM)
+    output = subprocess.check_output([build_for_host(["main.c"], tmp_path, "zig", sanitize=False)])
+    assert output == "|".join([f"16 24 40 {settings}", *LABELS, ""]).encode() + tflite
