@@ -66,7 +66,7 @@ def at_size(images: Sequence[np.ndarray], size: tuple[int, int]) -> np.ndarray:
     return batch
 
 
-def check_transforms(calls: Sequence[Call] | None, channels: int) -> None:
+def check_transforms(calls: Sequence[Call] | None, channels: int = 3) -> None:
     """Refuses unknown names and arguments before any image is decoded."""
     Transforms(calls or [])
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -46,9 +47,9 @@ def from_chief(values: list[float]) -> list[float]:
     return strategy().reduce("SUM", parts, axis=None).numpy().tolist()
 
 
-def local(variable: tf.Variable) -> tf.Variable:
+def local(value: Any) -> Any:
     """This process's first copy. Reading a distributed BatchNorm statistic would wait for every worker."""
-    return strategy().experimental_local_results(variable)[0]
+    return strategy().experimental_local_results(value)[0]
 
 
 def bfloat16_helps(model: keras.Model) -> bool:

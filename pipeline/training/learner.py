@@ -37,33 +37,34 @@ class Learner:
                 layer.momentum = min(layer.momentum, _LIVE_MOMENTUM)
         self.model, self.optimizer, self.average = model, optimizer, AveragedModel(model, twin)
         self.score_live, self.score_average = scorer(model), scorer(twin)
-        self._class_weights = np.ones(model.output_shape[-1]) if class_weights is None else class_weights
+        weights = np.float32(1 if class_weights is None else class_weights)
         self._precision = bfloat16_arithmetic if bfloat16 else nullcontext
         network = with_seeded_dropout(model, seed, optimizer.iterations)
 
-        def on_replica(
-            images: tf.Tensor, targets: tf.Tensor, shares: tf.Tensor, weights: tf.Tensor
-        ) -> tf.Tensor:
+        def on_replica(images: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+            images, targets, shares = _this_replicas(images, targets)
             with tf.GradientTape() as tape:
                 logits = network(tf.cast(images, tf.float32), training=True)
                 losses = keras.losses.categorical_crossentropy(targets, logits, True, label_smoothing)
-                loss = tf.reduce_sum(losses * shares * weights)
+                loss = tf.reduce_sum(losses * shares * tf.reduce_sum(targets * weights, axis=1))
                 if network.losses:
                     loss += tf.nn.scale_regularization_loss(tf.add_n(network.losses))
             variables = model.trainable_variables
             optimizer.apply_gradients(zip(tape.gradient(loss, variables), variables, strict=True))
-            return tf.stack(
-                [loss, tf.reduce_sum(keras.metrics.categorical_accuracy(targets, logits) * shares)]
-            )
+            right = keras.metrics.categorical_accuracy(targets, logits)
+            return tf.stack([loss, tf.reduce_sum(right * shares)])
 
-        @tf.function(autograph=False)
-        def step(batch: tuple[tf.Tensor, ...], live_share: tf.Tensor, rate_ratio: tf.Tensor) -> tf.Tensor:
+        # One trace serves every resolution and batch size: a trace costs as much as fifty steps.
+        batch = [tf.TensorSpec(model.input_shape, tf.uint8), tf.TensorSpec(model.output_shape)]
+
+        @tf.function(input_signature=[*batch, tf.TensorSpec(()), tf.TensorSpec(())], autograph=False)
+        def step(images: tf.Tensor, targets: tf.Tensor, live_share: tf.Tensor, ratio: tf.Tensor) -> tf.Tensor:
             before = [tf.identity(variable) for variable, _ in boosts]
-            scores = strategy().reduce("SUM", strategy().run(on_replica, batch), axis=None)
+            scores = strategy().reduce("SUM", strategy().run(on_replica, (images, targets)), axis=None)
             for (variable, boost), old in zip(boosts, before, strict=True):
                 variable.assign_add((boost - 1) * (variable - old))
             self.average.follow(live_share)
-            optimizer.learning_rate.assign(optimizer.learning_rate * rate_ratio)
+            optimizer.learning_rate.assign(optimizer.learning_rate * ratio)
             return scores
 
         self._step = step
@@ -86,21 +87,9 @@ class Learner:
         self, images: np.ndarray, targets: np.ndarray, live_share: float, rate_ratio: float
     ) -> dict[str, float]:
         """Learns from one batch, moves the average by `live_share`, and multiplies the rate for the next step."""
-        count, replicas = len(images), strategy().num_replicas_in_sync
-        # Every replica needs an image for its BatchNorm: fill up with repeats that count for nothing.
-        rows = np.arange(max(count, replicas))
-        shares = (rows < count) / np.float32(count)
-        columns = (
-            images[rows % count],
-            targets[rows % count],
-            shares,
-            (targets @ self._class_weights)[rows % count],
-        )
-        batch = tuple(map(_distributed, columns))
         with self._precision():
-            loss, accuracy = (
-                self._step(batch, np.float32(live_share), np.float32(rate_ratio)).numpy().tolist()
-            )
+            scores = self._step(images, targets, np.float32(live_share), np.float32(rate_ratio))
+        loss, accuracy = scores.numpy().tolist()
         return {"loss": loss, "accuracy": accuracy}
 
 
@@ -109,7 +98,8 @@ def scorer(model: keras.Model) -> Callable[[np.ndarray, np.ndarray], tuple[float
 
     @tf.function(input_signature=[tf.TensorSpec(model.input_shape, tf.uint8)], autograph=False)
     def log_probabilities(images: tf.Tensor) -> tf.Tensor:
-        return tf.nn.log_softmax(model(tf.cast(images, tf.float32), training=False))
+        logits = strategy().run(model, (tf.cast(images, tf.float32),), {"training": False})
+        return tf.nn.log_softmax(local(logits))
 
     def score(images: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
         starts = range(0, len(images), _SCORING_BATCH)
@@ -121,9 +111,11 @@ def scorer(model: keras.Model) -> Callable[[np.ndarray, np.ndarray], tuple[float
     return score
 
 
-def _distributed(array: np.ndarray) -> tf.distribute.DistributedValues:
-    parts = np.array_split(array, strategy().num_replicas_in_sync)
-    dtype = tf.uint8 if array.dtype == np.uint8 else tf.float32
-    return strategy().experimental_distribute_values_from_function(
-        lambda replica: tf.constant(parts[replica.replica_id_in_sync_group], dtype)
-    )
+def _this_replicas(images: tf.Tensor, targets: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """This replica's rows of the whole batch, and each row's share of the batch's mean."""
+    replica, count = tf.distribute.get_replica_context(), tf.shape(images)[0]
+    replicas = replica.num_replicas_in_sync
+    # Every replica needs an image for its BatchNorm: fill up with repeats that count for nothing.
+    rows = tf.range(replica.replica_id_in_sync_group, tf.maximum(count, replicas), replicas)
+    shares = tf.cast(rows < count, tf.float32) / tf.cast(count, tf.float32)
+    return tf.gather(images, rows % count), tf.gather(targets, rows % count), shares
