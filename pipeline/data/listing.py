@@ -2,7 +2,6 @@
 
 import json
 import os
-import unicodedata
 from collections import Counter
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -12,15 +11,15 @@ from pathlib import Path
 from statistics import median_low
 from typing import Any
 
+from pipeline.data.class_names import settle_labels
 from pipeline.data.entry import Entry, few
 from pipeline.data.label_files import TABLE_SUFFIXES, read_tables
 from pipeline.data.layouts import find_entries
-from pipeline.data.limits import MAX_CLASSES
-from pipeline.data.sources import Folder, Source, Tar, Zip, file_stamp
+from pipeline.data.sources import Folder, Source, Tar, Zip
 from stm32_export.errors import Error, did_you_mean
 
 _TAR_SUFFIXES = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
-_CACHE_FILE = "listing-1.json"  # the number goes up when the same files would be listed otherwise
+_CACHE_FILE = "listing-2.json"  # the number goes up when the same files would be listed otherwise
 _PEEKED_IMAGES = 32
 
 
@@ -41,21 +40,32 @@ def scan(path: Path | None, cache: Path | None = None, run: Path | None = None) 
     """
     path = Path(path or str(files("tinykiln_datasets") / "fashion_mnist.npz"))
     known = _read_cache(cache, path)
-    packed = path.is_file() and not path.name.lower().endswith(TABLE_SUFFIXES)
-    stamp = file_stamp(path) if packed else None
-    if stamp and known.get("stamp") == stamp:
-        return _summarize(path, [Entry(*row) for row in known["entries"]], known["notes"])
+    earlier = list(map(Entry._make, known.get("entries", [])))
+    packed = not (path.is_dir() or path.name.lower().endswith(TABLE_SUFFIXES))
+    folder = Folder(path if path.is_dir() else path.parent, run)
+    watched = folder.stamps(folder.names if path.is_dir() else [path.name])
+
+    def stamps_with(entries: list[Entry]) -> dict[str, str | None]:
+        """A table can name files anywhere."""
+        return (
+            watched if packed else watched | folder.stamps(e.name for e in entries if e.name not in watched)
+        )
+
+    stamps = stamps_with(earlier)
+    if stamps == known.get("stamps") and all(stamps.values()) and (packed or all(e.digest for e in earlier)):
+        return _summarize(path, earlier, known["digest"], known["notes"])
 
     notes: list[str] = []
-    with closing(open_source(path, run)) as source:
-        entries = _settle_labels(_entries(source, path, notes), path)
-        digests, stamped = _digests(source, entries, known.get("digests", {}))
-    entries = sorted((Entry(*entry[:3], digests[entry.name]) for entry in entries), key=lambda e: e[:2])
-    if stamp:
-        _write_cache(cache, path, {"stamp": stamp, "entries": entries, "notes": notes})
-    elif stamped != known.get("digests", {}):
-        _write_cache(cache, path, {"digests": stamped})
-    return _summarize(path, entries, notes)
+    with closing(folder if path.is_dir() else open_source(path, run)) as source:
+        entries = settle_labels(_entries(source, path, notes), path)
+        stamps = stamps_with(entries)
+        unchanged = {
+            name for name, stamp in known.get("stamps", {}).items() if stamp and stamp == stamps.get(name)
+        }
+        entries = _with_digests(source, entries, {e.name: e.digest for e in earlier if e.name in unchanged})
+    digest = sha256(json.dumps(entries).encode()).hexdigest()
+    _write_cache(cache, path, {"stamps": stamps, "entries": entries, "digest": digest, "notes": notes})
+    return _summarize(path, entries, digest, notes)
 
 
 def native_format(listing: Listing) -> tuple[tuple[int, int], str]:
@@ -108,69 +118,19 @@ def _entries(source: Source, path: Path, notes: list[str]) -> list[Entry]:
     return source.entries or find_entries(source, notes)
 
 
-def _settle_labels(entries: list[Entry], path: Path) -> list[Entry]:
-    """One spelling for each class, whichever split or operating system it came from."""
-    clean = {label: unicodedata.normalize("NFC", label).strip() for label in {e.label for e in entries}}
-    trained = {clean[entry.label] for entry in entries if entry.split in (None, "train")}
-    classes = sorted(trained or clean.values())
-    _check_classes(classes, path)
-    if not trained:
-        raise Error(f"{path} has validation or test images, but none for training. Add a train split.")
-    by_case = {name.casefold(): name for name in classes}
-    for label, name in sorted(clean.items()):
-        if name not in trained and name.casefold() not in by_case:
-            example = next(entry.name for entry in entries if entry.label == label)
-            raise Error(
-                f"The class '{name}' of {example} has no training images in {path}. "
-                f"Add some, or rename it. {did_you_mean(name, classes)}"
-            )
-        clean[label] = name if name in trained else by_case[name.casefold()]
-    return [e if clean[e.label] == e.label else e._replace(label=clean[e.label]) for e in entries]
-
-
-def _check_classes(classes: list[str], path: Path) -> None:
-    if len(classes) < 2:
-        raise Error(
-            f"A classifier needs two classes or more, and {path} has {few(classes) or 'none'}. "
-            "To detect one thing, add a class of images without it."
-        )
-    if len(classes) > MAX_CLASSES:
-        raise Error(
-            f"{path} has {len(classes):,} classes ({few(classes)}), and the limit is {MAX_CLASSES:,}. "
-            "Check that these are the labels."
-        )
-    seen: dict[str, str] = {}
-    for name in classes:
-        if not name or any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name):
-            raise Error(f"The class name {name!a} in {path} is not one line of UTF-8 text. Rename it.")
-        # A and a are fair classes for a reader of letters; Cat and cat are a slip.
-        if len(name) > 1 and (twin := seen.setdefault(name.casefold(), name)) != name:
-            raise Error(
-                f"The classes '{twin}' and '{name}' in {path} differ only in letter case. "
-                "Spell them alike if they are one class, or rename one."
-            )
-
-
-def _digests(
-    source: Source, entries: list[Entry], known: dict[str, str]
-) -> tuple[dict[str, str], dict[str, str]]:
-    """Each file's digest by name, and by name and stamp for the next time."""
-    digests, stamped = {}, {}
-    for entry in source.in_reading_order(entries):
-        stamp = source.stamp(entry.name)
-        key = f"{entry.name} {stamp}"
+def _with_digests(source: Source, entries: list[Entry], known: dict[str, str]) -> list[Entry]:
+    digested = []
+    for name, label, split, _ in source.in_reading_order(entries):
         try:
-            digests[entry.name] = known.get(key) or sha256(source.read(entry.name)).hexdigest()[:32]
+            digest = known.get(name) or sha256(source.read(name)).hexdigest()[:32]
         except OSError:  # the data stage lists it with the other unreadable files
-            digests[entry.name] = ""
-        if stamp:
-            stamped[key] = digests[entry.name]
-    return digests, stamped
+            digest = ""
+        digested.append(Entry(name, label, split, digest))
+    return sorted(digested, key=lambda entry: entry[:2])
 
 
-def _summarize(path: Path, entries: list[Entry], notes: list[str]) -> Listing:
+def _summarize(path: Path, entries: list[Entry], digest: str, notes: list[str]) -> Listing:
     counts = dict(sorted(Counter(entry.label for entry in entries).items()))
-    digest = sha256(json.dumps(entries).encode()).hexdigest()
     return Listing(path, entries, list(counts), counts, digest, notes)
 
 

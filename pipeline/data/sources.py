@@ -49,10 +49,6 @@ class Source(ABC):
         """A compressed stream has to start again for every step back."""
         return sorted(entries, key=lambda entry: self._positions.get(entry.name, 0))
 
-    def stamp(self, name: str) -> str | None:
-        """Something cheap that changes whenever the file does, if there is such a thing."""
-        return None
-
     def close(self) -> None:  # noqa: B027
         pass
 
@@ -81,12 +77,23 @@ class Folder(Source):
     def in_reading_order(self, entries: list[Entry]) -> list[Entry]:
         return entries
 
-    def stamp(self, name: str) -> str | None:
-        return file_stamp(self._locate(name))
+    def stamps(self, names: Iterable[str]) -> dict[str, str | None]:
+        """For each file, something cheap that changes whenever it does; None if that cannot be known."""
+        stamps: dict[str, str | None] = dict.fromkeys(names)
+        now = time.time()
+        for name in stamps:
+            try:
+                stat = os.stat(self._locate(name))  # noqa: PTH116
+            except (OSError, ValueError):
+                continue
+            if abs(now - stat.st_mtime) >= _SETTLED_SECONDS:
+                stamps[name] = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+        return stamps
 
     def _locate(self, name: str) -> str:
         # Plain strings: pathlib would double the time that an up-to-date run spends on each file.
-        return name if os.path.isabs(name) else self._prefix + name  # noqa: PTH117
+        absolute = name.startswith("/") or (name[1:3] == ":/" and os.name == "nt")
+        return name if absolute else self._prefix + name
 
     def _walk(self, folder: Path, prefix: str, above: tuple[str, ...]) -> Iterator[str]:
         real = os.path.realpath(folder)
@@ -96,7 +103,7 @@ class Folder(Source):
             children = [child for child in os.scandir(folder) if not _is_clutter(child.name)]
         except OSError as error:
             raise Error(f"Cannot list {folder}: {error.strerror}. Check its permissions.") from error
-        if any(child.name == "stage.json" for child in children):  # another run's output
+        if prefix and any(child.name in ("tinykiln.json", "stage.json") for child in children):  # another run
             return
         for child in children:
             if child.is_file():
@@ -169,16 +176,6 @@ class Tar(Source):
 
     def close(self) -> None:
         self._archive.close()
-
-
-def file_stamp(path: str | Path) -> str | None:
-    try:
-        stat = os.stat(path)  # noqa: PTH116
-    except OSError:
-        return None
-    if abs(time.time() - stat.st_mtime) < _SETTLED_SECONDS:
-        return None
-    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
 
 
 @contextmanager

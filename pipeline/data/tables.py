@@ -59,6 +59,8 @@ def parse_table(text: str, where: str) -> list[Row]:
         if not cells[file] or not any(labels):
             lacking = f"'{cells[file]}' has no label" if cells[file] else "there is no file name"
             raise Error(f"{at}: {lacking}. Fill it in, or delete the row.")
+        if "\0" in cells[file]:
+            raise Error(f"{at}: the file name has a NUL character in it. Type it again.")
         if len(labels) > 1:
             raise Error(f"{at}: '{cells[file]}' is labelled {few(labels)}. Give each image one class.")
         word = "" if split is None else cells[split]

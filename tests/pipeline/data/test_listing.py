@@ -89,3 +89,13 @@ def test_the_embedded_sample_is_balanced_and_under_five_megabytes():
     assert {(split, count) for (split, _), count in tally.items()} == {("train", 940), ("test", 200)}
     assert len(sample.classes) == 10
     assert sample.path.stat().st_size <= 5_000_000
+
+
+def test_the_cache_follows_a_table_and_the_files_that_it_names_elsewhere(photos, tmp_path):
+    rows = "../photos/cat/0.png,cat\n../photos/dog/0.png,dog\n"
+    table = write(tmp_path / "tables", {"l.csv": rows}) / "l.csv"
+    before = scan(table, tmp_path / "cache").digest
+    overwrite_keeping_size_and_time(photos / "cat/0.png")
+    assert scan(table, tmp_path / "cache").digest != before
+    table.write_text(rows.replace(",dog", ",hound"))
+    assert scan(table, tmp_path / "cache").classes == ["cat", "hound"]
