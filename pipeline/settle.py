@@ -10,13 +10,13 @@ from typing import Any
 from pipeline.config.schema import Config
 from pipeline.data.listing import Listing, native_format
 from pipeline.job import Plan
+from pipeline.models.auto import Choice, candidates, default_size, first_that
 from pipeline.models.names import MODELS
 from stm32_export.boards import DEFAULT_BOARD, Board
 from stm32_export.errors import Error
+from stm32_export.fit import Sizes, check_fit, fit_of
 
 SETTLE_REVISION = 1  # raise it when the same config and photos begin to settle otherwise
-
-_CHANNELS = {"gray": 1, "rgb": 3}
 
 
 def settle(config: Config, listing: Listing) -> Plan:
@@ -28,34 +28,28 @@ def settle(config: Config, listing: Listing) -> Plan:
     else:
         plan, model = _built_in(config, listing, native_size, config.input.color or native_color), None
     if board:
-        _check_fit(config, plan, model, board)
+        check_fit(_footprint(config, plan, model, board), board, config.target.reserve)
     return plan
 
 
 def _built_in(config: Config, listing: Listing, native_size: tuple[int, int], color: str) -> Plan:
-    name, size = config.model.name, config.input.size
-    if name == "auto":
-        from pipeline.models.auto import choose
+    def plan_for(choice: Choice) -> Plan:
+        name, width, size = choice
+        return Plan(listing.classes, size, color, name, width, fixed_size=False, pretrained=False)
 
-        name, width, size = choose(
-            len(listing.classes),
-            _CHANNELS[color],
-            size,
-            native_size,
-            sum(entry.split in (None, "train") for entry in listing.entries),
-            config.target.named_board() or DEFAULT_BOARD,
-            config.target.reserve,
-        )
-    else:
-        width = config.model.width or MODELS[name].width
-    size = size or _default_size(name, native_size)
-    return Plan(listing.classes, size, color, name, width, fixed_size=False, pretrained=False)
+    name, width, size = config.model.name, config.model.width, config.input.size
+    if name != "auto":
+        return plan_for(Choice(name, width or MODELS[name].width, size or default_size(name, native_size)))
 
+    board = config.target.named_board() or DEFAULT_BOARD
+    print(f"Choosing a model for the {board.name}", flush=True)
+    images = sum(entry.split in (None, "train") for entry in listing.entries)
+    choices = candidates(size, native_size, images, width)
 
-def _default_size(name: str | None, native_size: tuple[int, int]) -> tuple[int, int]:
-    from pipeline.models.auto import default_size
+    def fits(choice: Choice) -> bool:
+        return fit_of(_footprint(config, plan_for(choice), None, board), board, config.target.reserve).fits
 
-    return default_size(name, native_size)
+    return plan_for(first_that(fits, choices) or choices[-1])
 
 
 def _from_file(config: Config, classes: list[str], native_size: tuple[int, int]) -> tuple[Plan, Any]:
@@ -77,28 +71,27 @@ def _from_file(config: Config, classes: list[str], native_size: tuple[int, int])
             f"{keys.file} runs only at {list(imported.size or ())}, but input.size is "
             f"{list(wanted.size or ())}. Remove input.size, or end the model with global pooling."
         )
-    size = wanted.size or imported.size or _default_size(None, native_size)
+    size = wanted.size or imported.size or default_size(None, native_size)
     if not imported.fixed_size and not takes(imported.model, size):
         raise Error(f"{keys.file} cannot run on images as small as {list(size)}. Set a larger input.size.")
     print(f"Read {keys.file.name}.", *imported.notes, sep="\n  ")
     return Plan(classes, size, color, None, 1.0, imported.fixed_size, imported.pretrained), imported.model
 
 
-def _check_fit(config: Config, plan: Plan, model: Any, board: Board) -> None:
+def _footprint(config: Config, plan: Plan, model: Any, board: Board) -> Sizes:
     """Weights' values change no size, so the untrained model goes through the real converter and planner."""
     import numpy as np
-    from stm32_export.codegen.compiler import footprint
 
     from pipeline.models.build import build, resized
     from pipeline.quantization.convert import to_tflite
     from pipeline.quantization.fake_quant import calibrated
-    from stm32_export.fit import check_fit
+    from stm32_export.codegen.compiler import footprint
 
     if plan.model:
         model = build(plan.model, plan.shape[2], len(plan.classes), plan.width)
     images = np.random.default_rng(0).integers(0, 256, (2, *plan.shape), np.uint8)
     tflite = to_tflite(calibrated(resized(model, plan.size), images, config.quantize.per_channel_dense))
-    check_fit(footprint(tflite, board.core), board, config.target.reserve)
+    return footprint(tflite, board.core)
 
 
 def check_transforms(config: Config, plan: Plan, source: str) -> None:

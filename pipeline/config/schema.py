@@ -54,7 +54,9 @@ class Input(Section):
 
 class Model(Section):
     name: str = Field("auto", description="A built-in model, or `auto` to choose one for the board.")
-    width: float | None = Field(None, gt=0, le=16, description="Multiplies a built-in model's channels.")
+    width: float | None = Field(
+        None, gt=0, le=16, description="Multiplies a built-in model's channels. Unset: the model's own."
+    )
     dropout: float = Field(0, ge=0, lt=1, description="Dropout before the last layer, if that is ours.")
     file: UserPath | None = Field(None, description="Your own `.keras` or `.h5` model, instead of a name.")
     input_range: tuple[float, float] = Field(
@@ -83,8 +85,6 @@ class Model(Section):
             if getattr(self, key) != Model.model_fields[key].default:
                 kind = "a built-in model" if self.file else "a model that is given as model.file"
                 raise ValueError(f"model.{key} is only for {kind}. Remove it")
-        if self.name == "auto" and self.width:
-            raise ValueError("`auto` chooses the width itself. Give model.name too, or remove model.width")
         if self.input_range[0] >= self.input_range[1]:
             raise ValueError("model.input_range is [black, white], and white is the larger")
         return self

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, get_args
+from types import UnionType
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
-from pipeline.config.base import CodeRef
 from pipeline.config.schema import Config
 from stm32_export.errors import Error, did_you_mean
 
@@ -22,8 +22,9 @@ _PLAIN_WORDS = {
 
 def section_of(field: FieldInfo) -> type[BaseModel] | None:
     """The section that a key holds, or may hold."""
-    for kind in (field.annotation, *get_args(field.annotation)):
-        if isinstance(kind, type) and issubclass(kind, BaseModel) and kind is not CodeRef:
+    either = get_args(field.annotation) if get_origin(field.annotation) is UnionType else [field.annotation]
+    for kind in either:
+        if isinstance(kind, type) and issubclass(kind, BaseModel):
             return kind
     return None
 
