@@ -1,0 +1,204 @@
+"""What to try next. Each rule looks at one thing in the run's figures, and speaks only if it applies."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from statistics import median
+
+import numpy as np
+
+from pipeline.metrics import accuracy
+from pipeline.report.facts import Facts
+from stm32_export.fit import kib
+
+_GOOD = 0.95  # above this, accuracy is not what to work on
+_WANTED_MARGIN = 0.03
+
+
+@dataclass(frozen=True)
+class Advice:
+    title: str
+    reason: str
+    setting: str | None = None  # key=value
+
+
+def advise(facts: Facts) -> list[Advice]:
+    """The most pressing first."""
+    return [advice for rule in _RULES for advice in rule(facts)]
+
+
+def _too_large(facts: Facts) -> Iterator[Advice]:
+    if not facts.firmware["fits"]:
+        yield Advice(
+            "Use a smaller model",
+            f"{facts.firmware['verdict']} A smaller input.size saves RAM, and a narrower model saves both.",
+        )
+
+
+def _guessing(facts: Facts) -> Iterator[Advice]:
+    if not facts.beats_guessing:
+        untrained = not facts.history and not facts.pretrained
+        remedy = (
+            "It was never trained: give it some epochs."
+            if untrained
+            else "Check that the labels are right, and that you can tell the classes apart in augment/preview.png."
+        )
+        yield Advice(
+            "Do not deploy this model yet",
+            f"Always giving the commonest answer would score {facts.guessing:.1%}, and this test cannot "
+            f"show that the model does better. {remedy}",
+        )
+
+
+def _conflicts(facts: Facts) -> Iterator[Advice]:
+    if count := facts.data["findings"]["conflicts"]:
+        yield Advice(
+            "Fix the labels that disagree",
+            f"Pictures filed under more than one class: {count:,}. They are listed in data/findings.json.",
+        )
+
+
+def _unlike_test(facts: Facts) -> Iterator[Advice]:
+    val = facts.quantize["val_accuracy"][facts.quantize["shipped"]]
+    count = sum(facts.data["counts"]["val"].values())
+    lowest = accuracy(np.arange(count) < round(val * count), np.ones(count))["interval"][0]
+    if lowest > facts.shipped["interval"][1]:
+        yield Advice(
+            "Train on photos like the test's",
+            f"The model scores {val:.1%} on validation images and {facts.shipped['accuracy']:.1%} on the "
+            "test, which is more than luck explains. The two probably differ in camera, light or background.",
+        )
+
+
+def _few_photos(facts: Facts) -> Iterator[Advice]:
+    if facts.shipped["accuracy"] >= _GOOD:
+        return
+    typical = median(facts.data["counts"]["train"].values())
+    head_start = "" if facts.pretrained else " If you cannot, start from a pretrained model (model.file)."
+    if _training_lead(facts) > 0.08:
+        last = facts.history[-1]
+        yield Advice(
+            "Add more varied photos",
+            f"The model gets {last['accuracy']:.0%} of its training images right, but {last['val_accuracy']:.0%} "
+            f"of new ones: it has partly learnt them by heart.{head_start}",
+        )
+    elif typical < 100:
+        yield Advice(
+            "Add more photos",
+            f"A typical class has {typical:.0f} to train on. Aim for 100 or more, taken with the camera and "
+            f"in the places where the product will work.{head_start}",
+        )
+
+
+def _unfinished(facts: Facts) -> Iterator[Advice]:
+    if facts.history and facts.history[-1]["accuracy"] < _GOOD and _training_lead(facts) <= 0.08:
+        epochs, last = len(facts.history), facts.history[-1]
+        if facts.shipped["accuracy"] < _GOOD:
+            yield Advice(
+                "Train for longer",
+                f"At epoch {epochs} the model gets only {last['accuracy']:.0%} of its own training images "
+                f"right, against {last['val_accuracy']:.0%} of new ones, so it probably has more to learn.",
+                f"train.epochs={2 * epochs}",
+            )
+
+
+def _lost_in_int8(facts: Facts) -> Iterator[Advice]:
+    scores = facts.quantize["val_accuracy"]
+    lost = scores["float"] - scores[facts.quantize["shipped"]]
+    if lost > 0.015 and lost * sum(facts.data["counts"]["val"].values()) > 2.5:
+        yield Advice(
+            "Win back what 8 bits cost",
+            f"Validation accuracy fell by {100 * lost:.1f} points from float to int8. "
+            "More fine-tuning in int8 may recover it.",
+            f"quantize.epochs={max(3, 2 * facts.quantize['epochs'])}",
+        )
+
+
+def _mixed_up(facts: Facts) -> Iterator[Advice]:
+    classes, counts = facts.evaluate["classes"], np.array(facts.evaluate["confusion"])
+    pairs = np.triu(counts + counts.T, 1)
+    first, second = np.unravel_index(pairs.argmax(), pairs.shape)
+    # With a few classes, some pair always has a large share.
+    if pairs.max() >= max(5, 2 * pairs.sum() / math.comb(len(classes), 2)) and facts.beats_guessing:
+        yield Advice(
+            f"Look at “{classes[first]}” and “{classes[second]}”",
+            f"Taking one for the other makes {pairs.max():,} of the {pairs.sum():,} mistakes. Add photos that "
+            "show the difference, or merge the two if your product need not tell them apart.",
+        )
+
+
+def _unbalanced(facts: Facts) -> Iterator[Advice]:
+    counts = facts.data["counts"]["train"]
+    smallest, largest = min(counts, key=counts.get), max(counts, key=counts.get)
+    if counts[largest] > 3 * counts[smallest] and not facts.class_weights:
+        yield Advice(
+            "Even out the classes",
+            f"“{largest}” has {counts[largest]:,} training images and “{smallest}” has {counts[smallest]:,}, "
+            "so the model leans towards the first. Add photos, or make the rare ones count for more.",
+            "train.class_weights=balanced",
+        )
+
+
+def _small_test(facts: Facts) -> Iterator[Advice]:
+    low, high = facts.shipped["interval"]
+    if high - low > 0.1:
+        share = (low + high) / 2
+        needed = math.ceil(1.96**2 * share * (1 - share) / _WANTED_MARGIN**2 / 50) * 50
+        yield Advice(
+            "Test on more photos",
+            f"With {facts.evaluate['images']:,} test images, the true accuracy could be anywhere from {low:.0%} "
+            f"to {high:.0%}. About {needed:,} would narrow that to {100 * _WANTED_MARGIN:.0f} points either way.",
+        )
+
+
+def _spare_room(facts: Facts) -> Iterator[Advice]:
+    firmware = facts.firmware
+    flash, ram = (
+        firmware[f"{kind}_available_bytes"] - firmware[f"{kind}_bytes"] for kind in ("flash", "ram")
+    )
+    roomy = flash > firmware["flash_bytes"] and ram > firmware["ram_bytes"]
+    if roomy and facts.beats_guessing and facts.shipped["accuracy"] < _GOOD and _training_lead(facts) <= 0.08:
+        sharper = min(facts.data["native_size"]) >= 1.5 * max(facts.shape[:2])
+        yield Advice(
+            "Spend the spare memory",
+            f"The board has {kib(flash)} of flash and {kib(ram)} of RAM left for the model. A larger one "
+            f"(model.name, model.width){' or a sharper image (input.size)' if sharper else ''} is usually "
+            "more accurate, and slower.",
+        )
+
+
+def _try_it(facts: Facts) -> Iterator[Advice]:
+    if facts.sample:
+        yield Advice(
+            "Use your own photos",
+            "This run learnt the built-in sample. Put your photos in one folder for each class.",
+            "data.path=photos",
+        )
+    if facts.firmware["self_test"] and facts.beats_guessing:
+        emulate = "" if facts.emulate else " Without a board, make emulate runs the model in QEMU."
+        yield Advice(
+            "Run it on the chip",
+            f"Flash firmware/firmware.bin to the {facts.firmware['board']['name']}: it checks the model's "
+            f"answers and measures the real time.{emulate}",
+        )
+
+
+def _training_lead(facts: Facts) -> float:
+    """How much better the model does on its training images than on new ones."""
+    return facts.history[-1]["accuracy"] - facts.history[-1]["val_accuracy"] if facts.history else 0
+
+
+_RULES: list[Callable[[Facts], Iterator[Advice]]] = [
+    _too_large,
+    _guessing,
+    _conflicts,
+    _unlike_test,
+    _few_photos,
+    _unfinished,
+    _lost_in_int8,
+    _mixed_up,
+    _unbalanced,
+    _small_test,
+    _spare_room,
+    _try_it,
+]

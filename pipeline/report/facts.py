@@ -1,0 +1,45 @@
+"""What the report is drawn from: the results of the earlier stages."""
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+Results = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Facts:
+    model: str  # a built-in model's name and width, or a file's name
+    shape: tuple[int, int, int]  # height, width, channels
+    resize: str
+    pretrained: bool
+    class_weights: bool
+    sample: bool  # the data is the embedded sample
+    history: list[dict[str, float]]  # a row an epoch
+    data: Results
+    train: Results
+    quantize: Results
+    export_c: Results
+    firmware: Results
+    emulate: Results | None
+    evaluate: Results
+
+    @property
+    def shipped(self) -> Results:
+        """The test score of the model that goes on the chip."""
+        return self.evaluate[self.evaluate["shipped"]]
+
+    @property
+    def guessing(self) -> float:
+        """The test accuracy of always giving the commonest answer."""
+        return max(map(sum, self.evaluate["confusion"])) / self.evaluate["images"]
+
+    @property
+    def beats_guessing(self) -> bool:
+        return self.shipped["interval"][0] > self.guessing
+
+
+def read_history(file: Path) -> list[dict[str, float]]:
+    with file.open(newline="") as stream:
+        return [{key: float(value) for key, value in row.items() if value} for row in csv.DictReader(stream)]

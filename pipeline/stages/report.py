@@ -1,0 +1,35 @@
+"""One self-contained page on the run."""
+
+from typing import Any
+
+import numpy as np
+
+from pipeline.data.store import load_split
+from pipeline.job import Job
+from pipeline.report.facts import Facts, read_history
+from pipeline.report.mistakes import worst_mistakes
+from pipeline.report.page import render
+
+
+def run(job: Job) -> dict[str, Any]:
+    config, plan = job.config, job.plan
+    facts = Facts(
+        model=config.model.file.name if config.model.file else f"{plan.model}, width {plan.width:g}",
+        shape=plan.shape,
+        resize=config.input.resize,
+        pretrained=plan.pretrained,
+        class_weights=config.train.class_weights is not None,
+        sample=config.data.path is None,
+        history=read_history(job.run / "train" / "history.csv"),
+        data=job.results("data"),
+        train=job.results("train"),
+        quantize=job.results("quantize"),
+        export_c=job.results("export-c"),
+        firmware=job.results("firmware"),
+        emulate=job.results("emulate") if "emulate" in job.up_to_date else None,
+        evaluate=job.results("evaluate"),
+    )
+    scores = np.load(job.run / "evaluate" / "scores.npy")
+    mistakes = worst_mistakes(load_split(job.run / "data", "test"), scores, plan.classes)
+    (job.out / "index.html").write_text(render(facts, mistakes), encoding="utf-8")
+    return {}

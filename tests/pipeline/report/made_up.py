@@ -1,0 +1,58 @@
+"""The results of a run that never happened, with figures that are easy to check by hand."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pipeline.metrics import accuracy, by_class
+from pipeline.report.facts import Facts
+
+BOARD = {"name": "NUCLEO-F401RE", "core": "m4", "mhz": 84, "flash_kib": 512, "ram_kib": 96}
+LAYERS = [
+    {"name": "a", "operator": "CONV_2D", "output_shape": [1, 8, 8, 4], "macs": 900, "weight_bytes": 2048},
+    {"name": "b", "operator": "SOFTMAX", "output_shape": [1, 3], "macs": 0, "weight_bytes": 0},
+]
+
+
+def history(accuracy=0.98, val_accuracy=0.97, sides=(16, 16, 24, 32)):
+    return [
+        {"epoch": epoch, "height": side, "width": side, "loss": 1 / epoch, "val_loss": 1.2 / epoch}
+        | {"accuracy": accuracy * epoch / len(sides), "val_accuracy": val_accuracy * epoch / len(sides)}
+        for epoch, side in enumerate(sides, 1)
+    ]
+
+
+def facts(confusion=((97, 2, 1), (1, 97, 2), (2, 1, 97)), classes=("cat", "dog", "fox"), **changes):
+    """A good run. A change to a stage's results is merged into them."""
+    cells = [(truth, answer) for (truth, answer), count in np.ndenumerate(confusion) for _ in range(count)]
+    labels, answers = np.array(cells).T
+    score = accuracy(answers, labels) | {"bytes": 10240}
+    counts = {
+        split: dict.fromkeys(classes, count) for split, count in (("train", 800), ("val", 100), ("test", 100))
+    }
+    run = Facts(
+        model="resnet8, width 1",
+        shape=(32, 32, 3),
+        resize="crop",
+        pretrained=False,
+        class_weights=False,
+        sample=False,
+        history=history(),
+        data={"counts": counts, "findings": {"conflicts": 0}, "warnings": [], "native_size": [32, 32]},
+        train={"epochs": 4, "best_epoch": 4, "parameters": 1000, "seconds": 150},
+        quantize={"shipped": "qat", "epochs": 2, "seconds": 30}
+        | {"val_accuracy": dict.fromkeys(("float", "ptq", "qat"), score["accuracy"])},
+        export_c={
+            "macs": 900,
+            "layers": [LAYERS[0] | {"instructions": 3000}, LAYERS[1] | {"instructions": 1000}],
+        },
+        firmware={"board": BOARD, "named": True, "fits": True, "verdict": "", "self_test": {"images": 3}}
+        | {"flash_bytes": 256 * 1024, "flash_available_bytes": 384 * 1024, "instructions": 4000}
+        | {"ram_bytes": 48 * 1024, "ram_available_bytes": 72 * 1024, "estimated_ms": 0.07},
+        emulate=None,
+        evaluate={"shipped": "qat", "images": len(labels), "classes": list(classes), "onnx": {"agreement": 1}}
+        | dict.fromkeys(("float", "ptq", "qat"), score)
+        | by_class(answers, labels, list(classes)),
+    )
+    merged = {key: (getattr(run, key) or {}) | new for key, new in changes.items() if isinstance(new, dict)}
+    return replace(run, **changes | merged)

@@ -1,0 +1,136 @@
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from pipeline.data.store import Split
+from pipeline.report.mistakes import worst_mistakes
+from pipeline.report.page import render
+from tests.pipeline.report.made_up import facts
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+ODD_NAMES = [
+    '12" pizza',
+    "l'été",
+    "a*/b",
+    "what??/",
+    "<b>",
+    "</table><script>x</script>",
+    "{{ 7 }}&amp;",
+    "W" * 90,
+]
+
+# The report runs no script, so a page around it measures it, at a desktop's width and at a phone's.
+PROBE = """<!doctype html><meta charset="utf-8">
+<iframe src="index.html" width="1200"></iframe><iframe src="index.html" width="375"></iframe>
+<script>onload = () => {
+  const seen = [...document.querySelectorAll("iframe")].map(({contentDocument: page}) => {
+    const all = selector => [...page.querySelectorAll(selector)];
+    const width = element => element.getBoundingClientRect().width;
+    return {
+      sections: all("main > *").map(section => section.id),
+      rows: all(".matrix tbody th").map(cell => cell.innerText),
+      titles: all(".matrix thead [title]").map(cell => cell.title),
+      pictures: all("img").map(image => [image.alt, image.naturalWidth]),
+      scripts: all("script").length,
+      links: all("[src], [href]").map(e => (e.getAttribute("src") || e.getAttribute("href")).slice(0, 5)),
+      overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+      curves: all(".averaged polyline").map(line => line.getBBox().width > 100),
+      flash: width(all(".meter")[1].lastElementChild) / width(all(".meter")[1]),
+    };
+  });
+  document.body.innerHTML = "<pre></pre>";
+  document.querySelector("pre").textContent = JSON.stringify(seen);
+}</script>"""
+
+
+def text_of(run, element):
+    """The words from the element with that id to the end of its section, or to the next id."""
+    markup = re.search(rf'id="{element}">(.*?)(<\w+[^<>]* id="|</main>)', render(run, []), re.DOTALL)[1]
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", markup)).split())
+
+
+def test_the_verdict_gives_accuracy_its_interval_and_memory_against_the_board():
+    verdict = text_of(facts(), "verdict")
+    assert "97.0% accurate, and it fits the NUCLEO-F401RE" in verdict
+    assert "Between 94.4% and 98.4%" in verdict  # Wilson's interval for 291 of 300
+    assert "Flash 256.0 KiB The model may use 384.0 KiB of the 512 KiB" in verdict
+    assert "48.0 KiB The model may use 72.0 KiB of the 96 KiB" in verdict
+
+
+def test_a_model_that_is_too_large_or_has_learnt_nothing_is_not_praised():
+    assert "does not fit" in (
+        verdict := text_of(facts(firmware={"fits": False, "ram_bytes": 80 * 1024}), "verdict")
+    )
+    assert "Over by 8.0 KiB" in verdict
+    assert "no better than guessing" in text_of(facts(((90, 0, 0), (5, 0, 0), (5, 0, 0))), "verdict")
+
+
+def test_one_mistake_is_never_rounded_to_a_perfect_score():
+    assert "99.9% accurate" in text_of(facts(((3000, 1, 0), (0, 3000, 0), (0, 0, 3000))), "verdict")
+
+
+def test_float_ptq_and_qat_stand_side_by_side_with_how_long_each_trained():
+    scores = {"float": 0.95, "ptq": 0.94}
+    run = facts(
+        evaluate={key: {"accuracy": a, "interval": [0.9, 0.98], "bytes": 1} for key, a in scores.items()}
+    )
+    assert re.search(r"95\.0%.*Trained for 4 epochs, 2\.5 min", text_of(run, "float"))
+    assert re.search(r"94\.0%.*Trained for no longer than float", text_of(run, "ptq"))
+    assert re.search(
+        r"Shipped.*97\.0%.*float \+ 2 epochs, 30 s.*it also trained for longer", text_of(run, "qat")
+    )
+
+
+def test_a_run_without_training_or_qat_says_so():
+    run = facts(history=[], train={"epochs": 0, "best_epoch": 0}, evaluate={"qat": None, "shipped": "ptq"})
+    assert "no float training" in text_of(run, "curves")
+    assert "Shipped" in text_of(run, "ptq")
+    assert "turned off" in text_of(run, "qat")
+
+
+def test_counted_instructions_replace_the_estimates():
+    assert re.search(r"estimates.*conv 2d 8×8×4 2\.0 KiB 900 3,000 75\.0%", text_of(facts(), "layers"))
+    layers = [{"instructions": 4500}, {"instructions": 500}]
+    run = facts(emulate={"images": 20, "instructions": 5000, "estimated_ms": 0.09, "layers": layers})
+    assert re.search(r"counted on an emulated Cortex-M4.*900 4,500 90\.0%", text_of(run, "layers"))
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+def test_in_chromium_the_page_is_whole_offline_and_odd_names_stay_text(tmp_path):
+    run = facts(np.eye(8, dtype=int) * 20 + 1, ODD_NAMES, data={"warnings": ODD_NAMES}, model=ODD_NAMES[5])
+    test = Split(np.zeros((8, 4, 6, 3), np.uint8), np.arange(8), ODD_NAMES)
+    page = render(run, worst_mistakes(test, np.eye(8)[::-1], ODD_NAMES))
+    (tmp_path / "index.html").write_text(page, encoding="utf-8")
+    (tmp_path / "probe.html").write_text(PROBE, encoding="utf-8")
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
+    flags += [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--allow-file-access-from-files",
+    ]
+    flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    command = [CHROMIUM, *flags, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]
+    dom = subprocess.check_output([*command, (tmp_path / "probe.html").as_uri()], timeout=120).decode()
+    desktop, phone = json.loads(html.unescape(re.search("<pre>(.*)</pre>", dom)[1]))
+    for seen in (desktop, phone):
+        assert seen["sections"] == [
+            "verdict",
+            "models",
+            "curves",
+            "confusion",
+            "mistakes",
+            "layers",
+            "next",
+            "data",
+        ]
+        assert seen["rows"] == seen["titles"] == ODD_NAMES
+        assert seen["pictures"] == [[name, 6] for name in ODD_NAMES]
+        assert set(seen["links"]) == {"data:", "#data", "#next"}
+        assert (seen["scripts"], seen["overflow"], seen["curves"]) == (0, 0, [True, True])
+        assert seen["flash"] == pytest.approx(256 / 512, abs=0.01)
