@@ -1,0 +1,87 @@
+"""The compiler's two entry points: what a model will cost on a core, and its C."""
+
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from stm32_export.codegen.emitter import emit
+from stm32_export.codegen.lowering import Program, lower
+from stm32_export.codegen.memory_plan import Plan, plan_memory
+from stm32_export.errors import Error, did_you_mean
+
+HAS_DSP = {"m0plus": False, "m4": True, "m7": True, "m33": True}
+STACK_BYTES = 320
+"""Above the deepest that either compiler's optimised code goes. No kernel recurses or has a sized local."""
+RUNTIME_BYTES = 600
+"""The three public functions, and what they may take from the C library, such as memset and division."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    operator: str
+    output_shape: tuple[int, ...]
+    macs: int
+    weight_bytes: int
+    instructions: int
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """The arena and the MACs are exact. The rest are estimates, and the sizes among them err high."""
+
+    arena_bytes: int
+    stack_bytes: int
+    flash_bytes: int
+    instructions: int
+    macs: int
+    layers: tuple[Layer, ...]
+
+
+def footprint(tflite: bytes, core: str = "m4") -> Footprint:
+    if core not in HAS_DSP:
+        raise Error(f"Unknown core '{core}'. {did_you_mean(core, HAS_DSP)}")
+    program = lower(tflite)
+    return _footprint(program, plan_memory(program), HAS_DSP[core])
+
+
+def compile_model(tflite: bytes, out: Path, name: str = "model") -> Footprint:
+    """Writes <name>.h, <name>.c and two private headers, and returns the footprint on a Cortex-M4."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
+        raise Error(
+            f"The name {name!r} cannot start a C identifier. "
+            "Use letters, digits and underscores, with a letter first."
+        )
+    program = lower(tflite)
+    plan = plan_memory(program)
+    files = emit(program, plan, name)
+    out.mkdir(parents=True, exist_ok=True)
+    for file, text in files.items():
+        (out / file).write_text(text, encoding="ascii", newline="\n")
+    return _footprint(program, plan, dsp=True)
+
+
+def _footprint(program: Program, plan: Plan, dsp: bool) -> Footprint:
+    costs = [kernel.dsp if dsp else kernel.portable for kernel in program.kernels]
+    layers = tuple(
+        Layer(
+            name=kernel.output.name.partition(";")[0],  # the converter joins the names of all that it fused
+            operator=kernel.operator.kind,
+            output_shape=kernel.output.shape,
+            macs=kernel.macs,
+            weight_bytes=kernel.constant_bytes,
+            instructions=math.ceil(cost.instructions),
+        )
+        for kernel, cost in zip(program.kernels, costs, strict=True)
+    )
+    routines = {routine.key: routine.code_bytes for kernel in program.kernels for routine in kernel.routines}
+    code = RUNTIME_BYTES + sum(cost.code_bytes for cost in costs) + dsp * sum(routines.values())
+    return Footprint(
+        arena_bytes=plan.arena_bytes,
+        stack_bytes=STACK_BYTES,
+        flash_bytes=math.ceil(code) + sum(layer.weight_bytes for layer in layers),
+        instructions=sum(layer.instructions for layer in layers),
+        macs=sum(layer.macs for layer in layers),
+        layers=layers,
+    )

@@ -1,0 +1,151 @@
+"""Writes a planned program as C."""
+
+import re
+import textwrap
+from dataclasses import asdict, dataclass, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from stm32_export.codegen.graph import Tensor
+from stm32_export.codegen.kernel import Kernel, Records, Routine
+from stm32_export.codegen.lowering import Program
+from stm32_export.codegen.memory_plan import Plan
+
+HERE = Path(__file__).parent
+LOCAL_INCLUDE = re.compile(r'^#include "(\w+)\.h"\n', re.MULTILINE)
+WIDTH = 100
+
+
+@dataclass(frozen=True)
+class _Constant:
+    ctype: str
+    name: str
+    length: int
+    values: str
+
+
+@dataclass(frozen=True)
+class _Layer:
+    kernel: Kernel
+    constants: list[_Constant]
+    fields: dict[str, str]
+    arguments: list[str]
+
+
+def emit(program: Program, plan: Plan, name: str) -> dict[str, str]:
+    """The text of each file, by its name."""
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(HERE / "templates"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters.update(comment=_comment, shape=_shape, assembly=_assembly)
+    routines = {routine.key: routine for kernel in program.kernels for routine in kernel.routines}
+    symbols = {key: f"{routine.template}_{index}" for index, (key, routine) in enumerate(routines.items())}
+    context = {
+        "name": name,
+        "NAME": name.upper(),
+        "program": program,
+        "plan": plan,
+        "layers": [
+            _layer(index, kernel, program, plan, symbols) for index, kernel in enumerate(program.kernels)
+        ],
+        "kernels": _kernel_sources([kernel.function for kernel in program.kernels]),
+        "routines": [
+            templates.get_template(f"{routine.template}.s.j2").render(routine.parameters, symbol=symbols[key])
+            for key, routine in routines.items()
+        ],
+    }
+    return {
+        f"{name}{suffix}": templates.get_template(f"model{suffix}.j2").render(context)
+        for suffix in (".h", ".c", "_kernels.h", "_weights.h")
+    }
+
+
+def _kernel_sources(functions: list[str]) -> list[str]:
+    """The kernels' files, each once and after those that it includes."""
+    sources: dict[str, str] = {}
+
+    def include(stem: str) -> None:
+        if stem not in sources:
+            text = (HERE / "kernels" / f"{stem}.h").read_text(encoding="utf-8")
+            for needed in LOCAL_INCLUDE.findall(text):
+                include(needed)
+            sources[stem] = LOCAL_INCLUDE.sub("", text).replace("\n\n\n", "\n\n")
+
+    for function in ("platform", *functions):
+        include(function)
+    return list(sources.values())
+
+
+def _layer(index: int, kernel: Kernel, program: Program, plan: Plan, symbols: dict[str, str]) -> _Layer:
+    constants = []
+
+    def expression(label: str, value: Any) -> str:
+        if isinstance(value, np.ndarray | Records):
+            constants.append(_constant(f"layer{index}_{label}", value))
+            return constants[-1].name
+        return f"IF_DSP({symbols[value.key]})" if isinstance(value, Routine) else _initializer(value)
+
+    def address(position: int, tensor: Tensor) -> str:
+        if tensor.data is not None:
+            return expression(f"operand{position}", tensor.data)
+        return f"arena + {plan.offsets[program.storage(tensor)]}"
+
+    fields = {label: expression(label, value) for label, value in kernel.fields.items()}
+    arguments = [address(position, tensor) for position, tensor in enumerate(kernel.inputs)]
+    if kernel.function == "concatenate":
+        arguments = [f"(const int8_t *const[]){{{', '.join(arguments)}}}"]
+    arguments.append(address(0, kernel.output))
+    if kernel.scratch_bytes:
+        arguments.append(f"arena + {plan.offsets[kernel]}")
+    return _Layer(kernel, constants, fields, arguments)
+
+
+def _initializer(value: Any) -> str:
+    if is_dataclass(value) and not isinstance(value, type):
+        value = asdict(value)
+    if isinstance(value, dict):
+        members = [f".{member} = {_initializer(inner)}" for member, inner in value.items()]
+        if any(isinstance(inner, dict) for inner in value.values()):
+            return "{\n" + "".join(f"    {member},\n" for member in members) + "}"
+        return "{" + ", ".join(members) + "}"
+    if isinstance(value, list | tuple):
+        return "{" + ", ".join(map(_initializer, value)) + "}"
+    return str(int(value))
+
+
+def _constant(name: str, value: np.ndarray | Records) -> _Constant:
+    if isinstance(value, Records):
+        records = zip(*(member.tolist() for member in value.members), strict=True)
+        lines = [_wrapped(_initializer(record) + ",") for record in records]
+        return _Constant(value.ctype, name, len(lines), "\n".join(lines))
+    values = ", ".join(map(str, value.ravel().tolist())) + ","
+    return _Constant(f"{value.dtype}_t", name, value.size, _wrapped(values))
+
+
+def _wrapped(text: str) -> str:
+    """As textwrap.fill, which takes seconds over a large model's weights."""
+    return "\n".join(f"    {line}" for line in re.findall(rf"(\S.{{0,{WIDTH - 5}}})(?: |$)", text))
+
+
+def _comment(text: str) -> str:
+    """A name from the file, without any character that could end a comment or continue its line."""
+    return textwrap.shorten(re.sub(r"[^A-Za-z0-9_./:-]", " ", text[:80]), 80)
+
+
+def _shape(tensor: Tensor) -> str:
+    return "x".join(map(str, tensor.shape)) or "1"
+
+
+def _assembly(text: str) -> str:
+    """Assembly as C string literals, a line each. Lines that are C comments stay so."""
+    lines = filter(None, map(str.strip, text.splitlines()))
+    return "".join(
+        f"        {line}\n" if line.startswith("/*") else f'        "{line}\\n"\n' for line in lines
+    )

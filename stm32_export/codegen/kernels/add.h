@@ -1,0 +1,27 @@
+/* The sum of two tensors of one shape. `a` has the larger scale, so rescaling it is a shift. */
+#include "requantize.h"
+
+struct add {
+    int row_bytes;
+    const int32_t *terms; /* Each value of `b`, rescaled, less the zero point of `a`, and doubled. */
+    struct channel scaling;
+    struct levels levels;
+};
+
+KERNEL void add(const struct add *layer, const int8_t *a, const int8_t *b, int8_t *out, int first, int end)
+{
+    const struct channel *scaling = &layer->scaling;
+    const int group = layer->row_bytes % 8 == 0 ? 8 : layer->row_bytes % 4 == 0 ? 4 : 1;
+    const int8_t *const stop = a + end * layer->row_bytes;
+    a += first * layer->row_bytes;
+    b += first * layer->row_bytes;
+    out += first * layer->row_bytes;
+    ROLLED
+    for (; a != stop; a += group, b += group, out += group) {
+        UNROLLED(8)
+        for (int i = 0; i < group; i++) {
+            const int32_t doubled = a[i] * (1 << 20) + layer->terms[(uint8_t)b[i]];
+            out[i] = requantize(doubled, scaling->multiplier, scaling->offset, (int)scaling->shift, &layer->levels);
+        }
+    }
+}

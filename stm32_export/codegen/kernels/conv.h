@@ -1,0 +1,152 @@
+/* Convolution, a tile of three pixels at a time. Their windows are widened into columns of 16-bit
+ * values, interleaved two values of each pixel at a time, which every pair of filters then multiplies. */
+#include "pairs.h"
+#include "requantize.h"
+#include "window.h"
+
+enum { TILE = 3 };
+
+#define FILTER_PAIR(depth) struct { int16_t weights[depth]; struct channel channels[2]; }
+
+struct conv {
+    struct window window;
+    int depth; /* Weights in a filter, rounded up to even. */
+    int summed;
+    struct levels levels;
+    const int8_t *padding; /* One pixel of the input's zero point. */
+    const void *pairs;     /* Of FILTER_PAIR(depth). */
+    void (*multiply)(const half *columns, const void *pairs, int8_t *out);
+};
+
+KERNEL half *widen_tile(half *columns, const int8_t *a, const int8_t *b, const int8_t *c, int count)
+{
+    const int8_t *const end = a + count;
+    UNROLLED(4)
+    for (; a != end; a += 4, b += 4, c += 4, columns += 4 * TILE) {
+        widen_word(a, columns, columns + 6);
+        widen_word(b, columns + 2, columns + 8);
+        widen_word(c, columns + 4, columns + 10);
+    }
+    return columns;
+}
+
+/* For pixels that are whole words. */
+KERNEL void gather_words(const struct conv *layer, const int8_t *in, unsigned pixel, half *columns)
+{
+    const struct window *w = &layer->window;
+    int y[TILE], x[TILE], inside = w->x.dilation == 1;
+    UNROLLED(3)
+    for (unsigned i = 0; i < TILE; i++) {
+        y[i] = first_tap(&w->y, (int)((pixel + i) / (unsigned)w->x.output));
+        x[i] = first_tap(&w->x, (int)((pixel + i) % (unsigned)w->x.output));
+        inside = inside && is_inside(&w->y, y[i], w->y.taps) && is_inside(&w->x, x[i], w->x.taps);
+    }
+    ROLLED
+    for (int dy = 0; dy < w->y.taps * w->y.dilation; dy += w->y.dilation) {
+        if (inside) {
+            columns = widen_tile(columns, in + pixel_offset(w, y[0] + dy, x[0]),
+                                 in + pixel_offset(w, y[1] + dy, x[1]),
+                                 in + pixel_offset(w, y[2] + dy, x[2]), w->x.taps * w->in_channels);
+            continue;
+        }
+        ROLLED
+        for (int dx = 0; dx < w->x.taps * w->x.dilation; dx += w->x.dilation) {
+            columns = widen_tile(columns, pixel_or(w, in, y[0] + dy, x[0] + dx, layer->padding),
+                                 pixel_or(w, in, y[1] + dy, x[1] + dx, layer->padding),
+                                 pixel_or(w, in, y[2] + dy, x[2] + dx, layer->padding), w->in_channels);
+        }
+    }
+}
+
+KERNEL void set_column(half *column, unsigned index, int8_t value)
+{
+    column[index / 2 * 2 * TILE + index % 2] = value;
+}
+
+/* For any other pixel, such as an image's. This fills one pixel's column. */
+KERNEL void gather_bytes(const struct conv *layer, const int8_t *in, unsigned pixel, half *column)
+{
+    const struct window *w = &layer->window;
+    const int y = first_tap(&w->y, (int)(pixel / (unsigned)w->x.output));
+    const int x = first_tap(&w->x, (int)(pixel % (unsigned)w->x.output));
+    const int run = w->x.taps * w->in_channels, count = w->y.taps * run;
+    if (count <= 80 && is_inside(&w->y, y, w->y.taps) && is_inside(&w->x, x, w->x.taps)) {
+        /* Unrolled, every offset is a constant: a load and a store for each value. */
+        const int8_t *corner = in + pixel_offset(w, y, x);
+        UNROLLED(80)
+        for (int i = 0; i < count; i++) {
+            const int dy = i / run * w->y.dilation, dx = i % run / w->in_channels * w->x.dilation;
+            set_column(column, (unsigned)i, corner[pixel_offset(w, dy, dx) + i % w->in_channels]);
+        }
+        return;
+    }
+    int step = 1; /* To a pair's second value, then to the next pair's first. */
+    ROLLED
+    for (int dy = 0; dy < w->y.taps * w->y.dilation; dy += w->y.dilation) {
+        ROLLED
+        for (int dx = 0; dx < w->x.taps * w->x.dilation; dx += w->x.dilation) {
+            const int8_t *from = pixel_or(w, in, y + dy, x + dx, layer->padding);
+            UNROLLED(3)
+            for (int c = 0; c < w->in_channels; c++, step = 2 * TILE - step) {
+                *column = from[c];
+                column += step;
+            }
+        }
+    }
+}
+
+KERNEL void multiply_tile(const struct conv *layer, const half *columns, int8_t *out)
+{
+    const int filters = layer->window.out_channels;
+    const half *weights = layer->pairs;
+    ROLLED
+    for (int next = 0; next < filters; next += 2) {
+        const int filter = filters % 2 && next == filters - 1 ? next - 1 : next;
+        const struct channel *channels = (const void *)(weights + layer->depth);
+        ROLLED
+        for (int pixel = 0; pixel < TILE; pixel++) {
+            const half *values = columns + 2 * pixel, *weight = weights;
+            uint32_t first = 0, second = 0;
+            UNROLLED(2)
+            for (; weight != weights + layer->depth; weight += 2, values += 2 * TILE) {
+                first += (uint32_t)(values[0] * (int8_t)weight[0]);
+                second += (uint32_t)(values[0] * second_weight(weight[0], layer->summed));
+                first += (uint32_t)(values[1] * (int8_t)weight[1]);
+                second += (uint32_t)(values[1] * second_weight(weight[1], layer->summed));
+            }
+            int8_t *to = out + pixel * filters + filter;
+            to[0] = requantize_sum((int32_t)first, &channels[0], &layer->levels);
+            to[1] = requantize_sum(second_sum(second, first, layer->summed), &channels[1], &layer->levels);
+        }
+        weights = (const void *)(channels + 2);
+    }
+}
+
+KERNEL void conv(const struct conv *layer, const int8_t *in, int8_t *out, void *scratch, int first, int end)
+{
+    const struct window *w = &layer->window;
+    const int pointwise = w->y.taps * w->x.taps * w->y.stride * w->x.stride == 1 &&
+                          !is_padded(&w->y) && !is_padded(&w->x);
+    const int last = end * w->x.output - TILE;
+    half *const columns = scratch;
+    ROLLED
+    for (int next = first * w->x.output; next < last + TILE; next += TILE) {
+        const int pixel = next < last ? next : last; /* The last tile overlaps the one before. */
+        if (w->in_channels % 4) {
+            ROLLED
+            for (int i = 0; i < TILE; i++) {
+                gather_bytes(layer, in, (unsigned)(pixel + i), columns + 2 * i);
+            }
+        } else if (pointwise) {
+            const int8_t *from = in + pixel * w->in_channels;
+            widen_tile(columns, from, from + w->in_channels, from + 2 * w->in_channels, w->in_channels);
+        } else {
+            gather_words(layer, in, (unsigned)pixel, columns);
+        }
+#if HAS_DSP
+        layer->multiply(columns, layer->pairs, out + pixel * w->out_channels);
+#else
+        multiply_tile(layer, columns, out + pixel * w->out_channels);
+#endif
+    }
+}

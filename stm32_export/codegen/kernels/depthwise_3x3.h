@@ -1,0 +1,91 @@
+/* 3x3 depthwise convolution. One channel at a time slides along a row, so its weights stay in registers
+ * and each input is loaded three times, not nine. The rows of padding are written into the arena, just
+ * before and after the input, where the memory plan has left room. */
+#include "requantize.h"
+#include "window.h"
+
+/* Eight words, for one load. The weights are doubled. The shift is a word's low byte, where ASR reads it. */
+struct filter_3x3 {
+    int16_t upper[3][2]; /* For each column, the weights of the top and middle rows. */
+    int16_t lower_left, lower_middle, shift, lower_right;
+    int32_t doubled_bias, multiplier, offset;
+};
+
+struct depthwise_3x3 {
+    struct window window;
+    int padding;
+    struct levels levels;
+    const struct filter_3x3 *filters;
+    void (*slide)(const int8_t *in, int8_t *out, const struct filter_3x3 *filters);
+};
+
+KERNEL int32_t column_sum(const struct depthwise_3x3 *layer, const int8_t *in, int x, const int16_t *upper,
+                          int32_t lower)
+{
+    const struct window *w = &layer->window;
+    if (!is_inside(&w->x, x, 1)) {
+        return layer->padding * (upper[0] + upper[1] + lower);
+    }
+    in += pixel_offset(w, 0, x);
+    return in[0] * upper[0] + in[pixel_offset(w, 1, 0)] * upper[1] + in[pixel_offset(w, 2, 0)] * lower;
+}
+
+/* One row of output, from the three rows at `in`. */
+KERNEL void slide_row(const struct depthwise_3x3 *layer, const int8_t *in, int8_t *out)
+{
+    const struct window *w = &layer->window;
+    ROLLED
+    for (int c = 0; c < w->in_channels; c++) {
+        const struct filter_3x3 filter = layer->filters[c];
+        ROLLED
+        for (int x = 0; x < w->x.output; x++) {
+            const int left = first_tap(&w->x, x);
+            const int32_t doubled = filter.doubled_bias +
+                                    column_sum(layer, in + c, left, filter.upper[0], filter.lower_left) +
+                                    column_sum(layer, in + c, left + 1, filter.upper[1], filter.lower_middle) +
+                                    column_sum(layer, in + c, left + 2, filter.upper[2], filter.lower_right);
+            out[x * w->in_channels + c] =
+                requantize(doubled, filter.multiplier, filter.offset, filter.shift, &layer->levels);
+        }
+    }
+}
+
+KERNEL void fill_row(int8_t *row, int value, int bytes)
+{
+#if HAS_DSP
+    if (bytes % 4 == 0) {
+        word *const words = (void *)row;
+        uint32_t four = (uint8_t)value * 0x01010101u;
+        __asm__("" : "+r"(four)); /* Or this becomes a call of memset, which small libraries do by bytes. */
+        UNROLLED(4)
+        for (int i = 0; i < bytes / 4; i++) {
+            words[i] = four;
+        }
+        return;
+    }
+#endif
+    for (int i = 0; i < bytes; i++) {
+        row[i] = (int8_t)value;
+    }
+}
+
+KERNEL void depthwise_3x3(const struct depthwise_3x3 *layer, int8_t *in, int8_t *out, int first, int end)
+{
+    const struct window *w = &layer->window;
+    const int row_bytes = pixel_offset(w, 1, 0);
+    ROLLED
+    for (int y = first; y < end; y++) {
+        const int top = first_tap(&w->y, y);
+        if (w->y.pad && top < 0) {
+            fill_row(in - row_bytes, layer->padding, row_bytes);
+        }
+        if (is_padded(&w->y) && top + 3 > w->y.input) {
+            fill_row(in + w->y.input * row_bytes, layer->padding, row_bytes);
+        }
+#if HAS_DSP
+        layer->slide(in + top * row_bytes, out + y * w->x.output * w->in_channels, layer->filters);
+#else
+        slide_row(layer, in + top * row_bytes, out + y * w->x.output * w->in_channels);
+#endif
+    }
+}

@@ -1,0 +1,52 @@
+/* Any convolution at all, one output at a time: for groups, depth multipliers and extreme scales. */
+#include "requantize.h"
+#include "window.h"
+
+struct grouped_conv {
+    struct window window;
+    int groups, padding;
+    const int8_t *weights;
+    const int32_t *bias, *multipliers;
+    const int8_t *shifts;
+    struct levels levels;
+};
+
+KERNEL int32_t window_sum(const struct grouped_conv *layer, const int8_t *in, const int8_t *weight, int y, int x)
+{
+    const struct window *w = &layer->window;
+    uint32_t sum = 0;
+    ROLLED
+    for (int dy = 0; dy < w->y.taps * w->y.dilation; dy += w->y.dilation) {
+        ROLLED
+        for (int dx = 0; dx < w->x.taps * w->x.dilation; dx += w->x.dilation) {
+            const int inside = is_inside(&w->y, y + dy, 1) && is_inside(&w->x, x + dx, 1);
+            const int offset = pixel_offset(w, y + dy, x + dx);
+            ROLLED
+            for (int c = 0; c < w->in_channels / layer->groups; c++) {
+                sum += (uint32_t)(*weight++ * (inside ? in[offset + c] : layer->padding));
+            }
+        }
+    }
+    return (int32_t)sum;
+}
+
+KERNEL void grouped_conv(const struct grouped_conv *layer, const int8_t *in, int8_t *out, int first, int end)
+{
+    const struct window *w = &layer->window;
+    const int depth = w->in_channels / layer->groups, per_group = w->out_channels / layer->groups;
+    out += first * w->x.output * w->out_channels;
+    ROLLED
+    for (int y = first; y < end; y++) {
+        ROLLED
+        for (int x = 0; x < w->x.output; x++) {
+            ROLLED
+            for (int c = 0; c < w->out_channels; c++) {
+                const int8_t *weights = layer->weights + c * w->y.taps * w->x.taps * depth;
+                const int32_t sum = window_sum(layer, in + c / per_group * depth, weights,
+                                               first_tap(&w->y, y), first_tap(&w->x, x));
+                *out++ = rescale(wrapping_add(sum, layer->bias[c]), layer->multipliers[c], layer->shifts[c],
+                                 &layer->levels);
+            }
+        }
+    }
+}

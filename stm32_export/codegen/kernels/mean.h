@@ -1,0 +1,31 @@
+/* The mean over one or two runs of axes. */
+#include "requantize.h"
+
+struct mean {
+    int sizes[5]; /* Kept, averaged, kept, averaged, kept. */
+    int32_t bias, multiplier;
+    int shift;
+    struct levels levels;
+};
+
+KERNEL void mean(const struct mean *layer, const int8_t *in, int8_t *out)
+{
+    const int *size = layer->sizes;
+    ROLLED
+    for (int i = 0; i < size[0] * size[2]; i++) {
+        const int8_t *block = in + (i / size[2] * size[1] * size[2] + i % size[2]) * size[3] * size[4];
+        ROLLED
+        for (int c = 0; c < size[4]; c++) {
+            int32_t sum = layer->bias;
+            ROLLED
+            for (int y = 0; y < size[1]; y++) {
+                const int8_t *values = block + y * size[2] * size[3] * size[4] + c;
+                UNROLLED(8)
+                for (int x = 0; x < size[3]; x++) {
+                    sum += values[x * size[4]];
+                }
+            }
+            *out++ = rescale(sum, layer->multiplier, layer->shift, &layer->levels);
+        }
+    }
+}

@@ -1,0 +1,52 @@
+/* What differs between cores and compilers. The kernels take right shifts of negative numbers to be
+ * arithmetic and narrowing to wrap, as every compiler for these cores defines them. */
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__GNUC__) && defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && !defined(__ARM_BIG_ENDIAN)
+#define HAS_DSP 1
+#define IF_DSP(routine) routine
+#define ROUTINE static __attribute__((naked, noinline))
+#else
+#define HAS_DSP 0
+#define IF_DSP(routine) NULL
+#endif
+
+#ifdef __GNUC__
+#define UNUSED __attribute__((unused))
+#define WORD_ALIGNED __attribute__((aligned(4)))
+#define LAYER static __attribute__((noinline))
+/* The arena holds different types at different times. */
+typedef int16_t __attribute__((may_alias)) half;
+typedef uint32_t __attribute__((may_alias)) word;
+#else
+#define UNUSED
+#define WORD_ALIGNED
+#define LAYER static
+typedef int16_t half;
+#endif
+
+/* Inlined into its layer, a kernel sees every shape as a constant. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
+#define KERNEL static inline UNUSED __attribute__((always_inline))
+#else
+#define KERNEL static inline UNUSED
+#endif
+
+/* At -O2, GCC unrolls too little by itself and Clang too much. */
+#define PRAGMA(text) _Pragma(#text)
+#if defined(__clang__)
+#define UNROLLED(times)
+#define ROLLED PRAGMA(clang loop unroll(disable))
+#elif defined(__GNUC__) && __GNUC__ >= 8 && defined(__OPTIMIZE__)
+#define UNROLLED(times) PRAGMA(GCC unroll times)
+#define ROLLED
+#else
+#define UNROLLED(times)
+#define ROLLED
+#endif
+
+KERNEL int32_t within(int32_t value, int32_t low, int32_t high)
+{
+    return value < low ? low : value > high ? high : value;
+}

@@ -1,0 +1,42 @@
+/* The geometry of a sliding window. Tensors are rows of pixels of channels. */
+
+struct axis {
+    int input, output, taps, stride, dilation, pad;
+};
+
+struct window {
+    struct axis y, x;
+    int in_channels, out_channels;
+};
+
+/* The input position of an output's first tap, which is negative in the padding. */
+KERNEL int first_tap(const struct axis *axis, int output)
+{
+    return output * axis->stride - axis->pad;
+}
+
+KERNEL int is_padded(const struct axis *axis)
+{
+    const int last = first_tap(axis, axis->output - 1) + (axis->taps - 1) * axis->dilation;
+    return axis->pad > 0 || last >= axis->input;
+}
+
+/* Whether `taps` taps from `position` all lie in the input. */
+KERNEL int is_inside(const struct axis *axis, int position, int taps)
+{
+    const int starts = axis->input - (taps - 1) * axis->dilation;
+    return !is_padded(axis) || (starts > 0 && (unsigned)position < (unsigned)starts);
+}
+
+KERNEL int pixel_offset(const struct window *window, int y, int x)
+{
+    return (y * window->x.input + x) * window->in_channels;
+}
+
+/* The pixel at (y, x), or `padding` if that is outside the input. */
+KERNEL const int8_t *pixel_or(const struct window *window, const int8_t *in, int y, int x,
+                              const int8_t *padding)
+{
+    const int inside = is_inside(&window->y, y, 1) && is_inside(&window->x, x, 1);
+    return inside ? in + pixel_offset(window, y, x) : padding;
+}

@@ -1,0 +1,88 @@
+"""Turns a graph into a list of kernels."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from stm32_export.codegen.graph import Graph, Operator, Tensor
+from stm32_export.codegen.kernel import Kernel
+from stm32_export.codegen.operators import (
+    arithmetic,
+    convolution,
+    depthwise,
+    lookup,
+    movement,
+    pooling,
+    softmax,
+)
+from stm32_export.codegen.reader import DAMAGE, check_activation, read_graph
+from stm32_export.errors import Error
+
+LOWERINGS: dict[str, Callable[[Operator], Kernel]] = {
+    "ADD": arithmetic.lower_add,
+    "AVERAGE_POOL_2D": pooling.lower_pooling,
+    "CONCATENATION": movement.lower_concatenation,
+    "CONV_2D": convolution.lower_convolution,
+    "DEPTHWISE_CONV_2D": depthwise.lower_depthwise,
+    "FULLY_CONNECTED": convolution.lower_fully_connected,
+    "HARD_SWISH": lookup.by_table(lookup.hard_swish),
+    "LOGISTIC": lookup.by_table(lookup.logistic),
+    "MAX_POOL_2D": pooling.lower_pooling,
+    "MEAN": pooling.lower_mean,
+    "MUL": arithmetic.lower_multiply,
+    "PAD": movement.lower_pad,
+    "QUANTIZE": lookup.by_table(lookup.requantize),
+    "RELU": lookup.by_table(lookup.relu),
+    "RELU6": lookup.by_table(lookup.relu6),
+    "SOFTMAX": softmax.lower_softmax,
+}
+SUPPORTED = (*LOWERINGS, "RESHAPE")
+MANY_OPERANDS = ("ADD", "MUL", "CONCATENATION")
+
+
+@dataclass(frozen=True)
+class Program:
+    input: Tensor
+    output: Tensor
+    kernels: tuple[Kernel, ...]
+    views: dict[Tensor, Tensor]
+    """Each result of a RESHAPE, and the tensor whose bytes it shares."""
+
+    def storage(self, tensor: Tensor) -> Tensor:
+        return self.views.get(tensor, tensor)
+
+
+def lower(tflite: bytes) -> Program:
+    graph = read_graph(tflite, SUPPORTED)
+    kernels: list[Kernel] = []
+    views: dict[Tensor, Tensor] = {}
+    try:
+        for operator in _fold_padding(graph):
+            operands = operator.inputs if operator.kind in MANY_OPERANDS else operator.inputs[:1]
+            for tensor in operands:
+                check_activation(tensor)
+            operator.require(any(tensor.data is None for tensor in operands), "its inputs are all constants")
+            if operator.kind == "RESHAPE":
+                operator.require(operands[0].size == operator.output.size, "it changes the number of values")
+                views[operator.output] = views.get(operands[0], operands[0])
+            else:
+                kernels.append(LOWERINGS[operator.kind](operator))
+    except (*DAMAGE, ZeroDivisionError) as error:
+        raise Error("An operator in the TFLite file is damaged. Copy or convert the file again.") from error
+    return Program(graph.input, graph.output, tuple(kernels), views)
+
+
+def _fold_padding(graph: Graph) -> list[Operator]:
+    """Leaves a PAD of rows and columns to the convolution that reads it, which pads for nothing."""
+    readers = Counter([graph.output, *(tensor for operator in graph.operators for tensor in operator.inputs)])
+    operators = {operator.output: operator for operator in graph.operators}
+    for operator in graph.operators:
+        pad = operators.get(operator.inputs[0])
+        if operator.kind.endswith("CONV_2D") and pad and pad.kind == "PAD" and readers[pad.output] == 1:
+            amounts = movement.pad_amounts(pad)
+            if len(amounts) == 4 and not amounts[[0, 3]].any() and pad.output.scale == pad.inputs[0].scale:
+                inputs = (pad.inputs[0], *operator.inputs[1:])
+                padding = tuple(amounts[1:3].ravel().tolist())
+                operators[operator.output] = replace(operator, inputs=inputs, padding=padding)
+                del operators[pad.output]
+    return list(operators.values())

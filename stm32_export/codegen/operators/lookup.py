@@ -1,0 +1,96 @@
+"""Operators on one byte at a time, which become a table of 256 answers."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from stm32_export.codegen import fixed_point as fixed
+from stm32_export.codegen.graph import Operator, Tensor
+from stm32_export.codegen.kernel import Cost, Kernel
+from stm32_export.codegen.requantization import level
+
+BYTES = np.arange(256, dtype=np.uint8).view(np.int8).astype(np.int64)
+"""Every int8 value, in the order of a table that is indexed by the unsigned byte."""
+
+
+def image_height(tensor: Tensor) -> int:
+    return tensor.shape[1] if len(tensor.shape) == 4 and tensor.shape[0] == 1 else 1
+
+
+def lookup(operator: Operator, source: Tensor, table: np.ndarray) -> Kernel:
+    operator.require(source.size == operator.output.size, "its input and output differ in size")
+    height = image_height(operator.output)
+    return Kernel(
+        operator,
+        "lookup",
+        {"row_bytes": source.size // height, "table": table.clip(-128, 127).astype(np.int8)},
+        (source,),
+        dsp=Cost(4 * source.size, 160),
+        portable=Cost(5 * source.size, 160),
+        lead=0,
+        height=height,
+        reach=(0, 0),
+    )
+
+
+def by_table(answers: Callable[[Operator, Tensor, Tensor], np.ndarray]) -> Callable[[Operator], Kernel]:
+    return lambda op: lookup(op, op.inputs[0], answers(op, op.inputs[0], op.output))
+
+
+def _single(value: float) -> float:
+    """Rounded to float32, where TFLite Micro computes in that."""
+    return float(np.float32(value))
+
+
+def _rescaled(operator: Operator, source: Tensor, ratio: float) -> np.ndarray:
+    operator.require(ratio < 1 << 22, "its output's scale is too small for its input's")
+    return fixed.rescale(BYTES - source.zero_point, *fixed.split_scale(ratio)) + operator.output.zero_point
+
+
+def requantize(operator: Operator, source: Tensor, result: Tensor) -> np.ndarray:
+    return _rescaled(operator, source, source.scale / result.scale)
+
+
+def relu(operator: Operator, source: Tensor, result: Tensor) -> np.ndarray:
+    return _rescaled(operator, source, _single(source.scale / result.scale)).clip(min=result.zero_point)
+
+
+def relu6(operator: Operator, source: Tensor, result: Tensor) -> np.ndarray:
+    """TFLite Micro clamps, and takes the output's scale to be the input's."""
+    return BYTES.clip(source.zero_point, level(6, source))
+
+
+def logistic(operator: Operator, source: Tensor, result: Tensor) -> np.ndarray:
+    standard = result.zero_point == -128 and math.isclose(result.scale, 1 / 256, rel_tol=1e-3)
+    operator.require(standard, "its output needs the scale 1/256 and the zero point -128")
+    multiplier, shift = fixed.split_scale(source.scale * 2**27)  # to Q4.27
+    radius = math.floor(15 * 2.0 ** (27 - shift))
+    centred = BYTES - source.zero_point
+    x = fixed.rescale(centred.clip(-radius, radius), multiplier, shift)
+    upper = fixed.reciprocal_of_one_plus(fixed.exp_of_negative(-np.abs(x), integer_bits=4))
+    probability = np.select([x > 0, x < 0], [upper, fixed.ONE - upper], 1 << 30)
+    return np.select(
+        [centred <= -radius, centred >= radius], [-128, 127], fixed.shift_right(probability, 23) - 128
+    )
+
+
+def hard_swish(operator: Operator, source: Tensor, result: Tensor) -> np.ndarray:
+    """x * relu6(x + 3) / 6 in TFLite's 16-bit arithmetic."""
+
+    def times(value: np.ndarray, multiplier: int) -> np.ndarray:
+        return (value * min((multiplier + (1 << 15)) >> 16, 32767) + (1 << 14)) >> 15
+
+    def saturated(value: np.ndarray) -> np.ndarray:
+        return value.clip(-32768, 32767)
+
+    x = (BYTES - source.zero_point) << 7
+    multiplier, shift = fixed.split_scale(_single(source.scale / 128 / result.scale))
+    gate_multiplier, gate_shift = fixed.split_scale(_single(source.scale / 128 / (3 / 32768)))
+    operator.require(shift <= 0 and gate_shift <= 30, "its output's scale is too small for its input's")
+    if gate_shift > 0:
+        gate = saturated(times(saturated(x << (gate_shift - 1)), gate_multiplier) << 1)
+    else:
+        gate = fixed.shift_right(times(x, gate_multiplier), -gate_shift)
+    product = ((gate + 32768) >> 1) * times(x, multiplier)
+    return fixed.shift_right(np.sign(product) * (np.abs(product) >> 15), -shift) + result.zero_point

@@ -1,0 +1,67 @@
+"""PAD and CONCATENATION, which only move bytes."""
+
+import math
+
+import numpy as np
+
+from stm32_export.codegen.graph import Operator
+from stm32_export.codegen.kernel import Cost, Kernel
+
+
+def pad_amounts(operator: Operator) -> np.ndarray:
+    """Before and after, for each axis."""
+    source, result = operator.inputs[0], operator.output
+    amounts = operator.constant(1, "int32")
+    operator.require(
+        amounts.shape == (len(source.shape), 2) and amounts.min() >= 0, "its amounts are not valid"
+    )
+    padded = tuple(source.shape + amounts.sum(axis=1))
+    operator.require(padded == result.shape, "its output's shape does not follow from its input's")
+    operator.require(result.quantized_like(source), "it changes the scale or zero point")
+    return amounts
+
+
+def lower_pad(operator: Operator) -> Kernel:
+    source, result = operator.inputs[0], operator.output
+    axes = [
+        (size, *amounts) for size, amounts in zip(source.shape, pad_amounts(operator).tolist(), strict=True)
+    ]
+    while len(axes) > 1 and axes[-1][1:] == (0, 0):  # longer runs copy faster
+        inner = axes.pop()[0]
+        axes[-1] = tuple(inner * count for count in axes[-1])
+    axes = [axis for axis in axes if axis != (1, 0, 0)]
+    operator.require(len(axes) <= 4, "it has more than four dimensions")
+    sizes, before, after = zip(*[(1, 0, 0)] * (4 - len(axes)), *axes, strict=True)
+    runs = source.size // sizes[3]
+    return Kernel(
+        operator,
+        "pad",
+        {"sizes": sizes, "before": before, "after": after, "value": result.zero_point},
+        (source,),
+        dsp=Cost(3 * result.size + 20 * runs, 500),
+        portable=Cost(4 * result.size + 30 * runs, 500),
+        lead=result.size - source.size,
+    )
+
+
+def lower_concatenation(operator: Operator) -> Kernel:
+    result, axis = operator.output, operator.options.axis
+    rank = len(result.shape)
+    operator.require(-rank <= axis < rank, "it names an axis that its inputs lack")
+    operator.require(not operator.options.fusedActivationFunction, "it has a fused activation")
+    axis %= rank
+    others = {part.shape[:axis] + part.shape[axis + 1 :] for part in (*operator.inputs, result)}
+    fitting = len(others) == 1 and sum(part.size for part in operator.inputs) == result.size
+    operator.require(fitting, "its output's shape does not follow from its inputs'")
+    alike = all(result.quantized_like(part) for part in operator.inputs)
+    operator.require(alike, "its inputs and output differ in scale or zero point")
+    rounds, parts = math.prod(result.shape[:axis]), len(operator.inputs)
+    lengths = np.array([part.size // rounds for part in operator.inputs], np.int32)
+    return Kernel(
+        operator,
+        "concatenate",
+        {"rounds": rounds, "parts": parts, "lengths": lengths},
+        operator.inputs,
+        dsp=Cost(3 * result.size + 12 * rounds * parts, 150 + 80 * parts),
+        portable=Cost(4 * result.size + 18 * rounds * parts, 150 + 80 * parts),
+    )

@@ -1,0 +1,43 @@
+"""SOFTMAX, with its exponentials in a table."""
+
+import math
+
+import numpy as np
+
+from stm32_export.codegen import fixed_point as fixed
+from stm32_export.codegen.graph import Operator
+from stm32_export.codegen.kernel import Cost, Kernel
+
+MOST_CLASSES = 4095
+"""The sum of the exponentials has 12 integer bits."""
+
+
+def lower_softmax(operator: Operator) -> Kernel:
+    source, result = operator.inputs[0], operator.output
+    standard = result.zero_point == -128 and math.isclose(result.scale, 1 / 256, rel_tol=1e-3)
+    operator.require(standard, "its output needs the scale 1/256 and the zero point -128")
+    operator.require(source.shape == result.shape, "its input and output differ in shape")
+    classes = source.shape[-1]
+    operator.require(classes <= MOST_CLASSES, f"it has more than {MOST_CLASSES} classes")
+    multiplier, shift = fixed.split_scale(
+        min(operator.options.beta * source.scale * 2**26, fixed.ONE)
+    )  # to Q5.26
+    operator.require(multiplier > 0 and shift >= 0, "its beta or its input's scale is too small")
+    below_best = np.arange(min(255, (31 << 26) >> shift) + 1)
+    exponentials = fixed.exp_of_negative(fixed.rescale(-below_best, multiplier, shift), integer_bits=5)
+    exponentials = np.trim_zeros(exponentials, "b")
+    rows = source.size // classes
+    return Kernel(
+        operator,
+        "softmax",
+        {
+            "rows": rows,
+            "classes": classes,
+            "known": len(exponentials),
+            "exponentials": exponentials.astype(np.int32),
+        },
+        (source,),
+        dsp=Cost(40 * source.size + 100 * rows, 700),
+        portable=Cost(110 * source.size + 500 * rows, 800),
+        lead=0,
+    )

@@ -1,0 +1,129 @@
+"""From a 32-bit sum of products to an int8 output, in the exact form and in the kernels' folded form."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from ai_edge_litert.schema_py_generated import ActivationFunctionType as Activation
+
+from stm32_export.codegen.fixed_point import ONE, nearest, rescale, split_scale
+from stm32_export.codegen.graph import Operator, Tensor
+
+ACTIVATION_BOUNDS = {
+    Activation.NONE: (-np.inf, np.inf),
+    Activation.RELU: (0, np.inf),
+    Activation.RELU6: (0, 6),
+    Activation.RELU_N1_TO_1: (-1, 1),
+}
+LONGEST_SHIFT = 23
+"""A zero point shifted left by more than this could overflow when the product is added to it."""
+
+
+def level(value: float, tensor: Tensor) -> int:
+    """The int8 level of `tensor` that is nearest to a real value."""
+    steps = np.clip(np.float32(value) / np.float32(tensor.scale), -256, 256)
+    return min(127, max(-128, tensor.zero_point + nearest(float(steps))))
+
+
+@dataclass(frozen=True)
+class Levels:
+    """An output's zero point, and the range that its fused activation leaves. `struct levels` in C."""
+
+    zero_point: int
+    low: int
+    high: int
+
+    @classmethod
+    def of(cls, operator: Operator) -> "Levels":
+        activation = getattr(operator.options, "fusedActivationFunction", Activation.NONE)
+        operator.require(activation in ACTIVATION_BOUNDS, "only a ReLU can be fused into it")
+        low, high = (level(bound, operator.output) for bound in ACTIVATION_BOUNDS[activation])
+        return cls(operator.output.zero_point, low, high)
+
+    @property
+    def signed(self) -> bool:
+        """Whether negative sums survive the activation, so that their rounding matters."""
+        return self.low < self.zero_point
+
+    def clamp(self, value: Any) -> Any:
+        return np.clip(value + self.zero_point, self.low, self.high)
+
+
+def sum_range(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the greatest sum that each row of weights can make of int8 inputs."""
+    positive, negative = weights.clip(min=0).sum(axis=1), weights.clip(max=0).sum(axis=1)
+    return 127 * negative - 128 * positive, 127 * positive - 128 * negative
+
+
+@dataclass(frozen=True)
+class Filters:
+    """A layer's weights, a row for each output channel, and what turns their sums into outputs."""
+
+    weights: np.ndarray
+    bias: np.ndarray
+    """Holds the input's zero point too, so kernels multiply raw bytes and pad with the zero point."""
+    multipliers: np.ndarray
+    shifts: np.ndarray
+    levels: Levels
+
+    @classmethod
+    def of(cls, operator: Operator, weights: np.ndarray) -> "Filters":
+        source, kernel = operator.inputs[:2]
+        count = len(weights)
+        bias = operator.constant(2, "int32").ravel() if len(operator.inputs) > 2 else np.zeros(count, int)
+        operator.require(len(bias) == count, "it does not have one bias for each channel")
+        usable = len(kernel.scales) in (1, count) and np.all((kernel.scales >= 0) & (kernel.scales < np.inf))
+        operator.require(usable, "its weights need one scale, or one for each output channel")
+        operator.require(not kernel.zero_points.any(), "its weights have a zero point other than 0")
+        products = source.scale * kernel.scales
+        if operator.kind == "FULLY_CONNECTED" and len(products) == 1:
+            products = products.astype(np.float32).astype(np.float64)  # as TFLite Micro, in this case alone
+        scales = np.broadcast_to(products / operator.output.scale, count)
+        multipliers, shifts = np.array([split_scale(scale) for scale in scales]).T
+        operator.require(shifts.max() <= 30, "its output's scale is too small for its input's")
+        bias = bias - source.zero_point * weights.sum(axis=1)
+        return cls(weights, bias, multipliers, shifts, Levels.of(operator))
+
+    def output(self, channel: int, total: int) -> int:
+        scaled = rescale(total + self.bias[channel], self.multipliers[channel], self.shifts[channel])
+        return int(self.levels.clamp(scaled))
+
+    def folded(self) -> np.ndarray | None:
+        """A `struct channel` for each filter, or None if one of them has no such form.
+
+        Both of TFLite's roundings and the zero point fold into one SMMLAR and one shift.
+        """
+        least, greatest = sum_range(self.weights)
+        rows = [self._fold(c, int(least[c]), int(greatest[c])) for c in range(len(self.weights))]
+        return None if None in rows else np.array(rows)
+
+    def _fold(self, channel: int, least: int, greatest: int) -> tuple[int, int, int, int] | None:
+        bias, right = int(self.bias[channel]), -int(self.shifts[channel])
+        can_double = max(abs(bias + least), abs(bias + greatest)) < 1 << 30
+        if can_double and self.levels.signed <= right <= LONGEST_SHIFT:
+            offset = (self.levels.zero_point << right) + (1 << right >> 1)
+            return 2 * bias, int(self.multipliers[channel]), offset, right
+
+        # A channel that died in training has a huge bias and a tiny scale, and gives one level or two.
+        first, last = self.output(channel, least), self.output(channel, greatest)
+        if first == last and greatest - least < 1 << 30:
+            return 0, 0, 2 * first + 1, 1
+        if last == first + 1 and greatest - least < (1 << LONGEST_SHIFT) - 1:
+            sums = range(least, greatest + 1)
+            step = sums[bisect_left(sums, last, key=lambda total: self.output(channel, total))]
+            return -2 * step, ONE, last << LONGEST_SHIFT, LONGEST_SHIFT
+        return None
+
+
+def pair_weights(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Two filters in one array of int16, and whether each value is exactly 256 * high + low.
+
+    If so, a kernel multiplies by the pair as it is and by its low byte, and recovers the high filter's
+    sum from the difference: one unpacking instruction fewer. That sum then has only 24 bits.
+    """
+    least, greatest = sum_range(high)
+    summed = 256 * high + low
+    if summed.min() >= -(1 << 15) and max(-least.min(), greatest.max()) < 1 << 23:
+        return summed.astype(np.int16), True
+    return (256 * high + (low & 0xFF)).astype(np.int16), False
