@@ -70,4 +70,4 @@ def _print(results: dict[str, Any], board: Board) -> None:
         print("firmware.bin itself passed its self-test on an emulated STM32F405.")
     stack, milliseconds = kib(results["stack_bytes"]), results["estimated_ms"]
     print(f"One image takes {results['instructions']:,} instructions and {stack} of stack.")
-    print(f"Estimated, not measured: {milliseconds:,.1f} ms on the {board.name} at {board.mhz:g} MHz.")
+    print(f"Estimated, not measured: {milliseconds:,.1f} ms on {board.name} at {board.mhz:g} MHz.")

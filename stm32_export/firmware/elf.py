@@ -1,16 +1,16 @@
 """What a linked file says of the model in it."""
 
+from collections.abc import Iterator
 from functools import cache
 from io import BytesIO
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from elftools.dwarf.callframe import FDE
 from elftools.elf.elffile import ELFFile
 
-# Library routines in assembly describe no frame. None pushes more than every register.
-_UNDESCRIBED_FRAME_BYTES = 56
+from stm32_export.firmware import thumb
 
 
 class Elf:
@@ -40,35 +40,32 @@ class Elf:
 
     def stack_bytes(self, function: str) -> int:
         """The frames along the deepest chain of direct calls from one of the model's functions."""
-        model = self.section(".model")
-        code, base = model.data(), model["sh_addr"]
-        sizes = {
-            symbol["st_value"] & ~1: symbol["st_size"]
-            for symbol in sorted(self.section(".symtab").iter_symbols(), key=lambda s: s["st_size"])
-            if symbol["st_info"]["type"] == "STT_FUNC" and 0 <= symbol["st_value"] - base < len(code)
-        }
-        frames = {
-            entry["initial_location"] & ~1: max((row["cfa"].offset for row in rows), default=0)
+        symbols = list(self.section(".symtab").iter_symbols())
+        functions = [s for s in symbols if s["st_info"]["type"] == "STT_FUNC"]
+        sizes = dict(sorted((s["st_value"] & ~1, s["st_size"]) for s in functions))
+        # Within a function, symbols named $t and $d mark where code and data begin.
+        index = self._elf.get_section_index(".model")
+        marks = [s for s in symbols if s.name[:2] in ("$t", "$d") and s["st_shndx"] == index]
+        is_code = {mark["st_value"]: mark.name[1] == "t" for mark in marks}
+        content, base = self.section(".model").data(), self.section(".model")["sh_addr"]
+        described = {
+            entry["initial_location"] & ~1: max(row["cfa"].offset for row in entry.get_decoded().table)
             for entry in self._elf.get_dwarf_info().CFI_entries()
             if isinstance(entry, FDE)
-            for rows in [entry.get_decoded().table]
         }
+
+        def instructions(start: int, end: int) -> Iterator[thumb.Instruction]:
+            inside = sorted(address for address in is_code if start < address < end)
+            for low, high in pairwise([start, *inside, end]):
+                if low == start or is_code[low]:
+                    yield from thumb.instructions(content[low - base : high - base], low)
 
         @cache
         def depth(start: int) -> int:
-            body = code[start - base :][: sizes[start]]
-            callees = _branch_targets(body, start) & sizes.keys() - {start}
-            return frames.get(start, _UNDESCRIBED_FRAME_BYTES) + max(map(depth, callees), default=0)
+            body = list(instructions(start, start + sizes[start]))
+            # The compiler describes no frame that assembly makes, and an M0+ makes a large one by register.
+            frame = max(described.get(start, 0), sum(thumb.stack_growth(*halves) for _, *halves in body))
+            targets = {thumb.branch_target(*instruction) for instruction in body}
+            return frame + max((depth(other) for other in sizes if other in targets - {start}), default=0)
 
         return depth(self.symbol(function)["st_value"] & ~1)
-
-
-def _branch_targets(code: bytes, address: int) -> set[int]:
-    """Where the Thumb instructions BL and B.W in `code` lead. Data that looks like one adds a stray."""
-    halves = np.frombuffer(code, "<u2", len(code) // 2).astype(np.int64)
-    at = np.flatnonzero((halves[:-1] & 0xF800 == 0xF000) & (halves[1:] & 0x9000 == 0x9000))
-    first, second = halves[at], halves[at + 1]
-    sign = first >> 10 & 1
-    high = (~(second >> 13 ^ sign) & 1) << 23 | (~(second >> 11 ^ sign) & 1) << 22
-    offset = (high | (first & 0x3FF) << 12 | (second & 0x7FF) << 1) - (sign << 24)
-    return set((address + 2 * at + 4 + offset).tolist())

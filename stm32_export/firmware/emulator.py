@@ -16,6 +16,7 @@ from stm32_export.firmware.toolchain import call, require
 # Virtual time then depends on the instructions alone, and each takes several ticks of a counter.
 _INSTRUCTION_NS = 128
 _GUARD_BYTES = 1008  # on each side of the arena
+_RECORD_WORDS = 6  # in c/emulated.c, without the layers
 
 
 @dataclass(frozen=True)
@@ -75,46 +76,44 @@ def emulate(
 ) -> Emulation:
     """Runs the model on each of the int8 `inputs`, in an arena of exactly its declared size.
 
-    Every figure is of one build, except that `by_layer` profiles a second one. Each layer's count then
-    includes the dozen instructions that read the clock. A warning, a fault or a write outside the arena
-    raises ToolError.
+    Every figure is of one build, except that `by_layer` profiles a second one, to within a few
+    instructions a layer. A warning, a fault or a write outside the arena raises ToolError.
     """
     machine = MACHINES[core]
     command = [*qemu(machine.board.name), "-semihosting-config", "enable=on,target=native", "-kernel"]
     defines = [f"-DCOUNTERS={machine.counters:#x}", f"-DGUARD_BYTES={_GUARD_BYTES}"]
+    defines += [f"-DTICK_NS={1000 // machine.board.mhz}", f"-DINSTRUCTION_NS={_INSTRUCTION_NS}"]
     if trap_unaligned or core == "m0plus":
         defines.append("-DTRAP_UNALIGNED")
 
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
 
-        def run(batch: np.ndarray, *profile: str) -> tuple[Elf, np.ndarray, int]:
+        def run(batch: np.ndarray, *profile: str) -> tuple[Elf, np.ndarray]:
+            """The file, and the harness's records: one of an empty function, and then one an input."""
             linker = Linker(c_dir, name, core, compiler, folder, optimization, [*flags, *profile])
-            file = linker.link("emulated.c", machine.board, defines)
+            file = linker.link("emulated.c", machine.board, defines + ["-DPROFILE"] * len(profile))
             write_inputs(batch, folder)
             call([*command, file.name], folder, timeout)
-            return Elf(file), *_read_counts(folder / "counts.bin", len(batch), machine.board.mhz)
+            return Elf(file), np.fromfile(folder / "counts.bin", "<i4").astype(np.int64)
 
-        elf, counts, stack = run(inputs)
+        elf, words = run(inputs)
         outputs = read_outputs(folder, len(inputs))
+        records = words.reshape(-1, _RECORD_WORDS)
+        counts = _instructions(records, machine.board.mhz)
         layers = []
         if by_layer:
-            _, profiled, _ = run(inputs[counts[:, 0].argmax()][None], f"-D{name.upper()}_PROFILE")
-            layers = np.diff(profiled[0, 1:], prepend=0).tolist()
+            _, words = run(inputs[counts.argmax()][None], f"-D{name.upper()}_PROFILE")
+            layers = words[2 * _RECORD_WORDS :].tolist()
     arena = elf.symbol("memory")["st_size"] - 2 * _GUARD_BYTES
-    return Emulation(outputs, int(counts[:, 0].max()), layers, stack, arena, elf.model_flash_bytes)
+    return Emulation(
+        outputs, int(counts.max()), layers, int(records[:, 0].max()), arena, elf.model_flash_bytes
+    )
 
 
-def _read_counts(file: Path, runs: int, mhz: float) -> tuple[np.ndarray, int]:
-    """For each run, the instructions up to its end and up to each layer's end; and the stack's peak."""
-    words = np.fromfile(file, "<u4").astype(np.int64)
-
-    def instructions(records: np.ndarray) -> np.ndarray:
-        readings = records[:, 2:].reshape(len(records), -1, 2)
-        ticks, centiseconds = np.moveaxis(readings[:, 1:] - readings[:, :1], -1, 0)
-        wraps = np.rint((centiseconds * mhz * 1e4 - ticks) / 2**32)
-        return np.rint((ticks + wraps * 2**32) * 1000 / mhz / _INSTRUCTION_NS).astype(np.int64)
-
-    overhead = instructions(words[None, :6]) - 1
-    records = words[6:].reshape(runs, -1)
-    return instructions(records) - overhead, int(records[:, 0].max())
+def _instructions(records: np.ndarray, mhz: float) -> np.ndarray:
+    """Of each run after the first, which is one instruction long and shows what timing costs."""
+    ticks, centiseconds = (records[:, 4:6] - records[:, 2:4]).T
+    wraps = np.rint((centiseconds * mhz * 1e4 - ticks) / 2**32)
+    counts = np.rint((ticks + wraps * 2**32) * 1000 / mhz / _INSTRUCTION_NS).astype(np.int64)
+    return counts[1:] - (counts[0] - 1)

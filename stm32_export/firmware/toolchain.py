@@ -56,6 +56,11 @@ def cross_compiler(compiler: str, core: str) -> list[str]:
     if compiler == "zig":
         return [*ZIG, "-target", "thumb-freestanding-eabi", f"-mcpu={zig_cpu}"]
     gcc = require("arm-none-eabi-gcc", "Install the Arm GNU Toolchain, or set target.compiler to zig.")
+    # Debian packages the C library apart, and GCC answers with the bare name of a file that it lacks.
+    if subprocess.check_output([gcc, "-print-file-name=libc.a"]).strip() == b"libc.a":
+        raise Error(
+            f"{gcc} has no C library. Install libnewlib-arm-none-eabi, or set target.compiler to zig."
+        )
     return [gcc, "-mthumb", f"-mcpu={gcc_cpu}", "-mfloat-abi=soft", "-nostartfiles"]
 
 

@@ -1,7 +1,8 @@
 /* Runs a model in QEMU on every input in inputs.bin. Semihosting would halt a real board.
  *
  * outputs.bin gets the outputs. counts.bin gets a `record` for an empty function, then one an input.
- * COUNTERS is the address of the MPS2 board's counters. GUARD_BYTES is an odd multiple of 16.
+ * COUNTERS is the address of the MPS2 board's counters, and TICK_NS the fast one's period.
+ * An instruction takes INSTRUCTION_NS. GUARD_BYTES is an odd multiple of 16.
  */
 #include API_HEADER
 #include "startup.h"
@@ -16,7 +17,8 @@ static uint8_t memory[GUARD_BYTES + CONSTANT(ARENA_BYTES) + GUARD_BYTES] __attri
 
 static struct {
     uint32_t stack_bytes, layer_count;
-    uint32_t start[2], end[2], layers[MAX_LAYERS][2]; /* clock readings */
+    uint32_t start[2], end[2];  /* clock readings */
+    int32_t layers[MAX_LAYERS]; /* instructions */
 } record;
 
 static uintptr_t semihost(uintptr_t operation, const void *argument)
@@ -74,10 +76,20 @@ __attribute__((always_inline)) static inline void read_clock(uint32_t *reading)
     reading[1] = REGISTER(COUNTERS + 0x14);
 }
 
-void API(layer_done)(int index)
+static uint32_t layer_start, hook_instructions;
+
+/* Layers that take turns report many times. The clock is read first and last, to leave this function out. */
+__attribute__((noinline)) void API(layer_done)(int index)
 {
-    (void)index;
-    read_clock(record.layers[record.layer_count++ % MAX_LAYERS]);
+    const uint64_t ticks = REGISTER(COUNTERS + 0x18) - layer_start;
+    if (index >= MAX_LAYERS) {
+        fail("There are too many layers to profile.\n");
+    }
+    for (; record.layer_count <= (uint32_t)index; record.layer_count++) {
+        record.layers[record.layer_count] = 0;
+    }
+    record.layers[index] += (ticks * TICK_NS + INSTRUCTION_NS / 2) / INSTRUCTION_NS - hook_instructions;
+    layer_start = REGISTER(COUNTERS + 0x18);
 }
 
 __attribute__((noinline)) static void measure(void (*run)(void *), void *arena, uintptr_t counts)
@@ -87,13 +99,14 @@ __attribute__((noinline)) static void measure(void (*run)(void *), void *arena, 
     record.layer_count = 0;
     const uintptr_t top = paint_stack(limit);
     read_clock(record.start);
+    layer_start = record.start[0];
     run(arena);
     read_clock(record.end);
     record.stack_bytes = stack_used(limit, top);
     if (record.stack_bytes == top - (uintptr_t)limit) {
         fail("The model overflowed a stack of 64 KiB.\n");
     }
-    file_call(SYS_WRITE, counts, (uintptr_t)&record, 24 + 8 * record.layer_count);
+    file_call(SYS_WRITE, counts, (uintptr_t)&record, 24 + 4 * record.layer_count);
 }
 
 /* One instruction: timing it shows what timing costs. */
@@ -111,6 +124,13 @@ void harness_main(void)
 #ifdef TRAP_UNALIGNED
     SCB_CCR |= 1u << 3;
     synchronize();
+#endif
+#ifdef PROFILE
+    /* A layer of no instructions shows what is left of the hook's cost. */
+    record.layer_count = hook_instructions = 0;
+    API(layer_done)(0);
+    API(layer_done)(1);
+    hook_instructions = record.layers[1];
 #endif
     measure(nothing, arena, counts);
     for (uint8_t litter = 0x5B;; litter += 0x35) {

@@ -3,7 +3,7 @@ import pytest
 from stm32_export.boards import CORES
 from stm32_export.firmware.emulator import emulate
 from stm32_export.firmware.toolchain import ToolError
-from tests.stm32_export.firmware.toy import COMPILERS, needs_qemu, noise, write_toy
+from tests.stm32_export.firmware.toy import COMPILERS, needs_gcc, needs_qemu, noise, write_toy
 
 pytestmark = needs_qemu
 
@@ -32,23 +32,25 @@ def test_outputs_and_sizes_are_the_models_alone(tmp_path, compiler):
     assert 5000 < result.flash_bytes < 5300
 
 
-def test_each_layer_is_counted(tmp_path):
+@pytest.mark.parametrize(
+    ("core", "compiler"), [("m33", "zig"), pytest.param("m0plus", "gcc", marks=needs_gcc)]
+)
+def test_layers_that_take_turns_are_each_summed(tmp_path, core, compiler):
     run = r"""
     #ifndef MODEL_PROFILE
     #define model_layer_done(index)
     #endif
+    #define TURN __asm__ volatile(".rept 30\n nop\n .endr"); model_layer_done(0); \
+                 __asm__ volatile(".rept 100\n nop\n .endr"); model_layer_done(1);
     void model_run(void *arena)
     {
         (void)arena;
-        __asm__ volatile(".rept 300\n nop\n .endr");
-        model_layer_done(0);
-        __asm__ volatile(".rept 1000\n nop\n .endr");
-        model_layer_done(1);
+        TURN TURN TURN TURN TURN TURN TURN TURN TURN TURN
     }
     """
-    result = emulate(write_toy(tmp_path, run), noise(), by_layer=True)
+    result = emulate(write_toy(tmp_path, run), noise(), core, compiler, by_layer=True)
     assert result.instructions == 1301
-    assert result.layer_instructions == pytest.approx([300, 1000], abs=20)
+    assert result.layer_instructions == pytest.approx([300, 1000], abs=12)
 
 
 @pytest.mark.parametrize("index", ["-1", "MODEL_ARENA_BYTES"])

@@ -113,11 +113,16 @@ def test_the_stack_read_from_the_file_is_the_one_measured(tmp_path, compiler):
     run = """
     #define FRAME(name, bytes, then) __attribute__((noinline)) int name(int n) \\
         { volatile char frame[bytes]; frame[n] = frame[0] = n; then; return frame[n]; }
-    FRAME(leaf, 400, )
+    __attribute__((naked, noinline)) void assembly(void)
+    {
+        __asm__("push {r4-r11, lr}; push {r0, r1}; str r0, [sp, #-4]!; strd r0, r1, [sp, #-8]!; sub sp, #16;"
+                "sub.w sp, sp, #1056; subw sp, sp, #516; str r0, [sp]; addw sp, sp, #1608; pop {r4-r11, pc}");
+    }
+    FRAME(leaf, 400, assembly())
     FRAME(wide, 560, )
     FRAME(deep, 240, leaf(n))
     void model_run(void *arena) { *(char *)arena = wide(*(char *)arena & 1) + deep(*(char *)arena & 2); }
     """
     c_dir = write_toy(tmp_path / "c", run)
     measured = emulate(c_dir, photos()[:1], "m4", compiler).stack_bytes
-    assert 640 < measured == SelfTest(c_dir, "m4", compiler, tmp_path).stack_bytes
+    assert 1644 + 640 < measured == SelfTest(c_dir, "m4", compiler, tmp_path).stack_bytes

@@ -1,0 +1,91 @@
+import pytest
+
+from pipeline.quantization.convert import to_tflite
+from pipeline.quantization.fake_quant import calibrated
+from stm32_export import compile as compiling
+from stm32_export.compile import compile_file
+from stm32_export.errors import Error
+from tests.pipeline.quantization.networks import chain, layers, network, pictures
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    """Two models whose inputs take 48 and 30,000 bytes."""
+    folder = tmp_path_factory.mktemp("models")
+    for name, shape in {"small": (4, 4, 3), "large": (100, 100, 3)}.items():
+        model = network(lambda x: chain(x, layers.GlobalAveragePooling2D(), layers.Dense(2)), shape)
+        (folder / f"{name}.tflite").write_bytes(to_tflite(calibrated(model, pictures(2, shape))))
+    return folder / "small.tflite", folder / "large.tflite"
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+def test_compiling_again_replaces_our_files_and_no_others(files, tmp_path):
+    (tmp_path / "main.c").write_text("mine")
+    compile_file(files[0], tmp_path, "other")
+    others = contents(tmp_path)
+    compile_file(files[0], tmp_path)
+    assert compile_file(files[1], tmp_path) == tmp_path
+    assert "30000" in (tmp_path / "model.h").read_text()
+    assert others.items() <= contents(tmp_path).items()
+
+
+@pytest.mark.parametrize("once_ours", [False, True])
+def test_a_users_file_in_the_way_stops_everything(files, tmp_path, once_ours):
+    if once_ours:
+        compile_file(files[0], tmp_path)
+    with (tmp_path / "model.h").open("a") as header:
+        header.write("/* mine */")
+    before = contents(tmp_path)
+    with pytest.raises(Error, match=r"already has model\.h,"):
+        compile_file(files[1], tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_a_checkout_with_windows_line_ends_is_still_ours(files, tmp_path):
+    compile_file(files[0], tmp_path)
+    for file in tmp_path.iterdir():
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    compile_file(files[1], tmp_path)
+    assert "30000" in (tmp_path / "model.h").read_text()
+
+
+def test_a_file_that_we_no_longer_write_goes_unless_it_was_edited(files, tmp_path, monkeypatch):
+    real = compiling.compile_model
+
+    def with_two_more(tflite, out, name):
+        for extra in ("stale.c", "edited.c"):
+            (out / extra).write_text("ours")
+        return real(tflite, out, name)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(compiling, "compile_model", with_two_more)
+        compile_file(files[0], tmp_path)
+    (tmp_path / "edited.c").write_text("mine")
+    compile_file(files[0], tmp_path)
+    assert not (tmp_path / "stale.c").exists()
+    assert (tmp_path / "edited.c").read_text() == "mine"
+
+
+def test_a_board_gives_a_verdict_or_a_refusal(files, tmp_path, capsys):
+    compile_file(files[0], tmp_path / "new" / "small", "kws", "NUCLEO-G071RB")
+    assert "The model fits NUCLEO-G071RB" in capsys.readouterr().out
+    with pytest.raises(Error, match=r"(?s)RAM is over.*NUCLEO-L432KC") as refusal:
+        compile_file(files[1], tmp_path / "large", board="NUCLEO-G071RB")
+    assert "input.size" not in str(refusal.value)
+    assert not (tmp_path / "large").exists()
+
+
+def test_a_bad_path_or_file_is_named(files, tmp_path):
+    text = tmp_path / "notes.tflite"
+    text.write_text("not a model")
+    for tflite, out, named in [
+        (tmp_path / "gone.tflite", tmp_path / "c", "gone.tflite"),
+        (text, tmp_path / "c", "notes.tflite"),
+        (files[0], text, "Cannot write in"),
+    ]:
+        with pytest.raises(Error, match=named):
+            compile_file(tflite, out)
+    assert contents(tmp_path) == {"notes.tflite": b"not a model"}
