@@ -3,8 +3,8 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import onnx
@@ -12,26 +12,42 @@ from onnx import helper, numpy_helper
 
 with patch.dict(os.environ):  # both set variables as they load
     import tensorflow as tf
-    from tf2onnx import convert
+    from tf2onnx import convert, optimizer
+    from tf2onnx.graph import GraphUtil
 
 _OPSET = 14  # the oldest with scales by channel and HardSwish
 
 
+class _Transposes(optimizer.TransposeOptimizer):
+    """Cancels the Transposes that tf2onnx's own leaves around hard swish and squeeze-and-excite."""
+
+    def _initialize_handlers(self) -> None:
+        super()._initialize_handlers()
+        self._handler_map["HardSwish"] = self._simple_through_handler
+
+    def post_optimize_action(self) -> None:
+        """The base turns 1 x 1 Transposes into Reshapes here, which later rounds can no longer cancel."""
+
+
 def quantized_onnx(tflite: Path) -> bytes:
     """The int8 model in QDQ form, with the same input and output."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), patch.dict(optimizer._optimizers, optimize_transpose=_Transposes):
         warnings.filterwarnings("ignore", r"\s*Warning: tf.lite.Interpreter is deprecated")
         model, _ = convert.from_tflite(str(tflite), opset=_OPSET)
+    model = GraphUtil.optimize_model_proto(model, catch_errors=False)  # now they may become Reshapes
     _flatten_channels_first(model)
     _keep_activations_signed(model.graph)
     return _finish(model)
 
 
-def float_onnx(model: Callable[[tf.Tensor], tf.Tensor], shape: tuple[int, int, int]) -> bytes:
-    """A float model, for one image of height x width x channels."""
+def float_onnx(keras_model: Any, shape: tuple[int, int, int]) -> bytes:
+    """A float Keras 2 model, for one image of height x width x channels."""
     signature = [tf.TensorSpec((1, *shape), tf.float32, name="image")]
-    function = tf.function(lambda image: {"scores": model(image)}, autograph=False)
-    return _finish(convert.from_function(function, signature, opset=_OPSET)[0])
+    model, _ = convert.from_keras(keras_model, signature, opset=_OPSET)
+    (output,) = model.graph.output
+    (last,) = [node for node in model.graph.node if output.name in node.output]
+    last.output[0] = output.name = "scores"
+    return _finish(model)
 
 
 def _flatten_channels_first(model: onnx.ModelProto) -> None:

@@ -4,6 +4,7 @@ The toolkit's own `quantize_model` is not used: its ranges ignore the data for t
 it rejects common layers, and it trains frozen kernels.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -106,13 +107,18 @@ class ActivationQuantizer(toolkit.quantizers.Quantizer):
         scale, zero_point = tf.unstack(weights["grid"])
         low, high = (-128 - zero_point) * scale, (127 - zero_point) * scale
 
-        def rounded(x: tf.Tensor) -> tf.Tensor:
-            return tf.quantization.fake_quant_with_min_max_vars(x, low, high)
+        @tf.custom_gradient
+        def rounded(x: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+            def backward(gradient: tf.Tensor) -> tf.Tensor:
+                if x.shape.rank > 2:
+                    return gradient  # a mask would cost passes over a feature map that is rarely clipped
+                # A clipped logit may come back into range, but nothing is gained by driving it further out.
+                outward = tf.where(gradient < 0, x > high, x < low)
+                return tf.where(outward, 0.0, gradient)
 
-        if inputs.shape.rank == 2:
-            return rounded(inputs)  # its gradient stops at the ends, so logits cannot run away
-        # That gradient takes three passes over a feature map, for the rare value that is clipped.
-        return tf.custom_gradient(lambda x: (rounded(x), lambda gradient: gradient))(inputs)
+            return tf.quantization.fake_quant_with_min_max_vars(x, low, high), backward
+
+        return rounded(inputs)
 
     def get_config(self) -> dict[str, Any]:
         return {"grid": self.grid}

@@ -1,0 +1,64 @@
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+from pipeline.inference import onnx_scores
+from pipeline.quantization.convert import to_tflite
+from pipeline.quantization.fake_quant import calibrated
+from stm32_export.onnx import float_onnx, quantized_onnx
+from tests.pipeline.quantization.int8 import micro_scores, quantized, tensors
+from tests.pipeline.quantization.networks import BODIES, SHAPE, chain, layers, network, pictures, tutorial
+
+
+def converted(tflite, folder):
+    (folder / "model.tflite").write_bytes(tflite)
+    return quantized_onnx(folder / "model.tflite")
+
+
+def ends(graph):
+    """The name, type and shape of each input and output."""
+    kinds = {end.name: end.type.tensor_type for end in (*graph.input, *graph.output)}
+    return [(name, kind.elem_type, [dim.dim_value for dim in kind.shape.dim]) for name, kind in kinds.items()]
+
+
+@pytest.mark.parametrize("body", BODIES)
+def test_the_qdq_file_is_the_tflite_model_with_plain_ends_and_one_transpose(body, tmp_path):
+    tflite, images = quantized(body)[2], pictures(32, seed=1)
+    file = converted(tflite, tmp_path)
+    graph = onnx.load_from_string(file).graph
+    int8 = onnx.TensorProto.INT8
+    assert ends(graph) == [("image", int8, [1, *SHAPE]), ("scores", int8, [1, 4])]
+    assert [node.op_type for node in graph.node].count("Transpose") <= 1
+
+    constants = {constant.name: numpy_helper.to_array(constant) for constant in graph.initializer}
+    scales = {node.input[0]: node.input[1] for node in graph.node if node.op_type == "DequantizeLinear"}
+    kernels = {t.name.decode(): t.quantization.scale for t in tensors(tflite) if t.name.endswith(b"/kernel")}
+    assert len(kernels) >= 3
+    for name, scale in kernels.items():
+        assert constants[name].dtype == np.int8
+        np.testing.assert_array_equal(constants[scales[name]], scale)
+
+    assert np.abs(onnx_scores(file, images) - micro_scores(tflite, images)).mean() < 1.5 / 256
+
+
+@pytest.mark.parametrize("shape", [SHAPE, (12, 16, 1)])
+def test_large_weights_on_bright_pixels_do_not_saturate(shape, tmp_path):
+    steps = [layers.Conv2D(4, 3), layers.Conv2D(4, 3), layers.Flatten(), layers.Dense(2)]
+    model, images = network(lambda x: chain(x, *steps), shape), pictures(32, shape)
+    # Every weight becomes 127, and a pair of 127 x 255 is twice what 16 bits hold.
+    weights = [np.full_like(weight, 0.02) for weight in model.get_weights()]
+    weights[-2] *= np.array([0.02, -0.02]) / shape[-1] ** 2
+    model.set_weights(weights)
+    tflite = to_tflite(calibrated(model, images, per_channel_dense=True))
+    expected = micro_scores(tflite, images)
+    assert expected[:, 0].std() > 0.01
+    np.testing.assert_allclose(onnx_scores(converted(tflite, tmp_path), images), expected, atol=1.5 / 256)
+
+
+def test_the_float_file_takes_pixels_and_equals_keras():
+    model, images = network(tutorial), pictures(4)
+    file = float_onnx(model, SHAPE)
+    real = onnx.TensorProto.FLOAT
+    assert ends(onnx.load_from_string(file).graph) == [("image", real, [1, *SHAPE]), ("scores", real, [1, 4])]
+    np.testing.assert_allclose(onnx_scores(file, images), model(images), atol=1e-4)
