@@ -66,10 +66,10 @@ class Fit:
         room, board = self.room, self.room.board
         if self.fits:
             return (
-                f"The model fits {board.name}: flash {kib(self.flash_bytes)} of {kib(room.flash_bytes)}, "
+                f"The model fits the {board.name}: flash {kib(self.flash_bytes)} of {kib(room.flash_bytes)}, "
                 f"RAM {kib(self.ram_bytes)} of {kib(room.ram_bytes)}, after the application's reserve."
             )
-        lines = [f"The model does not fit {board.name}."]
+        lines = [f"The model does not fit the {board.name}."]
         if self.flash_bytes > room.flash_bytes:
             lines.append(_excess("Flash", self.flash_bytes, room.flash_bytes, board.flash_kib))
         if self.ram_bytes > room.ram_bytes:

@@ -55,6 +55,8 @@ def run(job: Job) -> dict[str, Any]:
         "self_test": self_test,
     }
     _print(results, board)
+    if emulation.stack_bytes > linked["stack_bytes"]:
+        print(f"The verdict on fit counted only {kib(linked['stack_bytes'])} of stack: allow for the rest.")
     return results
 
 
@@ -70,4 +72,4 @@ def _print(results: dict[str, Any], board: Board) -> None:
         print("firmware.bin itself passed its self-test on an emulated STM32F405.")
     stack, milliseconds = kib(results["stack_bytes"]), results["estimated_ms"]
     print(f"One image takes {results['instructions']:,} instructions and {stack} of stack.")
-    print(f"Estimated, not measured: {milliseconds:,.1f} ms on {board.name} at {board.mhz:g} MHz.")
+    print(f"Estimated, not measured: {milliseconds:,.1f} ms on the {board.name} at {board.mhz:g} MHz.")

@@ -71,7 +71,7 @@ def test_a_file_that_we_no_longer_write_goes_unless_it_was_edited(files, tmp_pat
 
 def test_a_board_gives_a_verdict_or_a_refusal(files, tmp_path, capsys):
     compile_file(files[0], tmp_path / "new" / "small", "kws", "NUCLEO-G071RB")
-    assert "The model fits NUCLEO-G071RB" in capsys.readouterr().out
+    assert "The model fits the NUCLEO-G071RB" in capsys.readouterr().out
     with pytest.raises(Error, match=r"(?s)RAM is over.*NUCLEO-L432KC") as refusal:
         compile_file(files[1], tmp_path / "large", board="NUCLEO-G071RB")
     assert "input.size" not in str(refusal.value)

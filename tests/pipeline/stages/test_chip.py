@@ -78,7 +78,7 @@ def test_a_model_that_no_board_holds_ends_no_run(run, capsys):
 
 
 def test_a_named_board_refuses_it(run):
-    with pytest.raises(Error, match=r"does not fit NUCLEO-F401RE\.\nRAM is over"):
+    with pytest.raises(Error, match=r"does not fit the NUCLEO-F401RE\.\nRAM is over"):
         run_stage(run, firmware, board="NUCLEO-F401RE", reserve={"ram_kib": 96})
 
 
