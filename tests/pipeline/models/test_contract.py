@@ -9,6 +9,7 @@ from pipeline.models.build import build, resized
 from pipeline.models.importing import load
 from pipeline.models.names import MODEL_NAMES
 from pipeline.quantization.convert import to_tflite
+from pipeline.quantization.deployable import check_deployable
 from pipeline.quantization.fake_quant import calibrated
 
 runtime = pytest.importorskip("tflite_micro.python.tflite_micro.runtime")
@@ -68,10 +69,6 @@ def nested_mobilenet_v2():
     return keras3.Model(image, keras3.layers.Dense(CLASSES, "softmax")(x))
 
 
-def mobilenet_v3_with_its_imagenet_head():
-    return keras3.applications.MobileNetV3Small((64, 64, 3), alpha=0.35, weights=None)
-
-
 def tutorial_sequential():
     layers = keras3.layers
     augmentation = [layers.RandomFlip("horizontal"), layers.RandomRotation(0.1), layers.RandomZoom(0.1)]
@@ -82,9 +79,7 @@ def tutorial_sequential():
     return keras3.Sequential([keras3.Input((24, 40, 3)), keras3.Sequential(augmentation), *body, *head])
 
 
-@pytest.mark.parametrize(
-    "make", [nested_mobilenet_v2, mobilenet_v3_with_its_imagenet_head, tutorial_sequential]
-)
+@pytest.mark.parametrize("make", [nested_mobilenet_v2, tutorial_sequential])
 def test_a_keras_3_model_reaches_tflite_micro(make, tmp_path):
     keras3.utils.set_random_seed(0)
     keras.utils.set_random_seed(0)
@@ -93,3 +88,11 @@ def test_a_keras_3_model_reaches_tflite_micro(make, tmp_path):
     assert not imported.pretrained
     assert imported.fixed_size == (make is tutorial_sequential)
     check_reaches_tflite_micro(imported.model, imported.size)
+
+
+def test_mobilenet_v3_is_deployable_with_a_new_head_in_place_of_imagenets(tmp_path):
+    keras3.applications.MobileNetV3Small((64, 64, 3), alpha=0.35, weights=None).save(tmp_path / "model.keras")
+    imported = load(tmp_path / "model.keras", CLASSES)
+    check_deployable(imported.model)
+    assert not imported.fixed_size and not imported.kept_head
+    assert imported.model.output_shape == (None, CLASSES)
