@@ -32,9 +32,8 @@ def onnx_scores(onnx: bytes, images: np.ndarray) -> np.ndarray:
     quantized = image.type == "tensor(int8)"
 
     def score(pixels: np.ndarray) -> np.ndarray:
-        (scores,) = session.run(
-            None, {image.name: (_int8(pixels) if quantized else np.float32(pixels))[None]}
-        )
+        values = _int8(pixels) if quantized else pixels.astype(np.float32)
+        (scores,) = session.run(None, {image.name: values[None]})
         return _probabilities(scores[0]) if quantized else scores[0]
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from pipeline.frameworks import keras
 from pipeline.quantization.graph import Node, as_conv, reshaped
 
-Layer = keras.layers.Layer
+Layer: TypeAlias = keras.layers.Layer
 Shape = tuple[int, ...]
 
 
@@ -106,8 +106,8 @@ def _batch_norm(layer: Layer, inputs: list[Node], shape: Shape) -> Node:
 
 
 def _normalization(layer: Layer, inputs: list[Node], shape: Shape) -> Node:
-    mean = np.asarray(layer.mean, float)
-    deviation = np.maximum(np.sqrt(np.asarray(layer.variance, float)), keras.backend.epsilon())
+    mean = np.asarray(layer.mean, np.float64)
+    deviation = np.maximum(np.sqrt(np.asarray(layer.variance, np.float64)), keras.backend.epsilon())
     if layer.invert:
         return _affine(inputs[0], deviation, mean)
     return _affine(inputs[0], 1 / deviation, -mean / deviation)

@@ -10,7 +10,16 @@ from pipeline.inference import tflite_scores
 from pipeline.quantization.convert import to_tflite
 from pipeline.quantization.fake_quant import calibrated
 from tests.pipeline.quantization.int8 import quantized
-from tests.pipeline.quantization.networks import BODIES, branching, head, layers, network, pictures, stem
+from tests.pipeline.quantization.networks import (
+    BODIES,
+    branching,
+    head,
+    layers,
+    network,
+    pictures,
+    residual,
+    stem,
+)
 
 IMAGES = pictures(64)
 BRIGHT = (IMAGES.mean(axis=(1, 2, 3)) > 128).astype(int)
@@ -52,7 +61,7 @@ def test_fine_tuning_reaches_the_file_and_weights_carry_all_the_state():
     fake = calibrated(model, IMAGES)
     fake.trainable_weights[-2].assign(tf.zeros((8, 2)))  # the head forgets
     forgetful = to_tflite(fake)
-    fine_tune(fake, 60)
+    fine_tune(fake, 60, rate=0.03)
     tuned = to_tflite(fake)
     accuracy = [np.mean(tflite_scores(file, IMAGES).argmax(axis=1) == BRIGHT) for file in (forgetful, tuned)]
     assert accuracy[0] < 0.7 and accuracy[1] > 0.85
@@ -62,6 +71,16 @@ def test_fine_tuning_reaches_the_file_and_weights_carry_all_the_state():
     assert to_tflite(copy) == tuned
     np.testing.assert_array_equal(copy(IMAGES), fake(IMAGES))
     assert all(map(np.array_equal, before, model.get_weights()))
+
+
+def test_a_kernels_gradient_is_the_float_models_despite_folding():
+    model, fake, _ = quantized(residual)
+    gradients = []
+    for each in (model, fake):
+        with tf.GradientTape() as tape:
+            loss = tf.nn.sparse_softmax_cross_entropy_with_logits(BRIGHT, each(IMAGES))
+        gradients.append(tape.gradient(loss, each.trainable_weights[0]))
+    assert tf.norm(gradients[1] - gradients[0]) < 0.1 * tf.norm(gradients[0])
 
 
 def test_a_frozen_layer_does_not_train():
