@@ -55,7 +55,7 @@ $(R)/report/stage.json:        $(R)/evaluate/stage.json
 all: report
 
 $(STAGES): %: $(R)/%/stage.json
-	@$(STEP) finish $@
+	@[ -e $(R)/.tinykiln/finished ] || $(STEP) finish $@
 
 # Each stage also depends on its fingerprint file, which `prepare` rewrites only if the stage is stale.
 $(STAGES:%=$(R)/%/stage.json): $(R)/%/stage.json: $(R)/.tinykiln/fingerprints/%
@@ -64,8 +64,10 @@ $(STAGES:%=$(R)/%/stage.json): $(R)/%/stage.json: $(R)/.tinykiln/fingerprints/%
 $(STAGES:%=$(R)/.tinykiln/fingerprints/%): prepare
 	@:
 
+goals := $(filter $(STAGES),$(patsubst all,report,$(or $(MAKECMDGOALS),all)))
+
 prepare: $(VENV)
-	@$(STEP) prepare $(if $(link),--link=$(link)) \
+	@$(STEP) prepare $(goals) $(if $(link),--link=$(link)) \
 	    $(call flag,config,CONFIG) $(call flag,data,DATA) $(call flag,board,BOARD) $(call flag,set,SET)
 
 # A stage publishes whole or not at all, so Ctrl-C leaves make nothing to delete.

@@ -23,6 +23,10 @@ def plain_endings() -> Iterator[None]:
         _end("Stopped. The same command goes on from here.", 130)
     except _BAD_PATH as error:
         _end(f"error: cannot use {error.filename}: {error.strerror}. Name another path, or fix this one.", 2)
+    except BrokenPipeError:  # whoever read our output has gone, as `head` does
+        raise SystemExit(1) from None
+    except ConnectionError as error:  # another worker of a TF_CONFIG job has gone
+        _end(f"error: {error}", 1)
     except Exception as error:
         if not _is_full_disk(error):
             raise

@@ -26,7 +26,7 @@ def digest(value: Any) -> str:
 def fingerprints(config: Config, plan: Plan, photos: str) -> dict[str, str]:
     """One for each stage. `photos` is the digest of the data's listing."""
     # Defaults count as much as what the user set, so a release that changes one makes the stage stale.
-    values = config.model_dump() | {"plan": asdict(plan), "photos": photos}
+    values: Any = config.model_dump() | {"plan": asdict(plan), "photos": photos}
     for section, key in (name.split(".") for name in UNREAD_KEYS):
         del values[section][key]
 

@@ -38,7 +38,7 @@ STAGES = {
 }
 
 # These change no result, or do so only through `photos` and the plan.
-UNREAD_KEYS = ("train.display", "data.path", "model.name", "model.width")
+UNREAD_KEYS = ("train.display", "data.path", "model.name", "model.width", "target.max_ms")
 
 # Doing one of these again gives the same images and loses no training.
 PREPARATORY = ("data", "augment")

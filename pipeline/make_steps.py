@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pipeline import runner
 from pipeline.exit_status import plain_endings
-from pipeline.graph import STAGES
+from pipeline.graph import STAGES, steps_to
 from pipeline.prepare import Prepared
 from pipeline.run_folder import RECORD, RunFolder
 from pipeline.settings import Options
@@ -50,10 +50,34 @@ def link_to(folder: Path, link: Path) -> None:
     fresh.replace(link)
 
 
+def prepare(folder: RunFolder, options: Options, goals: list[str]) -> None:
+    with runner.opened(folder, options) as prepared:
+        print_settings(prepared)
+        if not is_chief():
+            return
+        write_fingerprints(prepared)
+        # With nothing to do, finish here: make then starts no second process to list the photos again.
+        finished = folder.hidden / "finished"
+        finished.unlink(missing_ok=True)
+        if goals and all(prepared.is_current(stage) for goal in goals for stage in steps_to(goal)):
+            runner.finish(prepared, goals[-1])
+            finished.touch()
+
+
+def build(folder: RunFolder, stage: str, finish: bool) -> None:
+    """Dates can mislead make, so this too asks what is stale: a wrong date costs only a process."""
+    with runner.opened(folder, None) as prepared:
+        runner.build(prepared, stage)
+        if finish:
+            runner.finish(prepared, stage)
+        elif is_chief():
+            (folder.path / stage / RECORD).touch()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("step", choices=["prepare", "stage", "finish", "help"])
-    parser.add_argument("stage", nargs="?")
+    parser.add_argument("stages", nargs="*")
     for option in ("--run", "--link", "--config", "--data", "--board", "--set"):
         parser.add_argument(option)
     given = parser.parse_args()
@@ -62,22 +86,11 @@ def main() -> None:
     if given.step == "help":
         print(HELP.format(stages="\n".join(f"  {name:17}{stage.summary}" for name, stage in STAGES.items())))
     elif given.step == "prepare":
-        with runner.opened(
-            folder, Options.parse(given.config, given.data, given.board, given.set)
-        ) as prepared:
-            print_settings(prepared)
-            if is_chief():
-                write_fingerprints(prepared)
-            if given.link:
-                link_to(folder.path, Path(given.link))
+        prepare(folder, Options.parse(given.config, given.data, given.board, given.set), given.stages)
+        if given.link:
+            link_to(folder.path, Path(given.link))
     else:
-        # Dates can mislead make, so both steps build what is stale: a wrong date costs only a process.
-        with runner.opened(folder, None) as prepared:
-            runner.build(prepared, given.stage)
-            if given.step == "finish":
-                runner.finish(prepared, given.stage)
-            elif is_chief():
-                (folder.path / given.stage / RECORD).touch()
+        build(folder, given.stages[0], finish=given.step == "finish")
 
 
 if __name__ == "__main__":

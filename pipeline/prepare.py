@@ -20,7 +20,7 @@ from pipeline.run_folder import RunFolder, write_json
 from pipeline.settings import Settings
 from pipeline.settle import SETTLE_REVISION, check_callbacks, check_transforms, settle
 from pipeline.training.cluster import is_chief
-from stm32_export.errors import Error
+from stm32_export.errors import Error, did_you_mean
 
 
 class NotReadyError(Exception):
@@ -54,6 +54,7 @@ def prepare(folder: RunFolder, settings: Settings) -> Prepared:
     config = settings.config()
     _check_places(folder, config)
     listing = scan(config.data.path, folder.cache if is_chief() else None, folder.path)
+    _check_class_weights(config, listing.classes, settings.source_of("train.class_weights"))
 
     target = config.target.model_dump(exclude={"compiler"})
     keys = config.model_dump(include={"input": True, "model": True, "quantize": {"per_channel_dense"}})
@@ -79,6 +80,15 @@ def _check_places(folder: RunFolder, config: Config) -> None:
                     f"{key} is in {folder.path / stage}, which this run replaces. "
                     "Copy it out, or name another run folder with RUN or --run."
                 )
+
+
+def _check_class_weights(config: Config, classes: list[str], source: str) -> None:
+    weights = config.train.class_weights
+    for name in map(str, weights if isinstance(weights, dict) else ()):
+        if name not in classes:
+            raise Error(
+                f"{source}: train.class_weights: there is no class '{name}'. {did_you_mean(name, classes)}"
+            )
 
 
 def _once(folder: RunFolder, inputs: Any, step: Callable[..., Plan | None], *arguments: Any) -> Any:

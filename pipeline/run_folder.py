@@ -106,11 +106,15 @@ class RunFolder:
     def building(self, stage: str) -> Path:
         return self.hidden / "building" / stage
 
-    def start(self, stage: str) -> None:
-        """Makes the empty folder in which a stage is built."""
-        self.check_ours(stage)
+    @contextmanager
+    def started(self, stage: str) -> Iterator[None]:
+        """Makes the empty folder in which a stage is built, and frees its space if the stage fails."""
         shutil.rmtree(self.building(stage).parent, ignore_errors=True)
         self.building(stage).mkdir(parents=True)
+        try:
+            yield
+        finally:
+            shutil.rmtree(self.building(stage), ignore_errors=True)
 
     def publish(self, stage: str, record: dict[str, Any]) -> None:
         built, folder = self.building(stage), self.path / stage

@@ -21,8 +21,8 @@ from pipeline.summary import print_results, print_settings
 from pipeline.training.cluster import is_chief
 from stm32_export.errors import Error
 
-LIBRARIES = ("tinykiln", "tensorflow", "tf-keras", "tensorflow-model-optimization", "ai-edge-litert")
-LIBRARIES += ("albumentations", "pillow", "numpy", "tf2onnx", "onnx", "onnxruntime", "ziglang")
+LIBRARIES = ["tinykiln", "tensorflow", "tf-keras", "tensorflow-model-optimization", "ai-edge-litert"]
+LIBRARIES += ["albumentations", "pillow", "numpy", "tf2onnx", "onnx", "onnxruntime", "ziglang"]
 WORKER_PATIENCE_SECONDS = 600
 
 
@@ -80,15 +80,16 @@ def _build_stage(prepared: Prepared, stage: str, callbacks: Sequence[Any]) -> No
     }
     started = time.monotonic()
     try:
-        folder.start(stage)
-        results = _call(prepared, stage, callbacks)
+        with folder.started(stage):
+            results = _call(prepared, stage, callbacks)
+            # From here the settings stay even if a later stage refuses, or the next command would train anew.
+            if stage not in PREPARATORY:
+                folder.confirm()
+            seconds = round(time.monotonic() - started, 1)
+            folder.publish(stage, record | {"seconds": seconds, "results": results})
     except Error:
         folder.take_back()
         raise
-    # From here the settings stay even if a later stage refuses, or the next command would train anew.
-    if stage not in PREPARATORY:
-        folder.confirm()
-    folder.publish(stage, record | {"seconds": round(time.monotonic() - started, 1), "results": results})
 
 
 @cache

@@ -50,9 +50,17 @@ class Options:
         pairs += [(BOARD, _as_yaml(board))] if board else []
         keys: dict[str, Setting] = {}
         for key, text in pairs + _pairs(settings or ()):
-            keys.pop(key, None)
-            keys[key] = Setting(text, Path.cwd())
+            for name, setting in _single_keys(key, Setting(text, Path.cwd())):
+                keys.pop(name, None)
+                keys[name] = setting
         return cls(Path(config).expanduser().resolve() if config else None, keys)
+
+
+def _single_keys(key: str, setting: Setting) -> list[tuple[str, Setting]]:
+    """`train={epochs: 3}` leaves the section's other keys alone, as `train.epochs=3` does."""
+    if "." in key or not isinstance(section := setting.value(key), dict):
+        return [(key, setting)]
+    return [(f"{key}.{name}", setting._replace(text=_as_yaml(value))) for name, value in section.items()]
 
 
 def _as_yaml(value: Any) -> str:
@@ -63,15 +71,9 @@ def _as_yaml(value: Any) -> str:
 
 
 def _pairs(settings: Mapping[str, Any] | Iterable[str] | str) -> list[tuple[str, str]]:
-    pairs = []
     if isinstance(settings, Mapping):
-        for key, value in settings.items():
-            if "." not in key and isinstance(value, Mapping):
-                pairs += [(f"{key}.{name}", _as_yaml(item)) for name, item in value.items()]
-            else:
-                pairs.append((key, _as_yaml(value)))
-        return pairs
-
+        return [(key, _as_yaml(value)) for key, value in settings.items()]
+    pairs = []
     if isinstance(settings, str):
         # A value may hold spaces: it ends where the next `key=` begins, outside its quotes.
         settings = re.findall(r"""\S(?:="[^"]*"|='[^']*'|(?!\s+[\w.-]+=).)*""", settings, re.DOTALL)
@@ -173,7 +175,4 @@ def _assign(values: dict[str, Any], key: str, value: Any) -> None:
         elif not isinstance(values[section], dict):
             raise Error(f"{key} cannot be set, since '{section}' holds no keys. Set all of '{section}'.")
         values = values[section]
-    # `train={epochs: 3}` leaves the section's other keys alone, as `train.epochs=3` does.
-    if not sections and isinstance(value, dict) and isinstance(values.get(name), dict):
-        value = values[name] | value
     values[name] = value

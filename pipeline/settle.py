@@ -5,7 +5,8 @@ All of this is slow, if only by its imports, so `prepare` keeps the results.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from pipeline.config.schema import Config
 from pipeline.data.listing import Listing, native_format
@@ -14,42 +15,54 @@ from pipeline.models.auto import Choice, candidates, default_size, first_that
 from pipeline.models.names import MODELS
 from stm32_export.boards import DEFAULT_BOARD, Board
 from stm32_export.errors import Error
-from stm32_export.fit import Sizes, check_fit, fit_of
+from stm32_export.fit import check_fit, fit_of
+
+if TYPE_CHECKING:
+    from stm32_export.codegen.compiler import Footprint
 
 SETTLE_REVISION = 1  # raise it when the same config and photos begin to settle otherwise
 
 
 def settle(config: Config, listing: Listing) -> Plan:
     """Refuses a model that we cannot deploy, or that cannot fit a board which the user named."""
-    board = config.target.named_board()
     native_size, native_color = native_format(listing)
-    if config.model.file:
-        plan, model = _from_file(config, listing.classes, native_size)
-    else:
-        plan, model = _built_in(config, listing, native_size, config.input.color or native_color), None
-    if board:
-        check_fit(_footprint(config, plan, model, board), board, config.target.reserve)
+    if not config.model.file:
+        return _built_in(config, listing, native_size, config.input.color or native_color)
+    plan, model = _from_file(config, listing.classes, native_size)
+    if board := config.target.named_board():
+        check_fit(_footprint(config, plan, board, model), board, config.target.reserve)
     return plan
 
 
 def _built_in(config: Config, listing: Listing, native_size: tuple[int, int], color: str) -> Plan:
+    name, width, size, target = config.model.name, config.model.width, config.input.size, config.target
+    board = target.named_board() or DEFAULT_BOARD
+
     def plan_for(choice: Choice) -> Plan:
-        name, width, size = choice
-        return Plan(listing.classes, size, color, name, width, fixed_size=False, pretrained=False)
+        return Plan(
+            listing.classes, choice.size, color, choice.name, choice.width, fixed_size=False, pretrained=False
+        )
 
-    name, width, size = config.model.name, config.model.width, config.input.size
-    if name != "auto":
-        return plan_for(Choice(name, width or MODELS[name].width, size or default_size(name, native_size)))
+    @cache
+    def footprint(choice: Choice) -> "Footprint":
+        return _footprint(config, plan_for(choice), board)
 
-    board = config.target.named_board() or DEFAULT_BOARD
-    print(f"Choosing a model for the {board.name}", flush=True)
-    images = sum(entry.split in (None, "train") for entry in listing.entries)
-    choices = candidates(size, native_size, images, width)
+    def suits(choice: Choice) -> bool:
+        quick = board.estimated_ms(footprint(choice).instructions) <= target.max_ms
+        return quick and fit_of(footprint(choice), board, target.reserve).fits
 
-    def fits(choice: Choice) -> bool:
-        return fit_of(_footprint(config, plan_for(choice), None, board), board, config.target.reserve).fits
-
-    return plan_for(first_that(fits, choices) or choices[-1])
+    if name == "auto":
+        print(f"Choosing a model for the {board.name}", flush=True)
+        images = sum(entry.split in (None, "train") for entry in listing.entries)
+        choices = candidates(size, native_size, images, width)
+        # When none suits, a named board gets the smallest. With no board there is no reason to go small.
+        otherwise = choices[-1] if target.board else min(choices, key=lambda choice: abs(choice.width - 1))
+        choice = first_that(suits, choices) or otherwise
+    else:
+        choice = Choice(name, width or MODELS[name].width, size or default_size(name, native_size))
+    if target.board:
+        check_fit(footprint(choice), board, target.reserve)
+    return plan_for(choice)
 
 
 def _from_file(config: Config, classes: list[str], native_size: tuple[int, int]) -> tuple[Plan, Any]:
@@ -78,7 +91,7 @@ def _from_file(config: Config, classes: list[str], native_size: tuple[int, int])
     return Plan(classes, size, color, None, 1.0, imported.fixed_size, imported.pretrained), imported.model
 
 
-def _footprint(config: Config, plan: Plan, model: Any, board: Board) -> Sizes:
+def _footprint(config: Config, plan: Plan, board: Board, model: Any = None) -> "Footprint":
     """Weights' values change no size, so the untrained model goes through the real converter and planner."""
     import numpy as np
 

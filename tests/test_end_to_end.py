@@ -183,7 +183,8 @@ def test_a_second_make_changes_no_result(run):
         return {name: content for name, content in snapshot(run).items() if name.parts[0] != ".tinykiln"}
 
     before = results()
-    assert "[data]" not in call("make", f"RUN={run}").stdout
+    printed = call("make", f"RUN={run}").stdout
+    assert "[data]" not in printed and printed.count(", shipped") == 1
     assert results() == before
 
 

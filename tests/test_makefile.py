@@ -1,5 +1,6 @@
 """The Makefile, with light stages."""
 
+import os
 import re
 import shutil
 import sys
@@ -35,6 +36,14 @@ def test_make_starts_a_process_only_for_a_stale_stage(project, tmp_path):
     assert make() == []
     assert make("SET=train.epochs=2 input.size=[12, 20]") == ["augment"]
     assert stages.ran(tmp_path) == ["data", "augment", "augment"]
+
+
+def test_a_date_in_the_future_does_not_hide_a_stale_stage(project):
+    options = ["data", f"RUN={project}/run", f"CONFIG={project}/config.yaml"]
+    call("make", *options)
+    os.utime(project / "run" / "data" / "stage.json", (2**32, 2**32))
+    call("make", *options, "SET=seed=1")
+    assert stages.ran(project) == ["data", "data"]
 
 
 def test_options_stay_text(project):

@@ -39,6 +39,7 @@ class Reserve(Section):
 class Target(Section):
     board: str | OwnBoard | None = Field(None, description="A name from `tinykiln boards`, or your own.")
     reserve: Reserve = Reserve()
+    max_ms: float = Field(400, gt=0, description="The longest estimated inference that `auto` may choose.")
     compiler: Literal["zig", "gcc"] = Field("zig", description="What builds the firmware.")
 
     @field_validator("board")

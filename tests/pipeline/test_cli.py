@@ -30,6 +30,7 @@ def tinykiln(project, monkeypatch, capfd):
     [
         (["--set", "train.epocs=1"], "Did you mean 'epochs'?"),
         (["--board", "NUCLEO-F401"], "Did you mean 'NUCLEO-F401RE'?"),
+        (["--set", "train.class_weights={cta: 2}"], "Did you mean 'cat'?"),
         (["--data", "fotos"], "Did you mean 'photos'?"),
         (["--run", "config.yaml"], "is a file"),
         (["--run", "config.yaml/run"], "Not a directory"),
@@ -58,11 +59,12 @@ def test_a_mistake_in_the_config_leaves_no_folder_behind(tinykiln):
     ("error", "expected", "words"),
     [
         (KeyboardInterrupt(), 130, "Stopped."),
+        (ConnectionError("A worker has gone."), 1, "A worker has gone."),
         (OSError(errno.ENOSPC, "full"), 1, "the disk is full"),
         (RuntimeError("model.h5; No space left on device"), 1, "the disk is full"),
     ],
 )
-def test_ctrl_c_and_a_full_disk_end_with_one_line_and_keep_the_settings(tinykiln, error, expected, words):
+def test_an_interruption_ends_with_one_line_and_keeps_the_settings(tinykiln, error, expected, words):
     def fail(job):
         raise error
 

@@ -146,7 +146,12 @@ def test_the_later_choice_of_model_wins():
         load("", "model.file=mine.yaml model.name=resnet8")
 
 
-def test_a_later_setting_of_a_whole_section_replaces_its_keys():
+def test_setting_a_top_section_leaves_its_other_keys_alone():
+    train = load("train: {epochs: 2}", "train.batch_size=4", "train={display: silent}").train
+    assert (train.epochs, train.batch_size, train.display) == (2, 4, "silent")
+
+
+def test_a_later_setting_of_an_inner_section_replaces_its_keys():
     average = load("", "train.average.decay=0.9", "train.average={method: swa}").train.average
     assert (average.method, average.decay) == ("swa", None)
 
