@@ -3,6 +3,7 @@
 import math
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -33,6 +34,7 @@ class Batches:
     transforms: Sequence[Call] = ()
     mixup: float = 0
     cutmix: float = 0
+    seconds_waited: float = field(default=0, init=False)  # by the callers of `prefetched`
     _thread: threading.local = field(default_factory=threading.local, init=False, repr=False)
 
     @property
@@ -71,7 +73,10 @@ class Batches:
             nonlocal ahead
             wanted = [(later, size) for later in range(step, min(step + workers + 2, self.steps))]
             ahead = {key: ahead.get(key) or pool.submit(self.batch, *key) for key in wanted}
-            return ahead[step, size].result()
+            started = time.monotonic()
+            ready = ahead[step, size].result()
+            self.seconds_waited += time.monotonic() - started
+            return ready
 
         opencv_threads = cv2.getNumThreads()
         cv2.setNumThreads(0)  # its pool would compete with the training step

@@ -27,7 +27,9 @@ def default_size(name: str | None, native: Size) -> Size:
 def candidates(size: Size | None, native: Size, images: int, width: float | None = None) -> list[Choice]:
     """From the most accurate down. A few photos gain nothing from a larger model, and thumbnails train slowly in one."""
     largest = (64, 1.0) if images < 500 else (128, 1.0) if max(size or native) <= 40 else _LADDER[0]
-    rungs = [(size or _size_within(side, native), width or w) for side, w in _LADDER[_LADDER.index(largest) :]]
+    rungs = [
+        (size or _size_within(side, native), width or w) for side, w in _LADDER[_LADDER.index(largest) :]
+    ]
     return list(dict.fromkeys(Choice(_member_for(s), w, s) for s, w in rungs))
 
 

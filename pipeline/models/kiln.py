@@ -8,7 +8,7 @@ times smaller than the image that map is.
 
 from functools import partial
 
-from pipeline.frameworks import tf
+from pipeline.frameworks import keras, tf
 from pipeline.models.blocks import conv_bn, scaled
 from pipeline.models.mobilenet import inverted_residual
 from pipeline.models.resnet import residual
@@ -18,12 +18,13 @@ def _kiln(x: tf.Tensor, width: float, stem: list[tuple[int, int]], channels: int
     for number, (filters, stride) in enumerate(stem, 1):
         x = conv_bn(x, f"stem{number}", scaled(filters, width), stride=stride)
     x = residual(x, "middle", x.shape[-1])
-    x = conv_bn(x, "shrink", scaled(channels, width), stride=2, activation=None)
+    x = conv_bn(x, "widen", scaled(channels, width), activation=None)
+    x = keras.layers.MaxPooling2D(2, padding="same", name="shrink")(x)
     for number in range(1, blocks + 1):
         x = inverted_residual(x, f"block{number}", x.shape[-1], stride=1, expansion=2)
     return conv_bn(x, "features", 2 * x.shape[-1], kernel=1)
 
 
-kiln4 = partial(_kiln, stem=[(16, 1), (32, 2)], channels=48, blocks=4)
-kiln8 = partial(_kiln, stem=[(16, 2), (32, 2)], channels=64, blocks=4)
-kiln16 = partial(_kiln, stem=[(12, 2), (24, 2), (40, 2)], channels=64, blocks=4)
+kiln4 = partial(_kiln, stem=[(16, 1), (32, 2)], channels=48, blocks=3)
+kiln8 = partial(_kiln, stem=[(16, 2), (32, 2)], channels=56, blocks=3)
+kiln16 = partial(_kiln, stem=[(12, 2), (24, 2), (36, 2)], channels=56, blocks=4)

@@ -46,6 +46,7 @@ def run(job: Job) -> dict[str, Any]:
         "val_accuracy": state.kept["val_accuracy"],
         "parameters": model.count_params(),
         "seconds": state.seconds,
+        "seconds_waited": state.seconds_waited,
     }
 
 

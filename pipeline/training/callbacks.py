@@ -159,4 +159,6 @@ def _hook(name: str, function: Any, arguments: dict[str, Any]) -> keras.callback
     if name not in HOOKS:
         raise Error(f"A function's name says when it is called, and '{name}' is none of: {', '.join(HOOKS)}.")
     check_arguments(function, name, arguments, given=1 if name.startswith("on_train") else 2)
-    return keras.callbacks.LambdaCallback(**{name: partial(function, **arguments)})
+    # Keras passes `logs` by position to `on_train_batch_*`, so the function may call it what it likes.
+    event = name.replace("on_batch", "on_train_batch")
+    return keras.callbacks.LambdaCallback(**{event: partial(function, **arguments)})

@@ -21,6 +21,7 @@ class State:
 
     step: int = 0  # steps done
     seconds: float = 0
+    seconds_waited: float = 0  # for batches
     history: list[dict[str, float]] = field(default_factory=list)
     sums: dict[str, float] = field(
         default_factory=dict

@@ -36,6 +36,7 @@ class Learner:
             if isinstance(layer, keras.layers.BatchNormalization):
                 layer.momentum = min(layer.momentum, _LIVE_MOMENTUM)
         self.model, self.optimizer, self.average = model, optimizer, AveragedModel(model, twin)
+        object.__setattr__(model, "optimizer", optimizer)  # for callbacks; untracked, or it would be saved
         self.score_live, self.score_average = scorer(model), scorer(twin)
         weights = np.float32(1 if class_weights is None else class_weights)
         self._precision = bfloat16_arithmetic if bfloat16 else nullcontext
@@ -72,12 +73,9 @@ class Learner:
     @property
     def variables(self) -> list[tf.Variable]:
         """Everything that the next step depends on."""
-        return [
-            *self.model.weights,
-            *self.optimizer.variables,
-            self.optimizer.learning_rate,
-            *self.average.model.weights,
-        ]
+        # An optimizer's `variables` leaves out its rate, and Nadam's running product.
+        unlisted = [value for value in vars(self.optimizer).values() if isinstance(value, tf.Variable)]
+        return [*self.model.weights, *self.optimizer.variables, *unlisted, *self.average.model.weights]
 
     @property
     def rate(self) -> float:

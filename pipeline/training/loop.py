@@ -81,6 +81,7 @@ class Loop:
                 self._count(learner.step(images, targets, share, ratios[state.step]), len(images))
                 events.on_train_batch_end(index, self._means())
                 self._after_step(epoch, images.shape[1:3])
+            state.seconds_waited = batches.seconds_waited
             if is_chief():
                 learner.average.model.set_weights(state.kept_weights)
             with events.showing(learner.average.model):

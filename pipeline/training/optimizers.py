@@ -7,13 +7,13 @@ from pipeline.frameworks import keras
 from pipeline.training.devices import strategy
 from pipeline.training.muon import Muon
 
-# Keras' own default rates for Adagrad and Adadelta are too low to learn anything in a short run.
+# Keras' own defaults for Adagrad and Adadelta are too low to learn anything in a short run.
 OPTIMIZERS: dict[str, tuple[type, dict[str, Any]]] = {
     "muon": (Muon, {"learning_rate": 0.06}),
     "sgd": (keras.optimizers.SGD, {"learning_rate": 0.05, "momentum": 0.9}),
     "rmsprop": (keras.optimizers.RMSprop, {"learning_rate": 0.002}),
     "adagrad": (keras.optimizers.Adagrad, {"learning_rate": 0.1}),
-    "adadelta": (keras.optimizers.Adadelta, {"learning_rate": 1.0}),
+    "adadelta": (keras.optimizers.Adadelta, {"learning_rate": 1.0, "epsilon": 1e-5}),
     "adam": (keras.optimizers.Adam, {"learning_rate": 0.002}),
     "adamw": (keras.optimizers.AdamW, {"learning_rate": 0.002, "weight_decay": 0.05}),
     "adamax": (keras.optimizers.Adamax, {"learning_rate": 0.005}),

@@ -1,0 +1,17 @@
+model: {name: kiln16}
+input: {size: [128, 128], resize: crop}
+data: {val_fraction: 0.05}
+augment:
+  transforms:
+    - Reframe: {zoom: [0.45, 1]}
+    - HorizontalFlip
+    - RandomRotate90: {p: 0.3}
+    - RandomBrightnessContrast: {brightness_limit: 0.12, contrast_limit: 0.25, p: 0.8}
+  resolution: {sizes: [[64, 64], [96, 96]], full_size_from: 0.7}
+  mixup: 0.2
+  cutmix: 0.5
+train:
+  epochs: 300
+  batch_size: 64
+  optimizer: {name: muon, learning_rate: 0.05}
+  checkpoint: {keep: last}
