@@ -80,15 +80,10 @@ class _Finder:
         name = name.removeprefix(f"{self._source.path.as_posix()}/")
         if self._source.has(name):
             return name
-        parts = _folded(path).split("/")
-        absolute = bool(PureWindowsPath(path).anchor)
-        matches = self._by_file_name.get(parts[-1], [])
-        if len(parts) > 1 and not absolute:  # cat/1.jpg is never dog/1.jpg
-            matches = [match for match in matches if _shared_folders(match, parts) or "/" not in match]
-        ranks = {
-            match: (_shared_folders(match, parts), _split_of_folders(match) == split) for match in matches
-        }
-        best = [match for match in matches if ranks[match] == max(ranks.values())]
+        path = "/" + _folded(posixpath.normpath(path)).lstrip("/")
+        namesakes = self._by_file_name.get(posixpath.basename(path), [])
+        matches = [match for match in namesakes if _same_place(match.removeprefix(f"{folder}/"), path)]
+        best = [match for match in matches if split and _split_of_folders(match) == split] or matches
         if len(best) > 1:
             raise Error(f"{where}: '{written}' could be any of {few(best)}. Write the whole path.")
         return best[0] if best else name
@@ -103,10 +98,10 @@ class _Finder:
         return index
 
 
-def _shared_folders(name: str, parts: list[str]) -> int:
-    """How many folders agree, counted up from the file."""
-    pairs = list(zip(_folded(name).split("/")[-2::-1], parts[-2::-1], strict=False))
-    return next((count for count, (ours, theirs) in enumerate(pairs) if ours != theirs), len(pairs))
+def _same_place(name: str, path: str) -> bool:
+    """Either may lack the other's outer folders, but train/cat/1.jpg is never test/cat/1.jpg."""
+    pairs = zip(_folded(name).split("/")[-2::-1], path.split("/")[-2:0:-1], strict=False)
+    return all(ours == theirs for ours, theirs in pairs)
 
 
 def _folded(name: str) -> str:

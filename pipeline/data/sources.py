@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, Any, TypeVar
 
 from pipeline.data.entry import Entry
 from pipeline.data.limits import MAX_ARCHIVE_BYTES, MAX_FILE_BYTES, MAX_FILES
@@ -114,7 +114,24 @@ class Folder(Source):
                 yield prefix + child.name
 
 
-class Zip(Source):
+class _Archive(Source):
+    _archive: Any
+    _members: dict[str, Any]
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._members)
+
+    def close(self) -> None:
+        self._archive.close()
+
+    def _member(self, name: str) -> Any:
+        if name not in self._members:
+            raise OSError("the archive has no such file")
+        return self._members[name]
+
+
+class Zip(_Archive):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         with archive_errors(path):
@@ -128,26 +145,19 @@ class Zip(Source):
             raise Error(f"{path} is protected by a password. Unpack it, and give the folder as the data.")
         self._members = {name: member for member in members if (name := _member_name(member.filename))}
 
-    @property
-    def names(self) -> list[str]:
-        return list(self._members)
-
     def read(self, name: str) -> bytes:
-        member = _member(self._members, name)
+        member = self._member(name)
         try:
             with self._archive.open(member) as file:
                 return _read_all(file, member.file_size)
         except ARCHIVE_ERRORS as error:  # the other members may be whole
             raise OSError(str(error)) from error
 
-    def close(self) -> None:
-        self._archive.close()
 
-
-class Tar(Source):
+class Tar(_Archive):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._members: dict[str, tarfile.TarInfo] = {}
+        self._members = {}
         with archive_errors(path):
             self._archive = tarfile.open(path)  # noqa: SIM115
             for member in _counted(self._archive, path):
@@ -159,12 +169,8 @@ class Tar(Source):
             if self._archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
                 raise EOFError("it is cut short")
 
-    @property
-    def names(self) -> list[str]:
-        return list(self._members)
-
     def read(self, name: str) -> bytes:
-        member = _member(self._members, name)
+        member = self._member(name)
         try:
             file = self._archive.extractfile(member)  # follows links within the archive only
         except (KeyError, RecursionError):
@@ -173,9 +179,6 @@ class Tar(Source):
             raise OSError("it is a link to something that the archive lacks")
         with file:
             return _read_all(file, member.size if member.isfile() else MAX_FILE_BYTES)
-
-    def close(self) -> None:
-        self._archive.close()
 
 
 @contextmanager
@@ -204,12 +207,6 @@ def _counted(items: Iterable[T], path: Path) -> Iterator[T]:
     for count, item in enumerate(items, 1):
         check_file_count(count, path)
         yield item
-
-
-def _member(members: dict[str, T], name: str) -> T:
-    if name not in members:
-        raise OSError("the archive has no such file")
-    return members[name]
 
 
 def _read_all(file: IO[bytes], size: int) -> bytes:

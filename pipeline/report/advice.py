@@ -13,6 +13,7 @@ from stm32_export.fit import kib
 
 _GOOD = 0.95  # above this, accuracy is not what to work on
 _WANTED_MARGIN = 0.03
+_BY_HEART = 0.08  # a lead of training over validation accuracy that shows overfitting
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def _guessing(facts: Facts) -> Iterator[Advice]:
         remedy = (
             "It was never trained: give it some epochs."
             if untrained
-            else "Check that the labels are right, and that you can tell the classes apart in augment/preview.png."
+            else "Check the labels, and that you can tell the classes apart in augment/preview.png."
         )
         yield Advice(
             "Do not deploy this model yet",
@@ -75,12 +76,12 @@ def _few_photos(facts: Facts) -> Iterator[Advice]:
         return
     typical = median(facts.data["counts"]["train"].values())
     head_start = "" if facts.pretrained else " If you cannot, start from a pretrained model (model.file)."
-    if _training_lead(facts) > 0.08:
+    if _training_lead(facts) > _BY_HEART:
         last = facts.history[-1]
         yield Advice(
             "Add more varied photos",
-            f"The model gets {last['accuracy']:.0%} of its training images right, but {last['val_accuracy']:.0%} "
-            f"of new ones: it has partly learnt them by heart.{head_start}",
+            f"The model gets {last['accuracy']:.0%} of its training images right, but "
+            f"{last['val_accuracy']:.0%} of new ones: it has partly learnt them by heart.{head_start}",
         )
     elif typical < 100:
         yield Advice(
@@ -91,15 +92,16 @@ def _few_photos(facts: Facts) -> Iterator[Advice]:
 
 
 def _unfinished(facts: Facts) -> Iterator[Advice]:
-    if facts.history and facts.history[-1]["accuracy"] < _GOOD and _training_lead(facts) <= 0.08:
-        epochs, last = len(facts.history), facts.history[-1]
-        if facts.shipped["accuracy"] < _GOOD:
-            yield Advice(
-                "Train for longer",
-                f"At epoch {epochs} the model gets only {last['accuracy']:.0%} of its own training images "
-                f"right, against {last['val_accuracy']:.0%} of new ones, so it probably has more to learn.",
-                f"train.epochs={2 * epochs}",
-            )
+    if not facts.history or _training_lead(facts) > _BY_HEART:
+        return
+    epochs, last = len(facts.history), facts.history[-1]
+    if max(last["accuracy"], last["val_accuracy"]) < _GOOD:
+        yield Advice(
+            "Train for longer",
+            f"At epoch {epochs} the model gets only {last['accuracy']:.0%} of its own training images "
+            f"right, against {last['val_accuracy']:.0%} of new ones, so it probably has more to learn.",
+            f"train.epochs={2 * epochs}",
+        )
 
 
 def _lost_in_int8(facts: Facts) -> Iterator[Advice]:
@@ -122,8 +124,8 @@ def _mixed_up(facts: Facts) -> Iterator[Advice]:
     if pairs.max() >= max(5, 2 * pairs.sum() / math.comb(len(classes), 2)) and facts.beats_guessing:
         yield Advice(
             f"Look at “{classes[first]}” and “{classes[second]}”",
-            f"Taking one for the other makes {pairs.max():,} of the {pairs.sum():,} mistakes. Add photos that "
-            "show the difference, or merge the two if your product need not tell them apart.",
+            f"Taking one for the other makes {pairs.max():,} of the {pairs.sum():,} mistakes. Add photos "
+            "that show the difference, or merge the two if your product need not tell them apart.",
         )
 
 
@@ -146,8 +148,9 @@ def _small_test(facts: Facts) -> Iterator[Advice]:
         needed = math.ceil(1.96**2 * share * (1 - share) / _WANTED_MARGIN**2 / 50) * 50
         yield Advice(
             "Test on more photos",
-            f"With {facts.evaluate['images']:,} test images, the true accuracy could be anywhere from {low:.0%} "
-            f"to {high:.0%}. About {needed:,} would narrow that to {100 * _WANTED_MARGIN:.0f} points either way.",
+            f"With {facts.evaluate['images']:,} test images, the true accuracy could be anywhere from "
+            f"{low:.0%} to {high:.0%}. About {needed:,} would narrow that to "
+            f"{100 * _WANTED_MARGIN:.0f} points either way.",
         )
 
 
@@ -157,7 +160,12 @@ def _spare_room(facts: Facts) -> Iterator[Advice]:
         firmware[f"{kind}_available_bytes"] - firmware[f"{kind}_bytes"] for kind in ("flash", "ram")
     )
     roomy = flash > firmware["flash_bytes"] and ram > firmware["ram_bytes"]
-    if roomy and facts.beats_guessing and facts.shipped["accuracy"] < _GOOD and _training_lead(facts) <= 0.08:
+    if (
+        roomy
+        and facts.beats_guessing
+        and facts.shipped["accuracy"] < _GOOD
+        and _training_lead(facts) <= _BY_HEART
+    ):
         sharper = min(facts.data["native_size"]) >= 1.5 * max(facts.shape[:2])
         yield Advice(
             "Spend the spare memory",
@@ -175,7 +183,7 @@ def _try_it(facts: Facts) -> Iterator[Advice]:
             "data.path=photos",
         )
     if facts.firmware["self_test"] and facts.beats_guessing:
-        emulate = "" if facts.emulate else " Without a board, make emulate runs the model in QEMU."
+        emulate = "" if facts.emulate else " Without a board, “make emulate” runs the model in QEMU."
         yield Advice(
             "Run it on the chip",
             f"Flash firmware/firmware.bin to the {facts.firmware['board']['name']}: it checks the model's "

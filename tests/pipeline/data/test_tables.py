@@ -45,10 +45,11 @@ def test_a_table_for_each_split_finds_its_own_images(tmp_path):
     assert listed(tmp_path) == expected
 
 
-def test_a_missing_file_is_never_replaced_by_its_namesake_in_another_folder(tmp_path):
-    write(tmp_path, ["cat/1.png", "dog/2.png"])
-    write(tmp_path, {"l.csv": "cat/1.png,cat\ndog/1.png,dog\ndog/2.png,dog\n"})
-    assert [entry.name for entry in scan(tmp_path / "l.csv").entries if not entry.digest] == ["dog/1.png"]
+@pytest.mark.parametrize("missing", ["a/dog/1.png", "b/cat/1.png", "C:/old/a/dog/1.png"])
+def test_a_missing_file_is_never_replaced_by_its_namesake_in_another_folder(missing, tmp_path):
+    write(tmp_path, ["a/cat/1.png", "a/dog/2.png"])
+    write(tmp_path, {"l.csv": f"a/cat/1.png,cat\n{missing},dog\na/dog/2.png,dog\n"})
+    assert [entry.name for entry in scan(tmp_path / "l.csv").entries if not entry.digest] == [missing]
 
 
 @pytest.mark.parametrize(

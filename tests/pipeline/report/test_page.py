@@ -81,7 +81,7 @@ def test_float_ptq_and_qat_stand_side_by_side_with_how_long_each_trained():
         evaluate={key: {"accuracy": a, "interval": [0.9, 0.98], "bytes": 1} for key, a in scores.items()}
     )
     assert re.search(r"95\.0%.*Trained for 4 epochs, 2\.5 min", text_of(run, "float"))
-    assert re.search(r"94\.0%.*Trained for no longer than float", text_of(run, "ptq"))
+    assert re.search(r"94\.0%.*Trained for the same as float", text_of(run, "ptq"))
     assert re.search(
         r"Shipped.*97\.0%.*float \+ 2 epochs, 30 s.*it also trained for longer", text_of(run, "qat")
     )
