@@ -44,11 +44,12 @@ def test_the_qdq_file_is_the_tflite_model_with_plain_ends_and_one_transpose(body
 
 @pytest.mark.parametrize("shape", [SHAPE, (12, 16, 1)])
 def test_large_weights_on_bright_pixels_do_not_saturate(shape, tmp_path):
-    steps = [layers.Conv2D(4, 3), layers.Conv2D(4, 3), layers.Flatten(), layers.Dense(2)]
+    # ONNX Runtime leaves the first and the last convolution in float anyway.
+    steps = [*(layers.Conv2D(4, 3) for _ in range(3)), layers.Flatten(), layers.Dense(2)]
     model, images = network(lambda x: chain(x, *steps), shape), pictures(32, shape)
     # Every weight becomes 127, and a pair of 127 x 255 is twice what 16 bits hold.
     weights = [np.full_like(weight, 0.02) for weight in model.get_weights()]
-    weights[-2] *= np.array([0.02, -0.02]) / shape[-1] ** 2
+    weights[-2] *= np.array([0.03, -0.03]) / shape[-1] ** 2
     model.set_weights(weights)
     tflite = to_tflite(calibrated(model, images, per_channel_dense=True))
     expected = micro_scores(tflite, images)
