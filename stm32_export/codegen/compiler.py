@@ -11,7 +11,7 @@ from stm32_export.codegen.memory_plan import Plan, plan_memory
 from stm32_export.errors import Error, did_you_mean
 
 HAS_DSP = {"m0plus": False, "m4": True, "m7": True, "m33": True}
-STACK_BYTES = 320
+DSP_STACK_BYTES, PORTABLE_STACK_BYTES = 320, 512
 """Above the deepest that either compiler's optimised code goes. No kernel recurses or has a sized local."""
 RUNTIME_BYTES = 600
 """The three public functions, and what they may take from the C library, such as memset and division."""
@@ -79,7 +79,7 @@ def _footprint(program: Program, plan: Plan, dsp: bool) -> Footprint:
     code = RUNTIME_BYTES + sum(cost.code_bytes for cost in costs) + dsp * sum(routines.values())
     return Footprint(
         arena_bytes=plan.arena_bytes,
-        stack_bytes=STACK_BYTES,
+        stack_bytes=DSP_STACK_BYTES if dsp else PORTABLE_STACK_BYTES,
         flash_bytes=math.ceil(code) + sum(layer.weight_bytes for layer in layers),
         instructions=sum(layer.instructions for layer in layers),
         macs=sum(layer.macs for layer in layers),

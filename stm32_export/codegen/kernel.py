@@ -1,6 +1,6 @@
 """What lowering makes of an operator: a C kernel with its constants, its needs in RAM and its cost."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -64,7 +64,7 @@ class Kernel:
     height: int | None = None
     reach: tuple[int, int] | None = None
     """The input rows above and below its own that an output row reads, if rows map one to one."""
-    broadcast: tuple[Tensor, ...] = field(default=())
+    broadcast: tuple[Tensor, ...] = ()
     """Inputs that are read again and again, which the output therefore never overlaps."""
 
     @property

@@ -46,6 +46,11 @@ class Levels:
         """Whether negative sums survive the activation, so that their rounding matters."""
         return self.low < self.zero_point
 
+    @property
+    def bounds(self) -> int:
+        """How many ends of the range lie inside int8's, and so need instructions of their own."""
+        return (self.low > -128) + (self.high < 127)
+
     def clamp(self, value: Any) -> Any:
         return np.clip(value + self.zero_point, self.low, self.high)
 
@@ -85,9 +90,9 @@ class Filters:
         bias = bias - source.zero_point * weights.sum(axis=1)
         return cls(weights, bias, multipliers, shifts, Levels.of(operator))
 
-    def output(self, channel: int, total: int) -> int:
+    def output(self, channel: int, total: Any) -> Any:
         scaled = rescale(total + self.bias[channel], self.multipliers[channel], self.shifts[channel])
-        return int(self.levels.clamp(scaled))
+        return self.levels.clamp(scaled)
 
     def folded(self) -> np.ndarray | None:
         """A `struct channel` for each filter, or None if one of them has no such form.

@@ -20,12 +20,29 @@ struct conv {
 
 KERNEL half *widen_tile(half *columns, const int8_t *a, const int8_t *b, const int8_t *c, int count)
 {
-    const int8_t *const end = a + count;
     UNROLLED(4)
-    for (; a != end; a += 4, b += 4, c += 4, columns += 4 * TILE) {
-        widen_word(a, columns, columns + 6);
-        widen_word(b, columns + 2, columns + 8);
-        widen_word(c, columns + 4, columns + 10);
+    for (int i = 0; i < count; i += 4) {
+#if HAS_DSP
+        /* The registers are named because STM needs them in order. None is a frame pointer. */
+        __asm__ volatile("ldr r4, [%1], #4\n\t"
+                         "ldr r5, [%2], #4\n\t"
+                         "ldr r6, [%3], #4\n\t"
+                         "sxtb16 r8, r4, ror #8\n\t"
+                         "sxtb16 r10, r5, ror #8\n\t"
+                         "sxtb16 r12, r6, ror #8\n\t"
+                         "sxtb16 r4, r4\n\t"
+                         "sxtb16 r5, r5\n\t"
+                         "sxtb16 r6, r6\n\t"
+                         "stm %0!, {r4, r5, r6, r8, r10, r12}"
+                         : "+r"(columns), "+r"(a), "+r"(b), "+r"(c)
+                         :
+                         : "r4", "r5", "r6", "r8", "r10", "r12", "memory");
+#else
+        widen_word(a + i, columns, columns + 6);
+        widen_word(b + i, columns + 2, columns + 8);
+        widen_word(c + i, columns + 4, columns + 10);
+        columns += 4 * TILE;
+#endif
     }
     return columns;
 }
@@ -95,6 +112,7 @@ KERNEL void gather_bytes(const struct conv *layer, const int8_t *in, unsigned pi
     }
 }
 
+#if !HAS_DSP
 KERNEL void multiply_tile(const struct conv *layer, const half *columns, int8_t *out)
 {
     const int filters = layer->window.out_channels;
@@ -105,22 +123,16 @@ KERNEL void multiply_tile(const struct conv *layer, const half *columns, int8_t 
         const struct channel *channels = (const void *)(weights + layer->depth);
         ROLLED
         for (int pixel = 0; pixel < TILE; pixel++) {
-            const half *values = columns + 2 * pixel, *weight = weights;
-            uint32_t first = 0, second = 0;
-            UNROLLED(2)
-            for (; weight != weights + layer->depth; weight += 2, values += 2 * TILE) {
-                first += (uint32_t)(values[0] * (int8_t)weight[0]);
-                second += (uint32_t)(values[0] * second_weight(weight[0], layer->summed));
-                first += (uint32_t)(values[1] * (int8_t)weight[1]);
-                second += (uint32_t)(values[1] * second_weight(weight[1], layer->summed));
-            }
             int8_t *to = out + pixel * filters + filter;
-            to[0] = requantize_sum((int32_t)first, &channels[0], &layer->levels);
-            to[1] = requantize_sum(second_sum(second, first, layer->summed), &channels[1], &layer->levels);
+            int32_t sums[2];
+            multiply_pair(sums, columns + 2 * pixel, 2 * TILE, weights, 2, layer->depth, layer->summed);
+            to[0] = requantize_sum(sums[0], &channels[0], &layer->levels);
+            to[1] = requantize_sum(sums[1], &channels[1], &layer->levels);
         }
         weights = (const void *)(channels + 2);
     }
 }
+#endif
 
 KERNEL void conv(const struct conv *layer, const int8_t *in, int8_t *out, void *scratch, int first, int end)
 {

@@ -11,23 +11,6 @@ struct dense {
     void (*multiply)(const half *vector, const int16_t *weights, int32_t *sums);
 };
 
-KERNEL void multiply_vector(const half *vector, const int16_t *weights, int32_t *sums, int depth, int summed)
-{
-    ROLLED
-    for (int pair = 0; pair < 4; pair += 2) {
-        const int16_t *weight = weights + pair;
-        uint32_t first = 0, second = 0;
-        for (const half *values = vector; values != vector + depth; values += 2, weight += 4) {
-            first += (uint32_t)(values[0] * (int8_t)weight[0]);
-            second += (uint32_t)(values[0] * second_weight(weight[0], summed));
-            first += (uint32_t)(values[1] * (int8_t)weight[1]);
-            second += (uint32_t)(values[1] * second_weight(weight[1], summed));
-        }
-        sums[pair] = (int32_t)first;
-        sums[pair + 1] = second_sum(second, first, summed);
-    }
-}
-
 KERNEL void dense(const struct dense *layer, const int8_t *in, int8_t *out, void *scratch)
 {
     const int whole = layer->inputs / 4 * 4, depth = (layer->inputs + 3) / 4 * 4;
@@ -43,10 +26,12 @@ KERNEL void dense(const struct dense *layer, const int8_t *in, int8_t *out, void
     for (int first = 0; first < layer->outputs; first += 4) {
         const int count = layer->outputs % 4 && first + 4 > layer->outputs ? layer->outputs % 4 : 4;
         int32_t sums[4];
+        const int16_t *weights = layer->weights + first * depth / 2;
 #if HAS_DSP
-        layer->multiply(vector, layer->weights + first * depth / 2, sums);
+        layer->multiply(vector, weights, sums);
 #else
-        multiply_vector(vector, layer->weights + first * depth / 2, sums, depth, layer->summed);
+        multiply_pair(sums, vector, 2, weights, 4, depth, layer->summed);
+        multiply_pair(sums + 2, vector, 2, weights + 2, 4, depth, layer->summed);
 #endif
         ROLLED
         for (int i = 0; i < count; i++) {

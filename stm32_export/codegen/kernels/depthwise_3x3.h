@@ -1,6 +1,7 @@
 /* 3x3 depthwise convolution. One channel at a time slides along a row, so its weights stay in registers
  * and each input is loaded three times, not nine. The rows of padding are written into the arena, just
  * before and after the input, where the memory plan has left room. */
+#include "bytes.h"
 #include "requantize.h"
 #include "window.h"
 
@@ -50,25 +51,6 @@ KERNEL void slide_row(const struct depthwise_3x3 *layer, const int8_t *in, int8_
     }
 }
 
-KERNEL void fill_row(int8_t *row, int value, int bytes)
-{
-#if HAS_DSP
-    if (bytes % 4 == 0) {
-        word *const words = (void *)row;
-        uint32_t four = (uint8_t)value * 0x01010101u;
-        __asm__("" : "+r"(four)); /* Or this becomes a call of memset, which small libraries do by bytes. */
-        UNROLLED(4)
-        for (int i = 0; i < bytes / 4; i++) {
-            words[i] = four;
-        }
-        return;
-    }
-#endif
-    for (int i = 0; i < bytes; i++) {
-        row[i] = (int8_t)value;
-    }
-}
-
 KERNEL void depthwise_3x3(const struct depthwise_3x3 *layer, int8_t *in, int8_t *out, int first, int end)
 {
     const struct window *w = &layer->window;
@@ -77,10 +59,10 @@ KERNEL void depthwise_3x3(const struct depthwise_3x3 *layer, int8_t *in, int8_t 
     for (int y = first; y < end; y++) {
         const int top = first_tap(&w->y, y);
         if (w->y.pad && top < 0) {
-            fill_row(in - row_bytes, layer->padding, row_bytes);
+            fill_bytes(in - row_bytes, layer->padding, row_bytes);
         }
         if (is_padded(&w->y) && top + 3 > w->y.input) {
-            fill_row(in + w->y.input * row_bytes, layer->padding, row_bytes);
+            fill_bytes(in + w->y.input * row_bytes, layer->padding, row_bytes);
         }
 #if HAS_DSP
         layer->slide(in + top * row_bytes, out + y * w->x.output * w->in_channels, layer->filters);

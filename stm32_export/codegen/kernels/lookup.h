@@ -1,14 +1,21 @@
-/* Any function of one byte. */
+/* Any function of one byte, or one such function for each of a few channels. */
 
 struct lookup {
-    int row_bytes;
-    const int8_t *table;
+    int row_bytes, channels;
+    const int8_t *tables;
 };
 
 KERNEL void lookup(const struct lookup *layer, const int8_t *in, int8_t *out, int first, int end)
 {
-    UNROLLED(4)
-    for (int i = first * layer->row_bytes; i < end * layer->row_bytes; i++) {
-        out[i] = layer->table[(uint8_t)in[i]];
+    const int group = layer->row_bytes % (4 * layer->channels) ? layer->channels : 4 * layer->channels;
+    const int8_t *const stop = in + end * layer->row_bytes;
+    in += first * layer->row_bytes;
+    out += first * layer->row_bytes;
+    ROLLED
+    for (; in != stop; in += group, out += group) {
+        UNROLLED(16)
+        for (int i = 0; i < group; i++) {
+            out[i] = layer->tables[i % layer->channels * 256 + (uint8_t)in[i]];
+        }
     }
 }

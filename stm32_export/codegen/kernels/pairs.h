@@ -32,15 +32,27 @@ KERNEL void widen_word(const int8_t *from, half *even, half *odd)
 #endif
 }
 
-/* Two filters share each 16-bit weight, and the first is its low byte. The second is its high byte, or,
- * when `summed`, the weight is 256 * second + first: the difference of the two sums then gives the
- * second filter's, with nothing to unpack. */
-KERNEL int32_t second_weight(int16_t weight, int summed)
+#if !HAS_DSP
+/* The sums of two filters that share each 16-bit weight. The first is its low byte. The second is its
+ * high byte or, when `summed`, the weight is 256 * second + first: the difference of the two sums then
+ * gives the second filter's, with nothing to unpack. Values and weights lie in twos, a step apart. */
+KERNEL void multiply_pair(int32_t *sums, const half *values, int value_step, const half *weights,
+                          int weight_step, int depth, int summed)
 {
-    return summed ? weight : weight >> 8;
+    uint32_t first = 0, second = 0;
+    const half *const end = weights + depth / 2 * weight_step;
+    ROLLED
+    do {
+        UNROLLED(2)
+        for (int i = 0; i < 2; i++) {
+            const int32_t value = values[i], weight = weights[i];
+            first += (uint32_t)(value * (int8_t)weight);
+            second += (uint32_t)(value * (summed ? weight : weight >> 8));
+        }
+        values += value_step;
+        weights += weight_step;
+    } while (weights != end);
+    sums[0] = (int32_t)first;
+    sums[1] = summed ? (int32_t)(second - first) >> 8 : (int32_t)second;
 }
-
-KERNEL int32_t second_sum(uint32_t second, uint32_t first, int summed)
-{
-    return summed ? (int32_t)(second - first) >> 8 : (int32_t)second;
-}
+#endif

@@ -15,15 +15,23 @@
 #ifdef __GNUC__
 #define UNUSED __attribute__((unused))
 #define WORD_ALIGNED __attribute__((aligned(4)))
-#define LAYER static __attribute__((noinline))
 /* The arena holds different types at different times. */
 typedef int16_t __attribute__((may_alias)) half;
 typedef uint32_t __attribute__((may_alias)) word;
 #else
 #define UNUSED
 #define WORD_ALIGNED
-#define LAYER static
 typedef int16_t half;
+#endif
+
+/* Each layer stays a function, for its own registers and stack frame. Without noipa, GCC 12 can take a
+ * loop that it has rewritten for one that stores nothing, and drop the call. */
+#if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__clang__)
+#define LAYER static __attribute__((noipa))
+#elif defined(__GNUC__)
+#define LAYER static __attribute__((noinline))
+#else
+#define LAYER static
 #endif
 
 /* Inlined into its layer, a kernel sees every shape as a constant. */
@@ -36,7 +44,8 @@ typedef int16_t half;
 /* At -O2, GCC unrolls too little by itself and Clang too much. */
 #define PRAGMA(text) _Pragma(#text)
 #if defined(__clang__)
-#define UNROLLED(times)
+#pragma clang diagnostic ignored "-Wpass-failed" /* These are hints. */
+#define UNROLLED(times) PRAGMA(clang loop unroll_count(times))
 #define ROLLED PRAGMA(clang loop unroll(disable))
 #elif defined(__GNUC__) && __GNUC__ >= 8 && defined(__OPTIMIZE__)
 #define UNROLLED(times) PRAGMA(GCC unroll times)

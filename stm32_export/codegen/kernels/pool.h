@@ -29,10 +29,12 @@ KERNEL uint32_t largest_bytes(const struct window *w, const int8_t *corner, int 
 {
     uint32_t best = *(const word *)(const void *)corner;
     UNROLLED(3)
-    for (int y = 0; y < rows; y++) {
+    for (int y = 0; y < w->y.taps; y++) {
         UNROLLED(3)
-        for (int x = y == 0; x < columns; x++) {
-            best = larger_bytes(best, *(const word *)(const void *)(corner + pixel_offset(w, y, x)));
+        for (int x = 0; x < w->x.taps; x++) {
+            if ((y || x) && y < rows && x < columns) {
+                best = larger_bytes(best, *(const word *)(const void *)(corner + pixel_offset(w, y, x)));
+            }
         }
     }
     return best;
@@ -58,9 +60,11 @@ KERNEL void pool_pixel(const struct pool *layer, const int8_t *corner, int8_t *o
         ROLLED
         for (int y = 0; y < rows; y++) {
             UNROLLED(8)
-            for (int x = 0; x < columns; x++) {
-                const int32_t value = corner[pixel_offset(w, y, x) + c];
-                result = !layer->maximum ? result + value : value > result ? value : result;
+            for (int x = 0; x < w->x.taps; x++) {
+                if (x < columns) {
+                    const int32_t value = corner[pixel_offset(w, y, x) + c];
+                    result = !layer->maximum ? result + value : value > result ? value : result;
+                }
             }
         }
         if (!layer->maximum) {

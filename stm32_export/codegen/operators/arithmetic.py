@@ -7,7 +7,7 @@ import numpy as np
 from stm32_export.codegen.fixed_point import rescale, split_scale
 from stm32_export.codegen.graph import Operator, Tensor
 from stm32_export.codegen.kernel import Cost, Kernel
-from stm32_export.codegen.operators.lookup import BYTES, image_height, lookup
+from stm32_export.codegen.operators.lookup import BYTES, MOST_TABLES, image_height, lookup
 from stm32_export.codegen.requantization import LONGEST_SHIFT, Levels
 
 HEADROOM = 20
@@ -23,7 +23,7 @@ def lower_add(operator: Operator) -> Kernel:
     terms = rescale((BYTES - b.zero_point) << HEADROOM, *split_scale(b.scale / (2 * a.scale)))
     terms -= a.zero_point << (HEADROOM - 1)
     answers = levels.clamp(rescale((BYTES[:, None] << (HEADROOM - 1)) + terms, multiplier, shift))
-    if kernel := _with_scalar(operator, a, b, answers):
+    if kernel := _as_lookup(operator, a, b, answers):
         return kernel
 
     size = operator.output.size
@@ -40,8 +40,8 @@ def lower_add(operator: Operator) -> Kernel:
                 "levels": levels,
             },
             (a, b),
-            dsp=Cost((8.5 + levels.signed) * size, 320),
-            portable=Cost(60 * size, 320),
+            dsp=Cost((8.5 + levels.signed + 5 * bool(levels.bounds)) * size, 440),
+            portable=Cost(50 * size, 1050),
             lead=0,
             height=height,
             reach=(0, 0),
@@ -58,15 +58,18 @@ def lower_multiply(operator: Operator) -> Kernel:
     products = np.outer(BYTES - a.zero_point, BYTES - b.zero_point)
     answers = Levels.of(operator).clamp(rescale(products, multiplier, shift))
     fields = {"zero_points": (a.zero_point, b.zero_point), "multiplier": multiplier, "shift": shift}
-    return _with_scalar(operator, a, b, answers) or _broadcast(operator, a, b, {"product": True, **fields})
+    return _as_lookup(operator, a, b, answers) or _broadcast(operator, a, b, {"product": True, **fields})
 
 
-def _with_scalar(operator: Operator, a: Tensor, b: Tensor, answers: np.ndarray) -> Kernel | None:
-    """A table, if either input is a constant that has one value throughout."""
+def _as_lookup(operator: Operator, a: Tensor, b: Tensor, answers: np.ndarray) -> Kernel | None:
+    """Tables, if either input is a constant with one value, or one for each of a few channels."""
     for constant, source, tables in ((a, b, answers), (b, a, answers.T)):
-        uniform = constant.data is not None and constant.data.min() == constant.data.max()
-        if uniform and source.size == operator.output.size:
-            return lookup(operator, source, tables[np.ravel(constant.data)[0]])
+        if constant.data is not None and source.shape == operator.output.shape:
+            values = constant.data.ravel()
+            if values.min() == values.max():
+                return lookup(operator, source, tables[values[0]])
+            if len(values) == constant.shape[-1] == source.shape[-1] <= MOST_TABLES:
+                return lookup(operator, source, tables[values])
     return None
 
 
@@ -93,8 +96,8 @@ def _broadcast(operator: Operator, a: Tensor, b: Tensor, fields: dict[str, Any])
             **fields,
         },
         (a, b),
-        dsp=Cost(19 * result.size + 6 * result.size / counts[3], 400),
-        portable=Cost(75 * result.size, 450),
+        dsp=Cost(19 * result.size + 6 * result.size / counts[3], 250),
+        portable=Cost(68 * result.size, 300),
         lead=0,
         broadcast=tuple(tensor for tensor in (a, b) if tensor.size < result.size),
     )

@@ -49,7 +49,7 @@ def dense(operator: Operator, filters: Filters) -> Kernel:
             groups * (per_input * depth + 2 * turns + 24) + outputs * (18 + 8 * per_channel) + 1.6 * depth,
             320,
         ),
-        portable=Cost(groups * 24 * depth + 85 * outputs + 4 * depth, 480),
+        portable=Cost(groups * 28 * depth + 100 * outputs + 4 * depth, 560),
         macs=filters.weights.size,
         lead=-inputs,  # the input is in the scratch before any output is stored
         scratch_bytes=2 * depth,

@@ -5,6 +5,7 @@ import numpy as np
 from stm32_export.codegen.graph import Operator
 from stm32_export.codegen.kernel import Cost, Kernel, Records, Routine
 from stm32_export.codegen.operators.convolution import convolution
+from stm32_export.codegen.operators.lookup import BYTES, MOST_TABLES, lookup
 from stm32_export.codegen.requantization import Filters
 from stm32_export.codegen.window import Window
 
@@ -21,12 +22,20 @@ def lower_depthwise(operator: Operator) -> Kernel:
     matching = count == window.out_channels and count % window.in_channels == 0
     operator.require(matching, "its weights do not match its channels")
     filters = Filters.of(operator, weights.reshape(-1, count).T)
+    if window.taps == 1 and _maps_pixels(window) and count <= MOST_TABLES:
+        tables = [filters.output(channel, BYTES * filters.weights[channel]) for channel in range(count)]
+        return lookup(operator, operator.inputs[0], np.array(tables))
     channels = filters.folded() if count == window.in_channels else None
     if channels is not None and _slides(window):
         return _sliding(operator, window, filters, channels)
     if channels is not None and count % 4 == 0:
         return _by_taps(operator, window, filters, channels)
     return convolution(operator, window, filters, groups=window.in_channels)
+
+
+def _maps_pixels(window: Window) -> bool:
+    same_places = all(axis.stride == 1 and axis.input == axis.output for axis in (window.y, window.x))
+    return same_places and window.in_channels == window.out_channels
 
 
 def _turns(window: Window) -> int:
@@ -83,8 +92,8 @@ def _sliding(operator: Operator, window: Window, filters: Filters, channels: np.
             "slide": routine,
         },
         operator.inputs[:1],
-        dsp=Cost(window.outputs * per_output + y.output * (count * per_row + 20) + sum(margins), 200),
-        portable=Cost(window.outputs * 125, 600),
+        dsp=Cost(window.outputs * per_output + y.output * (count * per_row + 20) + sum(margins), 220),
+        portable=Cost(window.outputs * 108, 720),
         macs=9 * window.outputs,
         lead=int((row_ends - y.starts * row).max()),
         margins=margins,
@@ -107,8 +116,8 @@ def _by_taps(operator: Operator, window: Window, filters: Filters, channels: np.
             "channels": Records("struct channel", tuple(channels.T.astype(np.int32))),
         },
         operator.inputs[:1],
-        dsp=Cost(4 * macs + 16 * window.outputs, 900),
-        portable=Cost(12 * macs + 70 * window.outputs, 900),
+        dsp=Cost(4.5 * macs + 16 * window.outputs, 800),
+        portable=Cost(10 * macs + 60 * window.outputs, 1000),
         macs=macs,
         lead=window.lead(),
         height=window.y.output,

@@ -12,22 +12,29 @@ from stm32_export.codegen.requantization import level
 
 BYTES = np.arange(256, dtype=np.uint8).view(np.int8).astype(np.int64)
 """Every int8 value, in the order of a table that is indexed by the unsigned byte."""
+MOST_TABLES = 4
+"""An image's few channels may each have a table of their own."""
 
 
 def image_height(tensor: Tensor) -> int:
     return tensor.shape[1] if len(tensor.shape) == 4 and tensor.shape[0] == 1 else 1
 
 
-def lookup(operator: Operator, source: Tensor, table: np.ndarray) -> Kernel:
+def lookup(operator: Operator, source: Tensor, tables: np.ndarray) -> Kernel:
+    """`tables` is one table, or one for each channel."""
     operator.require(source.size == operator.output.size, "its input and output differ in size")
-    height = image_height(operator.output)
+    height, channels = image_height(operator.output), tables.size // len(BYTES)
     return Kernel(
         operator,
         "lookup",
-        {"row_bytes": source.size // height, "table": table.clip(-128, 127).astype(np.int8)},
+        {
+            "row_bytes": source.size // height,
+            "channels": channels,
+            "tables": tables.clip(-128, 127).astype(np.int8),
+        },
         (source,),
-        dsp=Cost(4 * source.size, 160),
-        portable=Cost(5 * source.size, 160),
+        dsp=Cost(4.3 * source.size, 100 + 60 * channels),
+        portable=Cost(5 * source.size, 100 + 60 * channels),
         lead=0,
         height=height,
         reach=(0, 0),

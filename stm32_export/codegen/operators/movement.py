@@ -8,6 +8,11 @@ from stm32_export.codegen.graph import Operator
 from stm32_export.codegen.kernel import Cost, Kernel
 
 
+def _copy_cost(*lengths: int) -> int:
+    """Instructions a byte. Whole words go at once."""
+    return 4 if any(length % 4 for length in lengths) else 1
+
+
 def pad_amounts(operator: Operator) -> np.ndarray:
     """Before and after, for each axis."""
     source, result = operator.inputs[0], operator.output
@@ -38,8 +43,8 @@ def lower_pad(operator: Operator) -> Kernel:
         "pad",
         {"sizes": sizes, "before": before, "after": after, "value": result.zero_point},
         (source,),
-        dsp=Cost(3 * result.size + 20 * runs, 500),
-        portable=Cost(4 * result.size + 30 * runs, 500),
+        dsp=Cost(_copy_cost(sizes[3], before[3], after[3]) * result.size + 30 * runs, 350),
+        portable=Cost(1.2 * _copy_cost(sizes[3], before[3], after[3]) * result.size + 40 * runs, 350),
         lead=result.size - source.size,
     )
 
@@ -62,6 +67,6 @@ def lower_concatenation(operator: Operator) -> Kernel:
         "concatenate",
         {"rounds": rounds, "parts": parts, "lengths": lengths},
         operator.inputs,
-        dsp=Cost(3 * result.size + 12 * rounds * parts, 150 + 80 * parts),
-        portable=Cost(4 * result.size + 18 * rounds * parts, 150 + 80 * parts),
+        dsp=Cost(_copy_cost(*lengths) * result.size + 12 * rounds * parts, 160 + 16 * parts),
+        portable=Cost(1.2 * _copy_cost(*lengths) * result.size + 18 * rounds * parts, 160 + 16 * parts),
     )

@@ -13,12 +13,14 @@ def lower_pooling(operator: Operator) -> Kernel:
     operator.require(operator.output.quantized_like(operator.inputs[0]), "it changes the scale or zero point")
     maximum = operator.kind == "MAX_POOL_2D"
     reads = window.outputs * window.taps
-    by_words = maximum and window.in_channels % 4 == 0
-    dsp = 1.2 * reads + 1.5 * window.outputs if by_words else 4 * reads + 14 * window.outputs
+    levels = Levels.of(operator)
+    by_words = maximum and window.in_channels % 4 == 0 and not levels.bounds
+    per_read = (0.7 if by_words else 4 if maximum else 3) * (1 if window.x.inside.all() else 1.5)
+    dsp = per_read * reads + (1 if by_words else 10) * window.outputs
     return Kernel(
         operator,
         "pool",
-        {"window": window, "maximum": maximum, "levels": Levels.of(operator)},
+        {"window": window, "maximum": maximum, "levels": levels},
         operator.inputs[:1],
         dsp=Cost(dsp + 15 * window.pixels, 450),
         portable=Cost(7 * reads + (15 if maximum else 70) * window.outputs, 550),
@@ -57,7 +59,7 @@ def lower_mean(operator: Operator) -> Kernel:
             "levels": Levels.of(operator),
         },
         (source,),
-        dsp=Cost(3 * source.size + 20 * result.size, 300),
-        portable=Cost(5 * source.size + 80 * result.size, 350),
+        dsp=Cost(2.6 * source.size + 15 * result.size, 300),
+        portable=Cost(3.5 * source.size + 65 * result.size, 480),
         lead=0,
     )

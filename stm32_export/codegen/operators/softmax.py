@@ -37,7 +37,7 @@ def lower_softmax(operator: Operator) -> Kernel:
             "exponentials": exponentials.astype(np.int32),
         },
         (source,),
-        dsp=Cost(40 * source.size + 100 * rows, 700),
-        portable=Cost(110 * source.size + 500 * rows, 800),
+        dsp=Cost(40 * source.size + 100 * rows, 380),
+        portable=Cost(95 * source.size + 450 * rows, 620),
         lead=0,
     )

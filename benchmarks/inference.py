@@ -1,0 +1,127 @@
+"""Compiled models against TFLite Micro with CMSIS-NN, on an emulated Cortex-M4.
+
+python -m benchmarks.inference DIR [--compiler zig] [--layers]
+"""
+
+import argparse
+import hashlib
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
+
+from stm32_export.codegen.compiler import Footprint, compile_model
+from stm32_export.codegen.lowering import lower
+from stm32_export.errors import Error
+from stm32_export.firmware.emulator import Emulation, emulate
+
+
+class Figures(NamedTuple):
+    instructions: int
+    flash_bytes: int
+    ram_bytes: int
+
+
+# The MLPerf Tiny reference models, by the start of each file's SHA-256.
+# docs/benchmarks-inference.md has the method.
+BASELINES = {
+    "3c002613d1b2": Figures(28_379_757, 149_284, 57_368),  # image classification
+    "597a384c8c2c": Figures(22_579_029, 386_752, 103_080),  # visual wake words
+    "aeea43680070": Figures(7_211_162, 107_400, 25_192),  # keyword spotting
+    "87cf24194ef9": Figures(573_205, 304_096, 3_396),  # anomaly detection
+}
+INPUTS = 32
+
+
+def tflite_micro_outputs(tflite: bytes, inputs: np.ndarray) -> np.ndarray:
+    try:
+        from tflite_micro.python.tflite_micro.runtime import Interpreter
+    except ImportError as error:
+        raise Error("This needs the tflite-micro package, which exists for Linux on x86-64 alone.") from error
+    interpreter = Interpreter.from_bytes(tflite, arena_size=1 << 24)
+    outputs = []
+    for values in inputs:
+        interpreter.set_input(values.reshape(interpreter.get_input_details(0)["shape"]), 0)
+        interpreter.invoke()
+        outputs.append(interpreter.get_output(0).ravel().copy())
+    return np.array(outputs)
+
+
+def varied_inputs(shape: tuple[int, ...]) -> np.ndarray:
+    """Random walks along every axis, from flat to full contrast. White noise would saturate a softmax."""
+    walks = np.random.default_rng(0).normal(size=(INPUTS, *shape))
+    for axis in range(1, len(shape)):
+        walks = walks.cumsum(axis)
+    walks = walks.reshape(INPUTS, -1)
+    contrasts = np.linspace(2, 90, INPUTS)[:, None] / np.sqrt((walks**2).mean(axis=1, keepdims=True))
+    return (walks * contrasts).clip(-128, 127).astype(np.int8)
+
+
+def measure(file: Path, compiler: str, by_layer: bool) -> tuple[Footprint, Emulation, bool]:
+    tflite = file.read_bytes()
+    inputs = varied_inputs(lower(tflite).input.shape)
+    expected = tflite_micro_outputs(tflite, inputs)
+    with TemporaryDirectory() as folder:
+        footprint = compile_model(tflite, Path(folder))
+        run = emulate(Path(folder), inputs, "m4", compiler, by_layer=by_layer, trap_unaligned=True)
+    return footprint, run, np.array_equal(run.outputs, expected)
+
+
+def row(file: Path, footprint: Footprint, run: Emulation, equal: bool) -> str:
+    ours = Figures(run.instructions, run.flash_bytes, run.ram_bytes)
+    baseline = BASELINES.get(hashlib.sha256(file.read_bytes()).hexdigest()[:12])
+    cells = [
+        f"{figure:,}" + (f" ({figure / baseline[i]:.2f})" if baseline else "")
+        for i, figure in enumerate(ours)
+    ]
+    per_mac = f"{run.instructions / footprint.macs:.2f}" if footprint.macs else "-"
+    return f"| {' | '.join([file.stem, 'equal' if equal else 'DIFFERENT', per_mac, *cells])} |"
+
+
+def print_layers(file: Path, footprint: Footprint, run: Emulation) -> None:
+    print(f"\n| {file.stem} | Output | MACs | Instructions | Estimated |\n|---|---|--:|--:|--:|")
+    for layer, measured in zip(footprint.layers, run.layer_instructions, strict=True):
+        shape = "x".join(map(str, layer.output_shape))
+        print(f"| {layer.operator} | {shape} | {layer.macs:,} | {measured:,} | {layer.instructions:,} |")
+
+
+def benchmark(folder: Path, compiler: str, by_layer: bool) -> bool:
+    """Prints the table, and tells whether every byte was TFLite Micro's."""
+    files = sorted(folder.glob("*.tflite"))
+    if not files:
+        raise Error(f"There is no .tflite file in {folder}. Name a folder of int8 models: MODELS=dir.")
+    print(f"Cortex-M4 in QEMU, {compiler} -O2.")
+    print("In brackets: the share of what TFLite Micro with CMSIS-NN takes, where that is known.\n")
+    print("| Model | Output bytes | Per MAC | Instructions | Flash, B | RAM, B |\n|---|---|--:|--:|--:|--:|")
+    results = {}
+    for file in files:
+        try:
+            results[file] = measure(file, compiler, by_layer)
+        except Error as error:
+            raise Error(f"{file}: {error}") from error
+        print(row(file, *results[file]), flush=True)
+    if by_layer:
+        for file, (footprint, run, _) in results.items():
+            print_layers(file, footprint, run)
+    return all(equal for _, _, equal in results.values())
+
+
+def main(arguments: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.inference", description=__doc__.partition("\n")[0]
+    )
+    parser.add_argument("folder", type=Path, metavar="MODELS", help="a folder of int8 .tflite files")
+    parser.add_argument("--compiler", choices=["gcc", "zig"], default="gcc")
+    parser.add_argument("--layers", action="store_true", help="also profile each layer")
+    options = parser.parse_args(arguments)
+    try:
+        return 0 if benchmark(options.folder, options.compiler, options.layers) else 1
+    except Error as error:
+        print(error, file=sys.stderr)
+        return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main())

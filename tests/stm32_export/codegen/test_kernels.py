@@ -1,0 +1,135 @@
+"""Every output byte is TFLite Micro's: on the host under the sanitizers, and on each emulated core."""
+
+import numpy as np
+import pytest
+
+from tests.stm32_export.codegen.builder import NONE, RELU, RELU6, VALID, Builder
+from tests.stm32_export.codegen.oracle import check_in_emulator, check_on_host, needs_emulator, noise
+from tests.stm32_export.codegen.random_models import chain, fan
+
+BUILDS = [
+    (core, compiler, optimization)
+    for core in ("m0plus", "m4", "m7", "m33")
+    for compiler in ("gcc", "zig")
+    for optimization in ("-O2", "-O0")
+]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_layers_match_on_the_host(seed, tmp_path):
+    check_on_host(fan(seed), tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_chains_match_on_the_host(seed, tmp_path):
+    check_on_host(chain(seed), tmp_path)
+
+
+@needs_emulator
+@pytest.mark.parametrize("build", BUILDS, ids="".join)
+def test_random_layers_match_without_a_warning_on_every_core(build, tmp_path):
+    check_in_emulator(fan(100 + BUILDS.index(build)), tmp_path, *build)
+
+
+@needs_emulator
+@pytest.mark.parametrize("seed", range(100, 106))
+def test_random_chains_match_with_the_tuned_kernels(seed, tmp_path):
+    check_in_emulator(chain(seed), tmp_path, compiler=("gcc", "zig")[seed % 2])
+
+
+@needs_emulator
+@pytest.mark.parametrize(("compiler", "optimization"), [("gcc", "-Os"), ("zig", "-O2")])
+def test_a_frame_pointer_leaves_enough_registers(compiler, optimization, tmp_path):
+    check_in_emulator(fan(200), tmp_path, "m4", compiler, optimization, flags=["-fno-omit-frame-pointer"])
+
+
+@needs_emulator
+def test_gcc_keeps_a_layer_that_interleaves_single_bytes(tmp_path):
+    """GCC 12 rewrites this loop, finds no store in it, and drops the call unless it is told not to."""
+    b = Builder((1, 21, 24, 1))
+    x = b.concatenate([b.input, b.pool(b.input, "MAX", stride=(1, 1), padding=0)], 3)
+    check_in_emulator(b.finish(b.combine("ADD", x, x)), tmp_path)
+
+
+def dead_channels(b):
+    """As training leaves them: a tiny scale and a huge bias, so one level, or two with a step between."""
+    x = b.reshape(b.input, (1, 10, 12, 8))
+    gain = np.array([2.0**-25, 2.0**-27, 2.0**-31, 2.0**-36, 2.0**-25, 2.0**-24, 1e-3, 1e-3])
+    bias = [20.5 * 2**25, -(2**30), 2**30, 2**30, -10.5 * 2**25, 64.5 * 2**24, 0, 0]
+    return [
+        b.conv(x, 8, (1, 1), gain=gain, bias=bias, activation=NONE),
+        b.conv(x, 8, gain=gain, bias=bias),
+        b.depthwise(x, gain=gain, bias=bias, activation=NONE),
+        b.dense(b.input, 8, gain=gain, bias=bias),
+    ]
+
+
+def large_scales(b):
+    x, gain = b.reshape(b.input, (1, 10, 24, 4)), np.array([0.3, 0.7, 1.0, 2.5])
+    small = {"bias": [3, -3, 0, 1], "weights": b.rng.integers(-1, 2, (4, 1, 1, 4))}
+    return [
+        b.conv(x, 4, (1, 1), gain=gain, activation=NONE, **small),
+        b.conv(x, 4, (1, 1), gain=np.minimum(gain, 0.6), activation=RELU, **small),
+        b.conv(x, 4, (1, 1), gain=[0.25, 0.125, 0.25, 0.375], activation=NONE, **small),  # many exact halves
+        b.depthwise(
+            x,
+            gain=np.full(4, 0.25),
+            activation=NONE,
+            bias=[0] * 4,
+            weights=b.rng.integers(-1, 2, (1, 3, 3, 4)),
+        ),
+    ]
+
+
+def extreme_weights(b):
+    """Sums beyond 24 bits, and -128, which the converter avoids and the format allows."""
+    deep = b.reshape(b.input, (1, 2, 3, 160))
+    return [
+        b.conv(deep, 5, weights=b.rng.choice([120, 127], (5, 3, 3, 160)), gain=[4e-6], activation=NONE),
+        b.conv(b.reshape(b.input, (1, 16, 20, 3)), 4, weights=b.rng.choice([-128, 127], (4, 3, 3, 3))),
+        b.dense(b.input, 6, weights=b.rng.choice([-128, -100], (6, 960)), gain=[5e-6]),
+        b.depthwise(deep, weights=b.rng.choice([-128, 127], (1, 3, 3, 160))),
+    ]
+
+
+def wide_rows(b):
+    """Offsets beyond the 4095 that a load or a store can hold."""
+    x = b.conv(b.reshape(b.input, (1, 6, 40, 4)), 120, (1, 1))
+    many = b.conv(b.reshape(b.input, (1, 3, 40, 8)), 2050, (1, 1), stride=(3, 14))
+    return [b.depthwise(x, activation=RELU6), b.depthwise(x, stride=(2, 2)), b.depthwise(many), many]
+
+
+def small_shapes(b):
+    image = b.reshape(b.input, (1, 16, 20, 3))
+    pixel = b.mean(b.reshape(b.input, (1, 6, 8, 20)), [1, 2], keep=True)
+    return [
+        b.depthwise(image, size=(1, 1), activation=NONE),
+        b.combine("MUL", image, b.constant((3,), 0.01)),
+        b.conv(image, 5, (16, 20), padding=VALID),
+        b.conv(image, 6, (11, 11), stride=(4, 4)),
+        b.conv(pixel, 7, (1, 1)),
+        b.depthwise(pixel),
+        b.concatenate(
+            [pixel, b.tensor(pixel.shape, pixel.scale, pixel.zero_point, np.arange(20, dtype=np.int8))], 1
+        ),
+        b.unary("SOFTMAX", b.reshape(b.input, (4, 240), 0.02)),
+        b.unary("SOFTMAX", b.reshape(b.input, (480, 2), 1.5)),
+    ]
+
+
+@pytest.mark.parametrize("check", [check_on_host, pytest.param(check_in_emulator, marks=needs_emulator)])
+@pytest.mark.parametrize("layers", [dead_channels, large_scales, extreme_weights, wide_rows, small_shapes])
+def test_corner_cases_match(layers, check, tmp_path):
+    b = Builder((1, 960))
+    check(b.finish(b.expose(layers(b))), tmp_path)
+
+
+def test_a_dense_layer_multiplies_its_scales_in_single_precision(tmp_path):
+    """The multiplier's last bits move about one output in a hundred thousand, so this takes many."""
+    b = Builder((400, 4))
+    tflite = b.finish(
+        b.expose(
+            [b.dense(b.input, 50, per_channel=False, gain=[gain]) for gain in np.linspace(5e-3, 9e-3, 8)]
+        )
+    )
+    check_on_host(tflite, tmp_path, noise(tflite, 20))
