@@ -25,7 +25,7 @@ def install(stamp: Path) -> None:
         python = folder / "bin" / "python"
         if repair or not python.exists():
             venv.create(folder, symlinks=True, with_pip=True)
-        pip = [str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+        pip = [str(python), "-m", "pip", "install", "--disable-pip-version-check"]
         if subprocess.run([*pip, *repair, "-c", "constraints.txt", "-e", ".[dev]"]).returncode:
             sys.exit("The install failed, for the reason above. The next make tries again.")
         unfinished.rename(stamp)

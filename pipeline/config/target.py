@@ -52,7 +52,7 @@ class Target(Section):
 
     def named_board(self) -> Board | None:
         if isinstance(self.board, OwnBoard):
-            return Board(
-                **self.board.model_dump() | {"block_kib": self.board.block_kib or self.board.ram_kib}
-            )
+            figures = self.board.model_dump()
+            figures["block_kib"] = self.board.block_kib or self.board.ram_kib
+            return Board(**figures)
         return find_board(self.board) if self.board else None
