@@ -42,6 +42,15 @@ class Cost:
     code_bytes: float
 
 
+@dataclass(frozen=True)
+class Reach:
+    """Output row y reads the input rows from y * stride - above to y * stride + below."""
+
+    stride: int = 1
+    above: int = 0
+    below: int = 0
+
+
 @dataclass(frozen=True, eq=False)
 class Kernel:
     operator: Operator
@@ -62,8 +71,8 @@ class Kernel:
     margins: tuple[int, int] = (0, 0)
     """Bytes just before and after its input that the kernel fills with padding."""
     height: int | None = None
-    reach: tuple[int, int] | None = None
-    """The input rows above and below its own that an output row reads, if rows map one to one."""
+    reach: Reach | None = None
+    """Given if it can run a few rows at a time."""
     broadcast: tuple[Tensor, ...] = ()
     """Inputs that are read again and again, which the output therefore never overlaps."""
 

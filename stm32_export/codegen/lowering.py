@@ -1,10 +1,9 @@
 """Turns a graph into a list of kernels."""
 
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from stm32_export.codegen.graph import Graph, Operator, Tensor
+from stm32_export.codegen.graph import Operator, Tensor
 from stm32_export.codegen.kernel import Kernel
 from stm32_export.codegen.operators import (
     arithmetic,
@@ -16,6 +15,7 @@ from stm32_export.codegen.operators import (
     softmax,
 )
 from stm32_export.codegen.reader import DAMAGE, check_activation, read_graph
+from stm32_export.codegen.rewrites import drop_unread_channels, fold_padding
 from stm32_export.errors import Error
 
 LOWERINGS: dict[str, Callable[[Operator], Kernel]] = {
@@ -57,7 +57,7 @@ def lower(tflite: bytes) -> Program:
     kernels: list[Kernel] = []
     views: dict[Tensor, Tensor] = {}
     try:
-        for operator in _fold_padding(graph):
+        for operator in drop_unread_channels(fold_padding(graph)).operators:
             operands = operator.inputs if operator.kind in MANY_OPERANDS else operator.inputs[:1]
             for tensor in operands:
                 check_activation(tensor)
@@ -70,19 +70,3 @@ def lower(tflite: bytes) -> Program:
     except (*DAMAGE, ZeroDivisionError) as error:
         raise Error("An operator in the TFLite file is damaged. Copy or convert the file again.") from error
     return Program(graph.input, graph.output, tuple(kernels), views)
-
-
-def _fold_padding(graph: Graph) -> list[Operator]:
-    """Leaves a PAD of rows and columns to the convolution that reads it, which pads for nothing."""
-    readers = Counter([graph.output, *(tensor for operator in graph.operators for tensor in operator.inputs)])
-    operators = {operator.output: operator for operator in graph.operators}
-    for operator in graph.operators:
-        pad = operators.get(operator.inputs[0])
-        if operator.kind.endswith("CONV_2D") and pad and pad.kind == "PAD" and readers[pad.output] == 1:
-            amounts = movement.pad_amounts(pad)
-            if len(amounts) == 4 and not amounts[[0, 3]].any() and pad.output.scale == pad.inputs[0].scale:
-                inputs = (pad.inputs[0], *operator.inputs[1:])
-                padding = tuple(amounts[1:3].ravel().tolist())
-                operators[operator.output] = replace(operator, inputs=inputs, padding=padding)
-                del operators[pad.output]
-    return list(operators.values())

@@ -122,7 +122,8 @@ class _Needs:
             if end == height:
                 del self._wanted[tensor][kernel]
             elif kernel.reach:
-                self._wanted[tensor][kernel] = max(0, end - kernel.reach[0]) * tensor.size // height
+                row = max(0, end * kernel.reach.stride - kernel.reach.above)
+                self._wanted[tensor][kernel] = row * tensor.size // kernel.inputs[0].shape[1]
 
     def place(self, size: int) -> dict[Buffer, int] | None:
         """Offsets within `size` bytes, by a beam search in order of first use."""

@@ -6,8 +6,8 @@ only a few rows at any moment, and they slide through the same memory one behind
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
 
+from stm32_export.codegen.graph import Tensor
 from stm32_export.codegen.kernel import Kernel
 
 
@@ -37,27 +37,41 @@ class Band:
 
 
 def residual_blocks(kernels: Sequence[Kernel]) -> list[Band]:
-    """Each chain of row-by-row kernels that ends by combining its result with its own input."""
+    """Each run of row-by-row kernels that forks from one tensor and joins again at its last."""
     blocks = []
     for last, join in enumerate(kernels):
-        if len(join.inputs) < 2:
+        if len(join.inputs) < 2 or not _by_rows(join):
             continue
         for first in reversed(range(last)):
-            chain = kernels[first : last + 1]
-            if len(chain[0].inputs) > 1 or not _in_step(chain):
+            run = kernels[first : last + 1]
+            if len(run[0].inputs) > 1 or not _by_rows(run[0]) or run[0].height != join.height:
                 break
-            if chain[0].inputs[0] in join.inputs:
-                lags = accumulate((kernel.reach[1] for kernel in chain[1:] if kernel.reach), initial=0)
-                width = join.output.shape[2]
-                whole_tiles = width % 3 == 0 or width >= 24  # else three rows, which always are
-                blocks.append(Band(tuple(chain), tuple(lags), 1 if whole_tiles else 3))
+            sources = {tensor for kernel in run for tensor in kernel.inputs}
+            if len(sources - {kernel.output for kernel in run}) == 1:
+                blocks += _band(run)
                 break
     return blocks
 
 
-def _in_step(chain: Sequence[Kernel]) -> bool:
-    rows = all(k.reach and len(k.output.shape) == 4 and k.height == chain[-1].height != 1 for k in chain)
-    return rows and all(before.output in after.inputs for before, after in pairwise(chain))
+def _by_rows(kernel: Kernel) -> bool:
+    shapes = [tensor.shape for tensor in (*kernel.inputs, kernel.output)]
+    return kernel.reach is not None and kernel.height != 1 and all(len(shape) == 4 for shape in shapes)
+
+
+def _band(run: Sequence[Kernel]) -> list[Band]:
+    """The run as a band, unless a stride inside it would put its kernels out of step."""
+    lags: dict[Tensor, int] = {}
+    lag = 0
+    for kernel in run:
+        assert kernel.reach
+        for tensor in lags.keys() & kernel.inputs:
+            if kernel.reach.stride != 1:
+                return []
+            lag = max(lag, lags[tensor] + kernel.reach.below)
+        lags[kernel.output] = lag
+    width = run[-1].output.shape[2]
+    whole_tiles = width % 3 == 0 or width >= 24  # or nearly; three rows always are
+    return [Band(tuple(run), tuple(lags.values()), 1 if whole_tiles else 3)]
 
 
 def schedule(kernels: Sequence[Kernel], blocks: Sequence[Band]) -> list[Band]:

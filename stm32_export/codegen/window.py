@@ -6,6 +6,7 @@ import numpy as np
 from ai_edge_litert.schema_py_generated import Padding
 
 from stm32_export.codegen.graph import Operator
+from stm32_export.codegen.kernel import Reach
 
 
 @dataclass(frozen=True)
@@ -97,9 +98,8 @@ class Window:
         return self.y.taps * self.x.taps
 
     @property
-    def reach(self) -> tuple[int, int] | None:
-        one_to_one = self.y.stride == 1 and self.y.input == self.y.output
-        return (self.y.pad, self.y.pad_after) if one_to_one else None
+    def reach(self) -> Reach:
+        return Reach(self.y.stride, self.y.pad, self.y.span - 1 - self.y.pad)
 
     def lead(self, written: int = 1) -> int:
         """How far below its input the output must start, if outputs up to `written` pixels from the

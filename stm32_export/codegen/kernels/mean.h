@@ -10,7 +10,7 @@ struct mean {
 
 KERNEL void mean(const struct mean *layer, const int8_t *in, int8_t *out)
 {
-    const int *size = layer->sizes;
+    const int *size = layer->sizes, run = size[3];
     ROLLED
     for (int i = 0; i < size[0] * size[2]; i++) {
         const int8_t *block = in + (i / size[2] * size[1] * size[2] + i % size[2]) * size[3] * size[4];
@@ -21,7 +21,7 @@ KERNEL void mean(const struct mean *layer, const int8_t *in, int8_t *out)
             for (int y = 0; y < size[1]; y++) {
                 const int8_t *values = block + y * size[2] * size[3] * size[4] + c;
                 UNROLLED(8)
-                for (int x = 0; x < size[3]; x++) {
+                for (int x = 0; x < run; x++) {
                     sum += values[x * size[4]];
                 }
             }

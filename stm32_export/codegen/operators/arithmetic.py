@@ -6,7 +6,7 @@ import numpy as np
 
 from stm32_export.codegen.fixed_point import rescale, split_scale
 from stm32_export.codegen.graph import Operator, Tensor
-from stm32_export.codegen.kernel import Cost, Kernel
+from stm32_export.codegen.kernel import Cost, Kernel, Reach
 from stm32_export.codegen.operators.lookup import BYTES, MOST_TABLES, image_height, lookup
 from stm32_export.codegen.requantization import LONGEST_SHIFT, Levels
 
@@ -44,7 +44,7 @@ def lower_add(operator: Operator) -> Kernel:
             portable=Cost(50 * size, 1050),
             lead=0,
             height=height,
-            reach=(0, 0),
+            reach=Reach(),
         )
     return _broadcast(
         operator, a, b, {"terms": terms.astype(np.int32), "multiplier": multiplier, "shift": shift}

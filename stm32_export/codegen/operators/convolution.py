@@ -90,7 +90,7 @@ def _tiled(operator: Operator, window: Window, filters: Filters, channels: np.nd
     turns = 0 if depth <= 2 * LOOP_DEPTH else (depth - 1) // LOOP_DEPTH
     head = depth - turns * LOOP_DEPTH
     per_weight = 4.25 if summed else 5
-    finish = 38 + 6 * levels.signed + 18 * (levels.low > -128) + 18 * (levels.high < 127) + 4 * (count % 2)
+    finish = 38 + 6 * levels.signed + 18 * levels.bounds + 4 * (count % 2)
     parameters = {"head": head, "turns": turns, "body": LOOP_DEPTH, "filters": count}
     routine = Routine(
         "multiply_tile",

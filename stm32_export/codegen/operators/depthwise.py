@@ -64,7 +64,7 @@ def _sliding(operator: Operator, window: Window, filters: Filters, channels: np.
 
     row, turns, padding = x.input * count, _turns(window), operator.inputs[0].zero_point
     per_column = 4 + (row > LARGEST_OFFSET) + (2 * row > LARGEST_OFFSET)
-    per_output = 10 + per_column * x.stride + 3 * (levels.signed + (levels.low > -128) + (levels.high < 127))
+    per_output = 10 + per_column * x.stride + 3 * (levels.signed + levels.bounds)
     per_row = 8 + per_column * (3 - x.stride) - 2 * (x.pad + x.pad_after) + 5 * turns + 3 * bool(turns)
     unrolled = x.output - LOOP_OUTPUTS * max(0, turns - 1)
     routine = Routine(

@@ -7,7 +7,7 @@ import numpy as np
 
 from stm32_export.codegen import fixed_point as fixed
 from stm32_export.codegen.graph import Operator, Tensor
-from stm32_export.codegen.kernel import Cost, Kernel
+from stm32_export.codegen.kernel import Cost, Kernel, Reach
 from stm32_export.codegen.requantization import level
 
 BYTES = np.arange(256, dtype=np.uint8).view(np.int8).astype(np.int64)
@@ -37,7 +37,7 @@ def lookup(operator: Operator, source: Tensor, tables: np.ndarray) -> Kernel:
         portable=Cost(5 * source.size, 100 + 60 * channels),
         lead=0,
         height=height,
-        reach=(0, 0),
+        reach=Reach(),
     )
 
 

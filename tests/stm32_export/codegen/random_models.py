@@ -110,6 +110,31 @@ def residual(b, x):
     return b.combine("ADD", x, y, activation(b))
 
 
+def projection(b, x):
+    """A residual block that changes the shape, with its shortcut before or after its branch."""
+    stride, count = pick(b, (2, 2), (2, 2), (1, 1), (3, 1)), pick(b, 4, 6, 8)
+
+    def branch():
+        y = b.depthwise(x, stride=stride) if pick(b, True, False) else b.conv(x, count, stride=stride)
+        return b.conv(y, count, activation=NONE)
+
+    def shortcut():
+        return b.conv(x, count, (1, 1), stride, activation=NONE)
+
+    return b.combine(
+        "ADD", *(side() for side in pick(b, (branch, shortcut), (shortcut, branch))), activation(b)
+    )
+
+
+def pruned(b, x):
+    """A last layer that ignores most of the channels before it."""
+    y = b.conv(x, 13, per_channel=pick(b, True, False), bias=pick(b, None, None, False))
+    for _ in range(b.rng.integers(3)):
+        y = pick(b, depthwise, depthwise_3x3, pool, unary, arithmetic)(b, y)
+    weights = b.rng.integers(-127, 128, (5, 1, 2, y.shape[3])) * (np.arange(y.shape[3]) % 3 == 1)
+    return b.conv(y, 5, (1, 2), weights=weights)
+
+
 SHAPE_KEEPING = [
     conv,
     conv,
@@ -123,7 +148,7 @@ SHAPE_KEEPING = [
     pad,
     concatenation,
 ]
-EVERY_LAYER = [*SHAPE_KEEPING, dense, dense, mean, softmax, arithmetic, pool]
+EVERY_LAYER = [*SHAPE_KEEPING, dense, dense, mean, softmax, arithmetic, pool, pruned]
 FAN_SHAPES = [
     (12, 20, 3),
     (6, 5, 24),
@@ -158,7 +183,7 @@ def chain(seed):
     inputs = rng.integers(-128, 128, (2, x.size), np.int8)
     while layers < 6:
         before = len(b.graph.operators)
-        y = pick(b, *SHAPE_KEEPING, *[residual] * 5)(b, x)
+        y = pick(b, *SHAPE_KEEPING, *[residual] * 5, *[projection] * 3, pruned)(b, x)
         first, second = tflite_micro_outputs(b.finish(y), inputs)
         if 60 < y.size < 8000 and len(np.unique(first)) > 24 and np.mean(first != second) > 0.4:
             x, layers = y, layers + 1

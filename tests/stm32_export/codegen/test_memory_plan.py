@@ -51,9 +51,8 @@ def test_a_tensor_that_is_read_later_is_kept_whole():
     )
 
 
-def test_padding_before_a_convolution_costs_nothing():
-    padded, same = Builder((1, 48, 48, 16)), Builder((1, 48, 48, 16))
-    x = padded.pad(padded.input, [(0, 0), (1, 1), (1, 1), (0, 0)])
-    first = footprint(padded.finish(padded.conv(x, 16, padding=1)))
-    second = footprint(same.finish(same.conv(same.input, 16)))
-    assert (len(first.layers), first.arena_bytes) == (1, second.arena_bytes)
+def test_a_shortcut_with_a_stride_needs_no_second_tensor():
+    b = Builder((1, 48, 48, 16))
+    branch = b.conv(b.conv(b.input, 32, stride=(2, 2)), 32, activation=NONE)
+    x = b.combine("ADD", branch, b.conv(b.input, 32, (1, 1), (2, 2), activation=NONE))
+    assert footprint(b.finish(x)).arena_bytes < TENSOR + 9 * ROW
