@@ -34,35 +34,19 @@ class Plan:
 def plan_memory(program: Program) -> Plan:
     """Interleaving costs a little time, so only the blocks that would set the peak are interleaved."""
     blocks = residual_blocks(program.kernels)
-    best = _plan(program, blocks)
-    enough = best.arena_bytes * 1.02
+    needs = _Needs(program, blocks)
+    size = needs.least_size()
+    enough = _round_up(int(size * 1.02), ARENA_ALIGNMENT)
     for block in reversed(blocks):
         fewer = [other for other in blocks if other is not block]
-        bands = schedule(program.kernels, fewer)
-        needs, size = _Needs(program, bands), _round_up(int(enough), ARENA_ALIGNMENT)
-        if needs.place(size) is not None:
-            blocks, best = fewer, _shrink(needs, bands, size)
-    return best
-
-
-def _plan(program: Program, blocks: list[Band]) -> Plan:
-    bands = schedule(program.kernels, blocks)
-    needs = _Needs(program, bands)
-    size = _round_up(max(high - low for low, high in needs.extents.values()), ARENA_ALIGNMENT)
-    while needs.place(size) is None:
-        size *= 2
-    return _shrink(needs, bands, size)
-
-
-def _shrink(needs: "_Needs", bands: list[Band], size: int) -> Plan:
-    """Bisects down from a size that is known to work."""
-    too_small = 0
-    while size - too_small > ARENA_ALIGNMENT:
-        middle = _round_up((size + too_small) // 2, ARENA_ALIGNMENT)
-        too_small, size = (middle, size) if needs.place(middle) is None else (too_small, middle)
+        simpler = _Needs(program, fewer)
+        if simpler.place(enough) is not None:
+            blocks, needs, size = fewer, simpler, enough
+    if size == enough:
+        size = needs.least_size(at_most=enough)
     offsets = needs.place(size)
     assert offsets is not None
-    return Plan(bands, offsets, size)
+    return Plan(needs.bands, offsets, size)
 
 
 def _round_up(value: int, multiple: int) -> int:
@@ -72,8 +56,9 @@ def _round_up(value: int, multiple: int) -> int:
 class _Needs:
     """What a schedule asks of the layout."""
 
-    def __init__(self, program: Program, bands: list[Band]) -> None:
+    def __init__(self, program: Program, interleaved: list[Band]) -> None:
         self.program = program
+        self.bands = schedule(program.kernels, interleaved)
         self.extents: dict[Buffer, Span] = {program.input: (0, _round_up(program.input.size, WORD))}
         """The bytes around each buffer's offset that are ever touched, in order of first use."""
         self.gaps: dict[Buffer, dict[Buffer, int]] = defaultdict(dict)
@@ -85,7 +70,7 @@ class _Needs:
         for kernel in program.kernels:
             for tensor in self._sources(kernel):
                 self._wanted[tensor][kernel] = 0
-        for band in bands:
+        for band in self.bands:
             for kernel, first, end in band.calls():
                 self._call(kernel, first, end)
 
@@ -100,6 +85,7 @@ class _Needs:
             for tensor, written in self._written.items()
             if self._wanted[tensor] or tensor is kernel.output
         }
+        overlappable = sources - set(map(self.program.storage, kernel.broadcast))
         if kernel.scratch_bytes:
             live[kernel] = (0, kernel.scratch_bytes)
         before, after = kernel.margins
@@ -113,7 +99,7 @@ class _Needs:
         for lower, upper in permutations(live, 2):
             gap = live[lower][1] - live[upper][0]
             lead = kernel.lead if lower is kernel.output else kernel.scratch_lead if lower is kernel else None
-            if lead is not None and upper in sources - set(map(self.program.storage, kernel.broadcast)):
+            if lead is not None and isinstance(upper, Tensor) and upper in overlappable:
                 others = (byte for reader, byte in self._wanted[upper].items() if reader is not kernel)
                 gap = max([lead, *(live[lower][1] - byte for byte in others)])
             self.gaps[lower][upper] = max(_round_up(gap, WORD), self.gaps[lower].get(upper, gap))
@@ -124,6 +110,17 @@ class _Needs:
             elif kernel.reach:
                 row = max(0, end * kernel.reach.stride - kernel.reach.above)
                 self._wanted[tensor][kernel] = row * tensor.size // kernel.inputs[0].shape[1]
+
+    def least_size(self, at_most: int | None = None) -> int:
+        """By bisection, from the largest buffer to a size that is known to work."""
+        largest = _round_up(max(high - low for low, high in self.extents.values()), ARENA_ALIGNMENT)
+        too_small, size = largest - ARENA_ALIGNMENT, at_most or largest
+        while self.place(size) is None:
+            too_small, size = size, 2 * size
+        while size - too_small > ARENA_ALIGNMENT:
+            middle = _round_up((size + too_small) // 2, ARENA_ALIGNMENT)
+            too_small, size = (middle, size) if self.place(middle) is None else (too_small, middle)
+        return size
 
     def place(self, size: int) -> dict[Buffer, int] | None:
         """Offsets within `size` bytes, by a beam search in order of first use."""
@@ -142,8 +139,10 @@ class _Needs:
             # Outputs slide downwards, so keep the layouts that leave most room below, and above.
             ranked = sorted(distinct, key=sum, reverse=True)
             kept = ranked if len(ranked) <= BEAM else ranked[: BEAM // 2] + ranked[-BEAM // 2 :]
+            if not kept:
+                return None
             layouts = [distinct[key] for key in kept]
-        return layouts[0] if layouts else None
+        return layouts[0]
 
     def _positions(self, buffer: Buffer, layout: dict[Buffer, int], size: int) -> Iterator[int]:
         """Both ends of every stretch where the buffer may start."""

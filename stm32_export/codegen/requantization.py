@@ -81,10 +81,7 @@ class Filters:
         usable = len(kernel.scales) in (1, count) and np.all((kernel.scales >= 0) & (kernel.scales < np.inf))
         operator.require(usable, "its weights need one scale, or one for each output channel")
         operator.require(not kernel.zero_points.any(), "its weights have a zero point other than 0")
-        products = source.scale * kernel.scales
-        if operator.kind == "FULLY_CONNECTED" and len(products) == 1:
-            products = products.astype(np.float32).astype(np.float64)  # as TFLite Micro, in this case alone
-        scales = np.broadcast_to(products / operator.output.scale, count)
+        scales = np.broadcast_to(source.scale * kernel.scales / operator.output.scale, count)
         multipliers, shifts = np.array([split_scale(scale) for scale in scales]).T
         operator.require(shifts.max() <= 30, "its output's scale is too small for its input's")
         bias = bias - source.zero_point * weights.sum(axis=1)

@@ -88,7 +88,7 @@ def _channels_to_keep(reader: Operator) -> np.ndarray | None:
     if not _mixes_channels(reader):
         return None
     weights = reader.constant(1, "int8")
-    read = weights.reshape(-1, weights.shape[-1]).any(axis=0)
+    read = np.count_nonzero(weights.reshape(-1, weights.shape[-1]), axis=0) > 0
     count = read.sum() + -read.sum() % 4
     # A layer of nothing but zeros is not yet trained, and its footprint must hold for when it is.
     return np.sort(np.argsort(~read, kind="stable")[:count]) if 0 < count < len(read) else None

@@ -2,9 +2,8 @@
  * values, interleaved two values of each pixel at a time, which every pair of filters then multiplies. */
 #include "pairs.h"
 #include "requantize.h"
+#include "tile_sums.h"
 #include "window.h"
-
-enum { TILE = 3 };
 
 #define FILTER_PAIR(depth) struct { int16_t weights[depth]; struct channel channels[2]; }
 
@@ -121,13 +120,15 @@ KERNEL void multiply_tile(const struct conv *layer, const half *columns, int8_t 
     for (int next = 0; next < filters; next += 2) {
         const int filter = filters % 2 && next == filters - 1 ? next - 1 : next;
         const struct channel *channels = (const void *)(weights + layer->depth);
+        int32_t sums[2 * TILE];
+        tile_sums(sums, columns, weights, layer->depth, layer->summed);
         ROLLED
-        for (int pixel = 0; pixel < TILE; pixel++) {
-            int8_t *to = out + pixel * filters + filter;
-            int32_t sums[2];
-            multiply_pair(sums, columns + 2 * pixel, 2 * TILE, weights, 2, layer->depth, layer->summed);
-            to[0] = requantize_sum(sums[0], &channels[0], &layer->levels);
-            to[1] = requantize_sum(sums[1], &channels[1], &layer->levels);
+        for (int i = 0; i < 2; i++) {
+            const struct channel channel = channels[i];
+            UNROLLED(3)
+            for (int pixel = 0; pixel < TILE; pixel++) {
+                out[pixel * filters + filter + i] = requantize_sum(sums[2 * pixel + i], &channel, &layer->levels);
+            }
         }
         weights = (const void *)(channels + 2);
     }

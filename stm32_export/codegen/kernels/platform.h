@@ -6,7 +6,6 @@
 #if defined(__GNUC__) && defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && !defined(__ARM_BIG_ENDIAN)
 #define HAS_DSP 1
 #define IF_DSP(routine) routine
-#define ROUTINE static __attribute__((naked, noinline))
 #else
 #define HAS_DSP 0
 #define IF_DSP(routine) NULL
@@ -15,6 +14,7 @@
 #ifdef __GNUC__
 #define UNUSED __attribute__((unused))
 #define WORD_ALIGNED __attribute__((aligned(4)))
+#define ROUTINE static __attribute__((naked, noinline))
 /* The arena holds different types at different times. */
 typedef int16_t __attribute__((may_alias)) half;
 typedef uint32_t __attribute__((may_alias)) word;
@@ -45,6 +45,7 @@ typedef int16_t half;
 #define PRAGMA(text) _Pragma(#text)
 #if defined(__clang__)
 #pragma clang diagnostic ignored "-Wpass-failed" /* These are hints. */
+#pragma clang diagnostic ignored "-Woverlength-strings" /* The assembly. */
 #define UNROLLED(times) PRAGMA(clang loop unroll_count(times))
 #define ROLLED PRAGMA(clang loop unroll(disable))
 #elif defined(__GNUC__) && __GNUC__ >= 8 && defined(__OPTIMIZE__)

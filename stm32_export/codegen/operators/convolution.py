@@ -114,7 +114,9 @@ def _tiled(operator: Operator, window: Window, filters: Filters, channels: np.nd
         },
         operator.inputs[:1],
         dsp=Cost(tiles * (len(pairs) * (per_weight * depth + 3 * turns + finish) + gather + 20), gather_code),
-        portable=Cost(tiles * (len(pairs) * (38 * depth + 380) + 2.5 * gather), gather_code + 1000),
+        portable=Cost(
+            tiles * (len(pairs) * ((23.5 if summed else 38) * depth + 330) + 2.5 * gather), gather_code + 1000
+        ),
         macs=window.pixels * filters.weights.size,
         lead=window.lead(written=2),  # the last tile steps back over as many as two finished pixels
         scratch_bytes=2 * TILE * depth,

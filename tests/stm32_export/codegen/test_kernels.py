@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.stm32_export.codegen.builder import NONE, RELU, RELU6, VALID, Builder
-from tests.stm32_export.codegen.oracle import check_in_emulator, check_on_host, needs_emulator, noise
+from tests.stm32_export.codegen.oracle import check_in_emulator, check_on_host, needs_emulator
 from tests.stm32_export.codegen.random_models import chain, fan
 
 BUILDS = [
@@ -124,12 +124,27 @@ def test_corner_cases_match(layers, check, tmp_path):
     check(b.finish(b.expose(layers(b))), tmp_path)
 
 
-def test_a_dense_layer_multiplies_its_scales_in_single_precision(tmp_path):
-    """The multiplier's last bits move about one output in a hundred thousand, so this takes many."""
-    b = Builder((400, 4))
-    tflite = b.finish(
-        b.expose(
-            [b.dense(b.input, 50, per_channel=False, gain=[gain]) for gain in np.linspace(5e-3, 9e-3, 8)]
-        )
-    )
-    check_on_host(tflite, tmp_path, noise(tflite, 20))
+def test_scales_are_multiplied_in_the_same_precision(tmp_path):
+    """With sums this large, a multiplier's last bits move each step between levels by a few inputs."""
+    b, gain = Builder((1, 16, 16, 1), scale=0.0437), 2.0**-20 / 1.3
+    near_steps = {
+        "weights": 1,
+        "bias": np.arange(100.5, 88, -1) / gain * (-1) ** np.arange(13),
+        "activation": NONE,
+    }
+    layers = []
+    for gains in ([gain], np.full(13, gain)) * 3:
+        layers += [
+            b.dense(b.input, 13, gain=gains, **near_steps),
+            b.conv(b.input, 13, (1, 1), gain=gains, **near_steps),
+            b.depthwise(b.input, 13, size=(1, 1), gain=gains, **near_steps),
+        ]
+    check_on_host(b.finish(b.expose(layers)), tmp_path, np.arange(-128, 128, dtype=np.int8)[None])
+
+
+@pytest.mark.parametrize("kind", ["ADD", "MUL"])
+def test_every_pair_of_bytes_combines_alike(kind, tmp_path):
+    b, values = Builder((256, 256)), np.arange(-128, 128, dtype=np.int8)
+    others = [b.tensor((256, 256), scale, 7, np.repeat(values, 256)) for scale in (0.05, 0.0131, 0.217)]
+    tflite = b.finish(b.expose([b.combine(kind, b.input, other) for other in others]))
+    check_on_host(tflite, tmp_path, np.tile(values, 256)[None])
