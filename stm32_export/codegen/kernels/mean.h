@@ -10,22 +10,28 @@ struct mean {
 
 KERNEL void mean(const struct mean *layer, const int8_t *in, int8_t *out)
 {
-    const int *size = layer->sizes, run = size[3];
+    const int *size = layer->sizes, lanes = size[4] % 4 ? 1 : 4;
     ROLLED
     for (int i = 0; i < size[0] * size[2]; i++) {
         const int8_t *block = in + (i / size[2] * size[1] * size[2] + i % size[2]) * size[3] * size[4];
         ROLLED
-        for (int c = 0; c < size[4]; c++) {
-            int32_t sum = layer->bias;
+        for (int c = 0; c < size[4]; c += lanes) {
+            int32_t sums[4] = {layer->bias, layer->bias, layer->bias, layer->bias};
             ROLLED
             for (int y = 0; y < size[1]; y++) {
                 const int8_t *values = block + y * size[2] * size[3] * size[4] + c;
-                UNROLLED(8)
-                for (int x = 0; x < run; x++) {
-                    sum += values[x * size[4]];
+                ROLLED
+                for (int x = 0; x < size[3]; x++) {
+                    UNROLLED(4)
+                    for (int lane = 0; lane < lanes; lane++) {
+                        sums[lane] += values[x * size[4] + lane];
+                    }
                 }
             }
-            *out++ = rescale(sum, layer->multiplier, layer->shift, &layer->levels);
+            UNROLLED(4)
+            for (int lane = 0; lane < lanes; lane++) {
+                *out++ = rescale(sums[lane], layer->multiplier, layer->shift, &layer->levels);
+            }
         }
     }
 }

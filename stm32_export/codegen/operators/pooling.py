@@ -59,7 +59,7 @@ def lower_mean(operator: Operator) -> Kernel:
             "levels": Levels.of(operator),
         },
         (source,),
-        dsp=Cost(2.6 * source.size + 15 * result.size, 300),
-        portable=Cost(3.5 * source.size + 65 * result.size, 480),
+        dsp=Cost((4 if runs[4] % 4 else 2.9) * source.size + 15 * result.size, 400),
+        portable=Cost(5 * source.size + 65 * result.size, 600),
         lead=0,
     )
