@@ -24,7 +24,7 @@ class Optimizer(Section):
     )
     learning_rate: NonNegativeFloat | None = Field(
         None,
-        description="The peak rate. By default the optimizer's own, and a fifth of it for a trained model.",
+        description="The peak rate. By default the optimizer's own, and less for a trained model.",
     )
     momentum: float | None = Field(None, ge=0, lt=1, description="For `sgd`, `rmsprop` and `muon`.")
     nesterov: bool | None = Field(None, description="Nesterov momentum, for `sgd`.")

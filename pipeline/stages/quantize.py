@@ -16,7 +16,7 @@ from pipeline.quantization.fake_quant import calibrated
 from pipeline.training.checkpoint import State
 from pipeline.training.cluster import is_chief
 from pipeline.training.defaults import default_qat_epochs
-from pipeline.training.devices import distributed_copy
+from pipeline.training.devices import distributed_copy, strategy
 from pipeline.training.history import write_history
 from pipeline.training.inputs import class_weights, plain_images, training_batches
 from pipeline.training.learner import Learner
@@ -25,6 +25,7 @@ from pipeline.training.optimizers import build_optimizer
 
 
 def run(job: Job) -> dict[str, Any]:
+    strategy()
     settings, val = job.config.quantize, load_split(job.run / "data", "val")
     trained = logits_of(keras.models.load_model(job.run / "train" / "model.keras", compile=False))
     images = plain_images(job, settings.calibration_images)

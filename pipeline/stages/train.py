@@ -12,7 +12,7 @@ from pipeline.training.callbacks import build_callbacks
 from pipeline.training.checkpoint import State
 from pipeline.training.cluster import is_chief
 from pipeline.training.defaults import statistics_images
-from pipeline.training.devices import bfloat16_helps, distributed_copy
+from pipeline.training.devices import bfloat16_helps, distributed_copy, strategy
 from pipeline.training.history import write_history
 from pipeline.training.inputs import class_weights, plain_images, training_batches
 from pipeline.training.learner import Learner, scorer
@@ -24,17 +24,18 @@ _NEW_HEAD_BOOST = 10  # it has everything to learn, at a rate that is meant to s
 
 
 def run(job: Job) -> dict[str, Any]:
-    val = load_split(job.run / "data", "val")
+    strategy()
     with seeded_initializers(job.config.seed):
         model, new_head = _first_model(job)
-    if job.results("augment")["epochs"]:
-        state = _train(job, model, new_head)
+    complete = job.plan.pretrained and not new_head
+    if not job.results("augment")["epochs"]:
+        state = _as_it_is(job, model)
+        if not complete:
+            print("train: train.epochs is 0 and some weights are untrained, so the answers mean nothing")
+    elif complete and job.config.train.checkpoint.keep != "last":
+        state = _fine_tune_or_leave(job, model)
     else:
-        state = State(kept={"epoch": 0, "val_accuracy": scorer(model)(val.images, val.labels)[1]})
-        if new_head or not job.plan.pretrained:
-            print(
-                "train: train.epochs is 0 and some weights are untrained, so the model's answers mean nothing"
-            )
+        state = _train(job, model, new_head)
     if not is_chief():
         return {}
     deployed(model, job.plan.size).save(job.out / "model.keras")
@@ -66,6 +67,22 @@ def _first_model(job: Job) -> tuple[keras.Model, tuple[str, ...]]:
     return imported.model, imported.head
 
 
+def _as_it_is(job: Job, model: keras.Model) -> State:
+    val = load_split(job.run / "data", "val")
+    accuracy = scorer(model)(val.images, val.labels)[1]
+    return State(kept={"epoch": 0, "val_accuracy": accuracy}, kept_weights=model.get_weights())
+
+
+def _fine_tune_or_leave(job: Job, model: keras.Model) -> State:
+    """A few photos can make a well-trained model worse, so its own weights compete."""
+    before, state = _as_it_is(job, model), _train(job, model, ())
+    if is_chief() and before.kept["val_accuracy"] > state.kept["val_accuracy"]:
+        print("train: the model scores better on validation data as it came, so its weights stay unchanged")
+        model.set_weights(before.kept_weights)
+        state.kept = before.kept
+    return state
+
+
 def _train(job: Job, model: keras.Model, new_head: tuple[str, ...]) -> State:
     """Leaves the weights to ship in `model`."""
     settings, planned, val = job.config.train, job.results("augment"), load_split(job.run / "data", "val")
@@ -81,7 +98,7 @@ def _train(job: Job, model: keras.Model, new_head: tuple[str, ...]) -> State:
     learner = Learner(
         live,
         model,
-        build_optimizer(settings.optimizer, live, job.plan.pretrained),
+        build_optimizer(settings.optimizer, live, job.plan.pretrained, bool(new_head)),
         seed=job.config.seed,
         label_smoothing=settings.label_smoothing,
         class_weights=class_weights(settings.class_weights, job.plan.classes, batches.labels),

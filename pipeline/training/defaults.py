@@ -20,4 +20,4 @@ def default_qat_epochs(steps_per_epoch: int) -> int:
 
 def statistics_images(images: int) -> int:
     """How many images BatchNorm's statistics are measured on, each time that the average is scored."""
-    return min(1024, max(128, images // 20))
+    return min(1024, max(256, images // 20))

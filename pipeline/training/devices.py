@@ -12,6 +12,7 @@ from pipeline.frameworks import keras, tf
 from pipeline.training.cluster import worker_count
 from stm32_export.errors import Error
 
+_CPU_INFO = Path("/proc/cpuinfo")  # Linux alone; elsewhere bfloat16 is the user's choice
 _BFLOAT16 = "auto_mixed_precision_onednn_bfloat16"
 
 
@@ -54,8 +55,7 @@ def local(value: Any) -> Any:
 
 def bfloat16_helps(model: keras.Model) -> bool:
     """It speeds up plain convolutions on a CPU with the instructions. Anywhere else it is many times slower."""
-    cpu = Path("/proc/cpuinfo")
-    has_it = cpu.exists() and not {"avx512_bf16", "amx_bf16"}.isdisjoint(cpu.read_text().split())
+    has_it = _CPU_INFO.exists() and not {"avx512_bf16", "amx_bf16"}.isdisjoint(_CPU_INFO.read_text().split())
     depthwise = (keras.layers.DepthwiseConv2D, keras.layers.SeparableConv2D)
     return (
         has_it

@@ -8,7 +8,6 @@ from pipeline.augment.transforms import default_transforms
 from pipeline.data.images import resize
 from pipeline.data.store import load_split
 from pipeline.job import Job
-from stm32_export.errors import Error, did_you_mean
 
 
 def training_batches(job: Job, epochs: list[Epoch], batch_size: int) -> Batches:
@@ -42,6 +41,4 @@ def class_weights(setting: str | dict | None, classes: list[str], labels: np.nda
         counts = np.bincount(labels, minlength=len(classes))
         return len(labels) / (len(classes) * counts.clip(1))
     named = {str(name): weight for name, weight in dict(setting or {}).items()}
-    for name in named.keys() - set(classes):
-        raise Error(f"train.class_weights: there is no class '{name}'. {did_you_mean(name, classes)}")
     return np.array([named.get(name, 1.0) for name in classes])

@@ -1,6 +1,5 @@
 """The training loop."""
 
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +24,7 @@ _FEWEST_TO_CHOOSE_BY = 100  # validation images
 
 
 class Diverged(Error):
-    """The loss is no longer a number."""
+    """The loss or a weight is no longer a number."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +82,7 @@ class Loop:
                 self._after_step(epoch, images.shape[1:3])
             state.seconds_waited = batches.seconds_waited
             if is_chief():
+                self._check_finite(*state.kept_weights)
                 learner.average.model.set_weights(state.kept_weights)
             with events.showing(learner.average.model):
                 events.on_train_end(state.kept)
@@ -90,13 +90,16 @@ class Loop:
 
     def _count(self, logs: dict[str, float], images: int) -> None:
         state = self._state
-        if not math.isfinite(logs["loss"]):
-            raise Diverged(
-                f"Training diverged at step {state.step + 1}. Lower train.optimizer.learning_rate."
-            )
+        self._check_finite(logs["loss"])
         state.sums = {name: state.sums.get(name, 0) + value * images for name, value in logs.items()}
         state.seen += images
         state.step += 1
+
+    def _check_finite(self, *values: float | np.ndarray) -> None:
+        if not all(np.isfinite(value).all() for value in values):
+            raise Diverged(
+                f"Training diverged by step {self._state.step + 1}. Lower train.optimizer.learning_rate."
+            )
 
     def _means(self) -> dict[str, float]:
         return {name: total / self._state.seen for name, total in self._state.sums.items()}

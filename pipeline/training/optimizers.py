@@ -19,19 +19,19 @@ OPTIMIZERS: dict[str, tuple[type, dict[str, Any]]] = {
     "adamax": (keras.optimizers.Adamax, {"learning_rate": 0.005}),
     "nadam": (keras.optimizers.Nadam, {"learning_rate": 0.002}),
 }
-FINE_TUNING_SHARE = 0.2  # of the default rate
+# Of the default rate, for a trained model: one that keeps its head has little left to learn.
+_SHARE_WITH_NEW_HEAD, _SHARE_WITH_OWN_HEAD = 0.2, 0.025
 _KERAS_NAMES = {"clip_norm": "global_clipnorm", "clip_value": "clipvalue"}
 
 
 def build_optimizer(
-    settings: Optimizer, model: keras.Model, pretrained: bool = False
+    settings: Optimizer, model: keras.Model, pretrained: bool = False, new_head: bool = False
 ) -> keras.optimizers.Optimizer:
     # Muon fixes each kernel's norm, which costs nothing only where a BatchNorm follows.
     normalised = any(isinstance(layer, keras.layers.BatchNormalization) for layer in model.layers)
     kind, defaults = OPTIMIZERS[settings.name or ("muon" if normalised and not pretrained else "adamw")]
-    arguments = defaults | {
-        "learning_rate": defaults["learning_rate"] * (FINE_TUNING_SHARE if pretrained else 1)
-    }
+    share = 1 if not pretrained else _SHARE_WITH_NEW_HEAD if new_head else _SHARE_WITH_OWN_HEAD
+    arguments = defaults | {"learning_rate": defaults["learning_rate"] * share}
     for key, value in settings.model_dump(exclude={"name"}, exclude_none=True).items():
         if value is not False:
             arguments[_KERAS_NAMES.get(key, key)] = value

@@ -3,7 +3,6 @@ import pytest
 
 from pipeline.training.inputs import class_weights
 from pipeline.training.loop import Diverged
-from stm32_export.errors import Error
 from tests.pipeline.training import tiny
 
 SGD = {"name": "sgd", "momentum": 0, "learning_rate": 1}
@@ -47,5 +46,3 @@ def test_class_weights_are_balanced_or_given_by_name():
     labels = np.array([0, 0, 0, 1])
     assert class_weights("balanced", ["a", "7"], labels) == pytest.approx([2 / 3, 2])
     assert class_weights({7: 5}, ["a", "7"], labels) == pytest.approx([1, 5])
-    with pytest.raises(Error, match="Did you mean 'cat'"):
-        class_weights({"cats": 2}, ["cat", "dog"], labels)

@@ -83,9 +83,10 @@ def test_muon_keeps_a_kernels_norm_and_evens_out_its_gradients_directions():
 
 def test_a_trained_model_gets_a_gentler_rate_than_an_untrained_one():
     network = tiny.model()
+    starts = [(False, False), (True, True), (True, False)]  # trained, with a new head
     rates = [
-        build_optimizer(Optimizer(name="adam"), network, trained).learning_rate for trained in (False, True)
+        build_optimizer(Optimizer(name="adam"), network, *start).learning_rate.numpy() for start in starts
     ]
-    assert [rate.numpy() for rate in rates] == pytest.approx([2e-3, 4e-4])
+    assert rates == pytest.approx([2e-3, 4e-4, 5e-5])
     assert isinstance(build_optimizer(Optimizer(), network), Muon)
     assert isinstance(build_optimizer(Optimizer(), network, pretrained=True), keras.optimizers.AdamW)
