@@ -5,7 +5,7 @@ import importlib.metadata
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from datetime import datetime
 from functools import cache
@@ -119,17 +119,15 @@ def _call(prepared: Prepared, stage: str, callbacks: Sequence[Any]) -> dict[str,
 
 def _follow_chief(folder: RunFolder, options: Options) -> Prepared:
     """Waits, without writing, until the chief has prepared the same config."""
-    print(f"Waiting for the chief to prepare {folder.path}", flush=True)
-    deadline = time.monotonic() + WORKER_PATIENCE_SECONDS
-    while time.monotonic() < deadline:
+    for second in range(WORKER_PATIENCE_SECONDS):
         remembered = folder.remembered()
         settings = remembered.updated(options)
-        try:
+        with suppress(NotReadyError):
             if settings.config() == remembered.config():
                 return prepare(folder, settings)
-        except NotReadyError:
-            pass
-        time.sleep(0.5)
+        if second == 0:
+            print(f"Waiting for the chief to prepare {folder.path}", flush=True)
+        time.sleep(1)
     raise Error(
         f"The chief has not prepared {folder.path} with this worker's settings. "
         "Start every worker with the same options, on a run folder that they all share."

@@ -10,7 +10,7 @@ from stm32_export.errors import Error
 
 
 class OwnBoard(Section):
-    name: str = Field("my board", description="What messages and the report call it.")
+    name: str = Field("custom board", description="What messages and the report call it.")
     part: str = Field("", description="The chip, such as STM32F446RE.")
     core: Literal["m0plus", "m4", "m7", "m33"] = Field(description="Its Cortex-M core.")
     mhz: float = Field(gt=0, description="Its clock, for the estimate of time.")
