@@ -63,7 +63,7 @@ def prepare(folder: RunFolder, settings: Settings) -> Prepared:
 
     if transforms := config.augment.model_dump()["transforms"]:
         source = settings.source_of("augment.transforms")
-        _once(folder, [transforms, plan.color], check_transforms, config, plan, source)
+        _once(folder, transforms, check_transforms, config, source)
     if callbacks := config.train.model_dump()["callbacks"]:
         _once(folder, callbacks, check_callbacks, config, settings.source_of("train.callbacks"))
 

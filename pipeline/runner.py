@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.metadata
+import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from datetime import datetime
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from pipeline.graph import DISTRIBUTED, PREPARATORY, STAGES, steps_to
@@ -41,7 +43,8 @@ def run(goal: str, folder: RunFolder, options: Options, callbacks: Sequence[Any]
 def opened(folder: RunFolder, options: Options | None) -> Iterator[Prepared]:
     """Locks and prepares the run. Without options, goes on with the command that last had some."""
     if not is_chief():
-        yield _follow_chief(folder, options or Options())
+        with noise_to(Path(os.devnull)):  # only the chief writes the log
+            yield _follow_chief(folder, options or Options())
         return
     if options and not folder.path.exists():
         folder.remembered().updated(options).config()  # a mistake in the config leaves no new folder behind

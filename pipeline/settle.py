@@ -107,11 +107,11 @@ def _footprint(config: Config, plan: Plan, board: Board, model: Any = None) -> "
     return footprint(tflite, board.core)
 
 
-def check_transforms(config: Config, plan: Plan, source: str) -> None:
+def check_transforms(config: Config, source: str) -> None:
     from pipeline.augment import transforms
 
     with _blamed_on(source):
-        transforms.check_transforms(config.augment.transforms, plan.shape[2])
+        transforms.check_transforms(config.augment.transforms)
 
 
 def check_callbacks(config: Config, source: str) -> None:

@@ -25,7 +25,7 @@ def test_the_examples_are_valid(file):
     examples = re.findall(r"```yaml\n(.*?)```", file.read_text(encoding="utf-8"), re.DOTALL)
     assert examples
     for example in examples:
-        check_transforms(Config(**parse_yaml(example, file.parent, file.name)).augment.transforms, 3)
+        check_transforms(Config(**parse_yaml(example, file.parent, file.name)).augment.transforms)
 
 
 def test_the_page_on_the_zoo_names_only_keys_and_transforms_that_exist():
