@@ -48,9 +48,8 @@ def compare(run: Path, options: list[str], accuracy: float, patience: float) -> 
     print(
         f"\nThe step waited for its input {trained['seconds_waited'] / trained['seconds']:.2%} of the time."
     )
-    print(
-        f"Images to model.tflite: {total:.0f} s, or {total * plain_rate / _PLAIN_EPOCH_IMAGES:.1f} plain epochs."
-    )
+    plain_epochs = total * plain_rate / _PLAIN_EPOCH_IMAGES
+    print(f"Images to model.tflite: {total:.0f} s, or {plain_epochs:.1f} plain epochs.")
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ _COLUMNS, _CELL, _GAP, _CAPTION = 10, 96, 4, 22
 
 
 def write_preview(batches: Batches, plain: np.ndarray, file: Path) -> None:
-    """A row of `plain` images, then a row of real training batches for the start of each size, and the end."""
+    """A row of `plain` images, then a row of a real batch for the start of each size, and for the end."""
     rows = [("Not augmented, as in validation", plain)]
     starts = {epoch.size: number for number, epoch in reversed(list(enumerate(batches.epochs)))}
     for number in sorted({*starts.values(), len(batches.epochs) - 1} - {-1}):

@@ -48,7 +48,8 @@ class Transforms:
     def __init__(self, calls: Sequence[Call]) -> None:
         self._steps: list[Callable[[Sequence[np.ndarray], Context], np.ndarray]] = []
         for is_library, group in groupby(calls, lambda call: call.code is None):
-            self._steps += [_LibraryTransforms(list(group))] if is_library else map(_UserFunction, group)
+            run = list(group)
+            self._steps += [_LibraryTransforms(run)] if is_library else map(_UserFunction, run)
 
     def __call__(self, images: np.ndarray, context: Context) -> np.ndarray:
         """A uint8 batch of any size, augmented and at `context.size`."""
@@ -66,7 +67,7 @@ def at_size(images: Sequence[np.ndarray], size: tuple[int, int]) -> np.ndarray:
     return batch
 
 
-def check_transforms(calls: Sequence[Call] | None, channels: int = 3) -> None:
+def check_transforms(calls: Sequence[Call] | None) -> None:
     """Refuses unknown names and arguments before any image is decoded."""
     Transforms(calls or [])
 
@@ -82,7 +83,7 @@ def try_transforms(calls: Sequence[Call], images: np.ndarray, size: tuple[int, i
 
 
 class _LibraryTransforms:
-    """Called one by one: a `Compose` costs more than the usual transforms do, and hides their random state."""
+    """Called one by one: a `Compose` owns its random state, and knows nothing of strength."""
 
     def __init__(self, calls: Sequence[Call]) -> None:
         self._transforms = [(call.name, _build(call)) for call in calls]
@@ -144,8 +145,9 @@ def _check_images(name: str, images: Sequence[np.ndarray], channels: int) -> Non
     for image in images:
         if image.dtype != np.uint8 or image.shape[2] != channels or not image.size:
             raise Error(
-                f"augment.transforms: {name} gave a {image.dtype} image of shape {image.shape}, but training needs "
-                f"uint8 with {channels} channel(s). Leave out scaling and colour conversion: the model does its own."
+                f"augment.transforms: {name} gave a {image.dtype} image of shape {image.shape}, "
+                f"but training needs uint8 with {channels} channel(s). "
+                "Leave out scaling and colour conversion: the model does its own."
             )
 
 

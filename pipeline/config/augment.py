@@ -38,7 +38,7 @@ class Resolution(Section):
     sizes: list[tuple[PositiveInt, PositiveInt]] | None = Field(
         None,
         min_length=1,
-        description="Each `[height, width]` to train at. By default 5/8 and 3/4 of the deployed size, then all of it.",
+        description="Each `[height, width]`. By default 5/8 and 3/4 of the deployed size, then all of it.",
     )
     full_size_from: float = Field(
         0.6,

@@ -52,7 +52,7 @@ class Schedule(Section):
         None,
         ge=0,
         le=1,
-        description="The last rate as a share of the peak. By default 0, and 0.01 for `step` and `inverse_time`.",
+        description="The last rate over the peak. By default 0, and 0.01 for `step` and `inverse_time`.",
     )
     drops: PositiveInt = Field(
         2, description="`step`: how many equal, evenly spaced drops reach the last rate."

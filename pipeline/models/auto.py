@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 Size = tuple[int, int]
 
-# Longest side and width, from the most accurate down. Each needs no more flash, RAM or time than the one before.
+# Longest side and width, from the largest down. Each costs about the same as the last, or less.
 _LADDER = [(128, 1.5), (128, 1.25), (128, 1.0), (96, 1.0), (80, 1.0), (64, 1.0), (64, 0.75), (48, 0.75)]
 _LADDER += [(48, 0.5), (32, 0.5), (32, 0.375), (32, 0.25), (24, 0.25)]
 _DEFAULT_SIDE = 96
@@ -25,7 +25,7 @@ def default_size(name: str | None, native: Size) -> Size:
 
 
 def candidates(size: Size | None, native: Size, images: int, width: float | None = None) -> list[Choice]:
-    """From the most accurate down. A few photos gain nothing from a larger model, and thumbnails train slowly in one."""
+    """From the largest down. The widest are left out for thumbnails or few photos, to train quickly."""
     largest = (64, 1.0) if images < 500 else (128, 1.0) if max(size or native) <= 40 else _LADDER[0]
     rungs = [
         (size or _size_within(side, native), width or w) for side, w in _LADDER[_LADDER.index(largest) :]

@@ -56,6 +56,7 @@ def _first_model(job: Job) -> tuple[keras.Model, tuple[str, ...]]:
     plan, settings = job.plan, job.config.model
     if plan.model:
         return build(plan.model, plan.shape[2], len(plan.classes), plan.width, settings.dropout), ()
+    assert settings.file
     imported = importing.load(
         settings.file,
         len(plan.classes),

@@ -42,7 +42,7 @@ def build_callbacks(calls: Sequence[Call], given: Sequence[Any] = ()) -> list[ke
 
 
 class Callbacks(keras.callbacks.CallbackList):
-    """Shows them the live model, or the averaged one; either has `optimizer`, `stop_training` and `resolution`."""
+    """Shows them the live or the averaged model; either has `optimizer`, `stop_training` and `resolution`."""
 
     def __init__(self, callbacks: Sequence[Any], live: keras.Model, state: State, **params: Any) -> None:
         live.stop_training, live.resolution = state.stopped, state.resolution

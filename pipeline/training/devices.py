@@ -18,7 +18,7 @@ _BFLOAT16 = "auto_mixed_precision_onednn_bfloat16"
 
 @cache
 def strategy() -> tf.distribute.Strategy:
-    """The machines of `TF_CONFIG`, or else this machine's devices. With machines, call it before any other op."""
+    """The machines of `TF_CONFIG`, or else this machine's devices. Call it before any other op."""
     if worker_count() > 1:
         try:
             return tf.distribute.MultiWorkerMirroredStrategy()
@@ -54,7 +54,7 @@ def local(value: Any) -> Any:
 
 
 def bfloat16_helps(model: keras.Model) -> bool:
-    """It speeds up plain convolutions on a CPU with the instructions. Anywhere else it is many times slower."""
+    """It speeds up plain convolutions on a CPU with the instructions. Elsewhere it is much slower."""
     has_it = _CPU_INFO.exists() and not {"avx512_bf16", "amx_bf16"}.isdisjoint(_CPU_INFO.read_text().split())
     depthwise = (keras.layers.DepthwiseConv2D, keras.layers.SeparableConv2D)
     return (

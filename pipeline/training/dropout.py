@@ -6,7 +6,7 @@ from pipeline.frameworks import keras, tf
 
 
 def with_seeded_dropout(model: keras.Model, seed: int, step: tf.Variable) -> keras.Model:
-    """Its masks depend on the seed, the step, the layer and the replica alone, so a resumed run repeats them."""
+    """Its masks depend on the seed, the step, the layer and the replica alone, so resuming repeats them."""
 
     def seeded(layer: keras.layers.Dropout) -> Callable[[tf.Tensor], tf.Tensor]:
         place = model.layers.index(layer)

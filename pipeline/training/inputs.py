@@ -1,5 +1,7 @@
 """What `train` and `quantize` take from the `data` and `augment` folders."""
 
+from typing import Literal
+
 import numpy as np
 
 from pipeline.augment.batches import Batches
@@ -35,10 +37,12 @@ def plain_images(job: Job, count: int) -> np.ndarray:
     return np.stack([resize(images[row], job.plan.size, "stretch") for row in rows])
 
 
-def class_weights(setting: str | dict | None, classes: list[str], labels: np.ndarray) -> np.ndarray:
+def class_weights(
+    setting: Literal["balanced"] | dict | None, classes: list[str], labels: np.ndarray
+) -> np.ndarray:
     """A weight for each class. `balanced` makes every class count alike, and the mean image count 1."""
-    if setting == "balanced":
+    if isinstance(setting, str):
         counts = np.bincount(labels, minlength=len(classes))
         return len(labels) / (len(classes) * counts.clip(1))
-    named = {str(name): weight for name, weight in dict(setting or {}).items()}
+    named = {str(name): weight for name, weight in (setting or {}).items()}
     return np.array([named.get(name, 1.0) for name in classes])

@@ -84,7 +84,7 @@ class Learner:
     def step(
         self, images: np.ndarray, targets: np.ndarray, live_share: float, rate_ratio: float
     ) -> dict[str, float]:
-        """Learns from one batch, moves the average by `live_share`, and multiplies the rate for the next step."""
+        """Learns from one batch, moves the average by `live_share`, and multiplies the next rate."""
         with self._precision():
             scores = self._step(images, targets, np.float32(live_share), np.float32(rate_ratio))
         loss, accuracy = scores.numpy().tolist()

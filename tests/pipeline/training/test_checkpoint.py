@@ -25,7 +25,7 @@ def scores(state):
 
 
 def test_an_interrupted_run_ends_as_one_left_alone(tmp_path):
-    """With dropout, a change of size, a best score from before, a rate that a callback cut, and early stopping."""
+    """With dropout, a new size, an earlier best score, a rate that a callback cut, and early stopping."""
 
     def attempt(name, interrupt):
         loop = tiny.loop(
