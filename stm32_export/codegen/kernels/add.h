@@ -21,7 +21,8 @@ KERNEL void add(const struct add *layer, const int8_t *a, const int8_t *b, int8_
         UNROLLED(8)
         for (int i = 0; i < group; i++) {
             const int32_t doubled = a[i] * (1 << 20) + layer->terms[(uint8_t)b[i]];
-            out[i] = requantize(doubled, scaling->multiplier, scaling->offset, (int)scaling->shift, &layer->levels);
+            out[i] = requantize(doubled, scaling->multiplier, scaling->offset, (int)scaling->shift,
+                                &layer->levels);
         }
     }
 }

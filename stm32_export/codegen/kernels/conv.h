@@ -127,7 +127,8 @@ KERNEL void multiply_tile(const struct conv *layer, const half *columns, int8_t 
             const struct channel channel = channels[i];
             UNROLLED(3)
             for (int pixel = 0; pixel < TILE; pixel++) {
-                out[pixel * filters + filter + i] = requantize_sum(sums[2 * pixel + i], &channel, &layer->levels);
+                out[pixel * filters + filter + i] =
+                    requantize_sum(sums[2 * pixel + i], &channel, &layer->levels);
             }
         }
         weights = (const void *)(channels + 2);

@@ -11,7 +11,8 @@ struct grouped_conv {
     struct levels levels;
 };
 
-KERNEL int32_t window_sum(const struct grouped_conv *layer, const int8_t *in, const int8_t *weight, int y, int x)
+KERNEL int32_t window_sum(const struct grouped_conv *layer, const int8_t *in, const int8_t *weight,
+                          int y, int x)
 {
     const struct window *w = &layer->window;
     uint32_t sum = 0;

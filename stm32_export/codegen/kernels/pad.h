@@ -16,7 +16,8 @@ KERNEL void pad(const struct pad *layer, const int8_t *in, int8_t *out)
     ROLLED
     for (int run = 0; run < size[0] * size[1] * size[2]; run++) {
         const int i = run / (size[1] * size[2]), j = run / size[2] % size[1], k = run % size[2];
-        int8_t *to = out + (before[0] + i) * block + (before[1] + j) * plane + (before[2] + k) * line + before[3];
+        int8_t *to = out + (before[0] + i) * block + (before[1] + j) * plane +
+                     (before[2] + k) * line + before[3];
         fill_bytes(filled, layer->value, (int)(to - filled));
         filled = copy_bytes(to, in + run * size[3], size[3]);
     }
