@@ -11,8 +11,9 @@ from stm32_export.codegen.requantization import Filters, pair_weights
 from stm32_export.codegen.window import Axis, Window
 
 TILE = 3
-LOOP_DEPTH = 32
-"""Weights of a filter in one turn of the inner loop, whose 500 bytes stay in an STM32's flash cache."""
+LOOP_DEPTHS = (40, 36, 32, 28)
+"""Weights of a filter in one turn of the inner loop, whose 600 bytes stay in an STM32's flash cache."""
+UNROLLED_DEPTH = 64
 MOST_FILTERS = 2047
 """Beyond this, a tile's third pixel is out of reach of a store's immediate offset."""
 
@@ -87,15 +88,17 @@ def _tiled(operator: Operator, window: Window, filters: Filters, channels: np.nd
     pairs, summed = pair_weights(weights[firsts], weights[firsts + 1])
     pair_channels = np.stack([channels[firsts], channels[firsts + 1]], axis=1).astype(np.int32)
 
-    turns = 0 if depth <= 2 * LOOP_DEPTH else (depth - 1) // LOOP_DEPTH
-    head = depth - turns * LOOP_DEPTH
+    # The head starts the sums and takes what the loop leaves over. The shortest code of the two wins.
+    body = min(LOOP_DEPTHS, key=lambda body: body + (depth - 1) % body)
+    turns = 0 if depth <= UNROLLED_DEPTH else (depth - 1) // body
+    head = depth - turns * body
     per_weight = 4.25 if summed else 5
     finish = 38 + 6 * levels.signed + 18 * levels.bounds + 4 * (count % 2)
-    parameters = {"head": head, "turns": turns, "body": LOOP_DEPTH, "filters": count}
+    parameters = {"head": head, "turns": turns, "body": body, "filters": count}
     routine = Routine(
         "multiply_tile",
         parameters | {"summed": summed, "levels": levels},
-        code_bytes=math.ceil(3.7 * per_weight * (head + LOOP_DEPTH * bool(turns))) + 4 * finish + 40,
+        code_bytes=math.ceil(3.7 * per_weight * (head + body * bool(turns))) + 4 * finish + 40,
     )
 
     tiles = math.ceil(window.pixels / TILE)
