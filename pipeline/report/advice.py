@@ -7,6 +7,7 @@ from statistics import median
 
 import numpy as np
 
+from pipeline.config.training import Quantize
 from pipeline.metrics import accuracy
 from pipeline.report.facts import Facts
 from stm32_export.fit import kib
@@ -14,6 +15,7 @@ from stm32_export.fit import kib
 _GOOD = 0.95  # above this, accuracy is not what to work on
 _WANTED_MARGIN = 0.03
 _BY_HEART = 0.08  # a lead of training over validation accuracy that shows overfitting
+_STEADY_QAT_RATE = Quantize().learning_rate
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,17 @@ def _unlike_test(facts: Facts) -> Iterator[Advice]:
         )
 
 
+def _spoilt_by_training(facts: Facts) -> Iterator[Advice]:
+    if facts.history and facts.as_it_came:
+        yield Advice(
+            "Fine-tune more gently, or not at all",
+            f"The model scored {facts.train['val_accuracy']:.1%} on validation images as it came, and less "
+            "after training, so its weights were left unchanged. Lower train.optimizer.learning_rate, freeze "
+            "some layers (model.freeze), or save the time.",
+            "train.epochs=0",
+        )
+
+
 def _few_photos(facts: Facts) -> Iterator[Advice]:
     if facts.shipped["accuracy"] >= _GOOD:
         return
@@ -92,7 +105,7 @@ def _few_photos(facts: Facts) -> Iterator[Advice]:
 
 
 def _unfinished(facts: Facts) -> Iterator[Advice]:
-    if not facts.history or _training_lead(facts) > _BY_HEART:
+    if facts.as_it_came or facts.stopped_early or _training_lead(facts) > _BY_HEART:
         return
     epochs, last = len(facts.history), facts.history[-1]
     if max(last["accuracy"], last["val_accuracy"]) < _GOOD:
@@ -107,7 +120,13 @@ def _unfinished(facts: Facts) -> Iterator[Advice]:
 def _lost_in_int8(facts: Facts) -> Iterator[Advice]:
     scores = facts.quantize["val_accuracy"]
     lost = scores["float"] - scores[facts.quantize["shipped"]]
-    if lost > 0.015 and lost * sum(facts.data["counts"]["val"].values()) > 2.5:
+    if facts.qat_diverged and facts.qat_learning_rate:
+        yield Advice(
+            "Fine-tune in int8 at a lower rate",
+            "Quantization-aware training diverged, so the model that ships is only rounded to 8 bits.",
+            f"quantize.learning_rate={min(facts.qat_learning_rate / 10, _STEADY_QAT_RATE):g}",
+        )
+    elif lost > 0.015 and lost * sum(facts.data["counts"]["val"].values()) > 2.5:
         yield Advice(
             "Win back what 8 bits cost",
             f"Validation accuracy fell by {100 * lost:.1f} points from float to int8. "
@@ -167,10 +186,11 @@ def _spare_room(facts: Facts) -> Iterator[Advice]:
         and _training_lead(facts) <= _BY_HEART
     ):
         sharper = min(facts.data["native_size"]) >= 1.5 * max(facts.shape[:2])
+        keys = "model.file" if facts.from_file else "model.name, model.width"
         yield Advice(
             "Spend the spare memory",
             f"The board has {kib(flash)} of flash and {kib(ram)} of RAM left for the model. A larger one "
-            f"(model.name, model.width){' or a sharper image (input.size)' if sharper else ''} is usually "
+            f"({keys}){' or a sharper image (input.size)' if sharper else ''} is usually "
             "more accurate, and slower.",
         )
 
@@ -193,7 +213,7 @@ def _try_it(facts: Facts) -> Iterator[Advice]:
 
 def _training_lead(facts: Facts) -> float:
     """How much better the model does on its training images than on new ones."""
-    return facts.history[-1]["accuracy"] - facts.history[-1]["val_accuracy"] if facts.history else 0
+    return 0 if facts.as_it_came else facts.history[-1]["accuracy"] - facts.history[-1]["val_accuracy"]
 
 
 _RULES: list[Callable[[Facts], Iterator[Advice]]] = [
@@ -201,6 +221,7 @@ _RULES: list[Callable[[Facts], Iterator[Advice]]] = [
     _guessing,
     _conflicts,
     _unlike_test,
+    _spoilt_by_training,
     _few_photos,
     _unfinished,
     _lost_in_int8,

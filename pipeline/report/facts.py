@@ -13,8 +13,11 @@ class Facts:
     model: str  # a built-in model's name and width, or a file's name
     shape: tuple[int, int, int]  # height, width, channels
     resize: str
+    from_file: bool
     pretrained: bool
     class_weights: bool
+    stopped_early: bool
+    qat_learning_rate: float | None  # None: fine-tuning was turned off
     sample: bool  # the data is the embedded sample
     history: list[dict[str, float]]  # a row an epoch
     data: Results
@@ -29,6 +32,15 @@ class Facts:
     def shipped(self) -> Results:
         """The test score of the model that goes on the chip."""
         return self.evaluate[self.evaluate["shipped"]]
+
+    @property
+    def as_it_came(self) -> bool:
+        """No training is in the float model: there was none, or it made a trained model worse."""
+        return not self.train["best_epoch"]
+
+    @property
+    def qat_diverged(self) -> bool:
+        return self.qat_learning_rate is not None and self.evaluate["qat"] is None
 
     @property
     def guessing(self) -> float:

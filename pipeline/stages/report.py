@@ -13,14 +13,18 @@ from pipeline.report.page import render
 
 def run(job: Job) -> dict[str, Any]:
     config, plan = job.config, job.plan
+    history = read_history(job.run / "train" / "history.csv")
     facts = Facts(
         model=config.model.file.name if config.model.file else f"{plan.model}, width {plan.width:g}",
         shape=plan.shape,
         resize=config.input.resize,
+        from_file=config.model.file is not None,
         pretrained=plan.pretrained,
         class_weights=config.train.class_weights is not None,
         sample=config.data.path is None,
-        history=read_history(job.run / "train" / "history.csv"),
+        stopped_early=len(history) < len(job.results("augment")["epochs"]),
+        qat_learning_rate=None if config.quantize.epochs == 0 else config.quantize.learning_rate,
+        history=history,
         data=job.results("data"),
         train=job.results("train"),
         quantize=job.results("quantize"),

@@ -34,8 +34,11 @@ def facts(confusion=((97, 2, 1), (1, 97, 2), (2, 1, 97)), classes=("cat", "dog",
         model="resnet8, width 1",
         shape=(32, 32, 3),
         resize="crop",
+        from_file=False,
         pretrained=False,
         class_weights=False,
+        stopped_early=False,
+        qat_learning_rate=5e-5,
         sample=False,
         history=history(),
         data={"counts": counts, "findings": {"conflicts": 0}, "warnings": [], "native_size": [32, 32]},
@@ -56,3 +59,9 @@ def facts(confusion=((97, 2, 1), (1, 97, 2), (2, 1, 97)), classes=("cat", "dog",
     )
     merged = {key: (getattr(run, key) or {}) | new for key, new in changes.items() if isinstance(new, dict)}
     return replace(run, **changes | merged)
+
+
+def without_qat(learning_rate):
+    """Fine-tuning was turned off (None), or it diverged at this rate. Rounding alone cost 3 points."""
+    quantize = {"shipped": "ptq", "epochs": 0, "val_accuracy": {"float": 0.99, "ptq": 0.96, "qat": None}}
+    return facts(qat_learning_rate=learning_rate, quantize=quantize, evaluate={"qat": None, "shipped": "ptq"})

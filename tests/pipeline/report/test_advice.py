@@ -1,12 +1,20 @@
+import re
+from pathlib import Path
+
 import pytest
 
+import pipeline.report
 from pipeline.config.schema import Config
+from pipeline.config.validation import schema_keys
 from pipeline.report.advice import advise
-from tests.pipeline.report.made_up import facts, history
+from pipeline.settings import Options, Settings
+from tests.pipeline.report.made_up import facts, history, without_qat
 
 FAIR = ((80, 10, 10), (10, 80, 10), (10, 10, 80))
 UNEVEN = {"train": {"cat": 900, "dog": 800, "fox": 100}, "val": {"cat": 300}}
 FEW = {"train": {"cat": 30, "dog": 30, "fox": 30}, "val": {"cat": 300}}
+UNCHANGED = {"best_epoch": 0, "val_accuracy": 0.82}
+ROOMY = {"flash_bytes": 1024, "ram_bytes": 2048}
 
 CASES = [
     (
@@ -33,10 +41,13 @@ CASES = [
     (facts(data={"counts": UNEVEN}), "Even out", "“cat” has 900 training images and “fox” has 100"),
     (facts(((10, 0, 0), (0, 10, 0), (0, 0, 10))), "Test on more", "from 89% to 100%"),
     (
-        facts(FAIR, history=[], firmware={"flash_bytes": 1024, "ram_bytes": 2048}),
+        facts(FAIR, history=[], train=UNCHANGED, firmware=ROOMY),
         "spare memory",
         "383.0 KiB of flash",
     ),
+    (facts(train=UNCHANGED), "more gently", "82.0% on validation images as it came"),
+    (without_qat(None), "8 bits cost", "quantize.epochs=3"),
+    (without_qat(1e-4), "lower rate", "quantize.learning_rate=1e-05"),
     (facts(sample=True), "your own photos", "data.path"),
 ]
 
@@ -52,10 +63,35 @@ def test_each_trouble_comes_first_with_its_own_figures(run, title, figure):
     assert figure in f"{first.reason} {first.setting}"
 
 
-def test_every_suggested_setting_is_a_config_key():
-    settings = {
-        advice.setting.partition("=")[0] for run, _, _ in CASES for advice in advise(run) if advice.setting
-    }
-    assert len(settings) == 4
-    for section, key in (setting.split(".") for setting in settings):
-        assert key in Config.model_fields[section].annotation.model_fields
+@pytest.mark.parametrize("accuracy", [0.7, 0.99])
+def test_epochs_that_were_not_kept_give_no_advice(accuracy):
+    titles = [advice.title for advice in advise(facts(FAIR, history=history(accuracy, 0.7), train=UNCHANGED))]
+    assert titles == ["Fine-tune more gently, or not at all", "Run it on the chip"]
+
+
+def test_a_run_that_stopped_early_is_not_told_to_train_for_longer():
+    run = facts(FAIR, history=history(0.78, 0.8), stopped_early=True)
+    assert [advice.title for advice in advise(run)] == ["Run it on the chip"]
+
+
+def test_a_model_file_is_not_offered_the_keys_of_a_built_in_model():
+    spare = advise(facts(FAIR, from_file=True, firmware=ROOMY))[0]
+    assert "A larger one (model.file)" in spare.reason
+
+
+def test_every_suggested_setting_is_accepted_as_it_is_printed():
+    settings = {advice.setting for run, _, _ in CASES for advice in advise(run) if advice.setting}
+    assert len({setting.partition("=")[0] for setting in settings}) == 5
+    for setting in settings:
+        assert Settings().updated(Options.parse(settings=setting)).config() != Config()
+
+
+def test_every_key_that_the_page_names_is_in_the_config():
+    folder = Path(pipeline.report.__file__).parent
+    text = "".join(file.read_text("utf-8") for file in [folder / "advice.py", *folder.glob("templates/*")])
+    sections = "|".join(Config.model_fields)
+    # In a sentence, a setting or <code>; the templates' own expressions go.
+    named = set(re.findall(rf"""[ (">]((?:{sections})\.[\w.]*\w)""", re.sub(r"\{[{%].*?[}%]\}", "", text)))
+    assert (
+        {"input.size", "model.width", "train.optimizer.learning_rate"} <= named <= dict(schema_keys()).keys()
+    )

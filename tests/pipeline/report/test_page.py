@@ -11,7 +11,7 @@ import pytest
 from pipeline.data.store import Split
 from pipeline.report.mistakes import worst_mistakes
 from pipeline.report.page import render
-from tests.pipeline.report.made_up import facts
+from tests.pipeline.report.made_up import facts, without_qat
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 ODD_NAMES = [
@@ -88,10 +88,17 @@ def test_float_ptq_and_qat_stand_side_by_side_with_how_long_each_trained():
 
 
 def test_a_run_without_training_or_qat_says_so():
-    run = facts(history=[], train={"epochs": 0, "best_epoch": 0}, evaluate={"qat": None, "shipped": "ptq"})
-    assert "no float training" in text_of(run, "curves")
-    assert "Shipped" in text_of(run, "ptq")
-    assert "turned off" in text_of(run, "qat")
+    assert "no float training" in text_of(facts(history=[], train={"epochs": 0, "best_epoch": 0}), "curves")
+    assert "Shipped" in text_of(without_qat(None), "ptq")
+    assert "fine-tuning was turned off." in text_of(without_qat(None), "qat")
+    assert "fine-tuning diverged." in text_of(without_qat(10.0), "qat")
+
+
+def test_a_model_that_was_better_before_training_is_not_shown_as_trained():
+    run = facts(train={"best_epoch": 0, "val_accuracy": 0.98})
+    assert "Trained for 4 epochs, none kept" in text_of(run, "float")
+    assert "as it came (98.0%)" in text_of(run, "curves")
+    assert "Kept: epoch" not in text_of(run, "curves")
 
 
 def test_counted_instructions_replace_the_estimates():
