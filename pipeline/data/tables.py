@@ -33,14 +33,15 @@ def parse_table(text: str, where: str) -> list[Row]:
     lines = [(number, cells + [""] * (max(width, len(header)) - len(cells))) for number, cells in lines]
     columns = list(zip(*(cells for _, cells in lines), strict=True))
 
-    file = _headed(header, _FILE)
+    roles = _without_class_names(header, columns)
+    file = _headed(roles, _FILE)
     if file is None:
         file = next((index for index, column in enumerate(columns) if is_image(column[0])), None)
     if file is None:
-        file = _headed(header, _FILE_LOOSELY) or 0
-    split = _headed(header, _SPLIT)
+        file = _headed(roles, _FILE_LOOSELY) or 0
+    split = _headed(roles, _SPLIT)
     rest = [index for index, column in enumerate(columns) if index not in (file, split) and any(column)]
-    label = _headed(header, _LABEL)
+    label = _headed(roles, _LABEL)
     if label is None and split is None and len(rest) > 1:
         split = next((index for index in rest if all(map(split_named, columns[index]))), None)
         rest = [index for index in rest if index != split]
@@ -86,6 +87,14 @@ def _cut(text: str, delimiter: str, where: str) -> tuple[list[str], list[Line]]:
             return cells, [line for line in lines[index:] if line[1] != cells]
         above = cells if sum(map(bool, cells)) > 1 else above
     return [], []
+
+
+def _without_class_names(header: list[str], columns: list[tuple[str, ...]]) -> list[str]:
+    """Over one-hot columns, a heading such as `target` or `path` is a class like any other."""
+    flags = [index for index, heading in enumerate(header) if heading and set(columns[index]) <= {"0", "1"}]
+    rows = zip(*(columns[index] for index in flags), strict=True)
+    one_hot = len(flags) > 1 and all(row.count("1") == 1 for row in rows)
+    return ["" if one_hot and index in flags else heading for index, heading in enumerate(header)]
 
 
 def _is_comment(cells: list[str]) -> bool:

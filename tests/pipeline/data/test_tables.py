@@ -110,3 +110,14 @@ def test_a_folder_is_no_split_when_it_is_outside_the_data_or_names_the_class(tmp
     write(tmp_path, ["data/valid/1.png", "dev/2.png", "dev/3.png"])
     write(tmp_path, {"data/l.csv": f"valid/1.png,valid\n../dev/2.png,bad\n{tmp_path}/dev/3.png,bad\n"})
     assert [split for _, split in listed(tmp_path / "data/l.csv").values()] == [None] * 3
+
+
+@pytest.mark.parametrize("name", ["target", "Path", "set"])
+def test_a_one_hot_class_may_be_named_like_a_heading(name):
+    rows = parse_table(f"filename, grass, {name}\na.jpg, 1, 0\nb.jpg, 0, 1", "_classes.csv")
+    assert [(row.file, row.label) for row in rows] == [("a.jpg", "grass"), ("b.jpg", name)]
+
+
+def test_labels_of_zero_and_one_beside_another_flag_are_not_one_hot():
+    rows = parse_table("file,target,blurred\na.jpg,1,0\nb.jpg,0,0\nc.jpg,0,1", "labels.csv")
+    assert [row.label for row in rows] == ["1", "0", "0"]
