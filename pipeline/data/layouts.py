@@ -1,6 +1,7 @@
 """Works out how a folder or an archive gives its labels: by folders, by file names or by a label file."""
 
 import posixpath
+import re
 from collections import Counter, defaultdict
 
 from pipeline.data.entry import Entry, few, is_image, split_named
@@ -10,6 +11,7 @@ from stm32_export.errors import Error
 
 _HOW = "Put each class in a folder of its own (photos/cat/1.jpg), or give a CSV of file and label."
 _DETECTION_FILES = {"_annotations.coco.json", "_annotations.csv", "_annotations.txt", "bounding_boxes.labels"}
+_ROBOFLOW_MASK = re.compile(r"\.rf\.\w+_mask\.png$")
 _PAPERWORK = {"", "txt", "md", "pdf", "json", "yaml", "yml", "csv", "tsv", "labels", "py", "ipynb", "html"}
 
 Groups = dict[str, list[str]]  # a folder's name -> the names of the images anywhere under it
@@ -35,13 +37,9 @@ def find_entries(source: Source, notes: list[str]) -> list[Entry]:
     if exports := [name for name in others if posixpath.basename(name) == "info.labels"]:
         return read_edge_impulse(source, exports, notes)
     if exports := [name for name in others if posixpath.basename(name) == "_classes.csv"]:
+        _refuse("a segmentation", [name for name in images if _ROBOFLOW_MASK.search(name)], source)
         return read_tables(source, exports, notes)
-    for name in others:
-        if posixpath.basename(name) in _DETECTION_FILES or _is_yolo_label(name, source):
-            raise Error(
-                f"{source.path} is an object-detection dataset: it has {name}. We classify whole images, "
-                f"so export it for classification. {_HOW}"
-            )
+    _refuse("an object-detection", _box_files(images, others), source)
     tables = [name for name in others if name.lower().endswith(TABLE_SUFFIXES)]
     try:
         entries = _from_folders(images, str(source.path), notes)
@@ -54,9 +52,21 @@ def find_entries(source: Source, notes: list[str]) -> list[Entry]:
     return entries
 
 
-def _is_yolo_label(name: str, source: Source) -> bool:
-    before, found, after = f"/{name}".rpartition("/labels/")
-    return bool(found) and source.has(f"{before}/images/{after.removesuffix('.txt')}.jpg"[1:])
+def _refuse(kind: str, signs: list[str], source: Source) -> None:
+    if signs:
+        raise Error(
+            f"{source.path} is {kind} dataset: it has {signs[0]}. We classify whole images, "
+            f"so export it for classification. {_HOW}"
+        )
+
+
+def _box_files(images: list[str], others: list[str]) -> list[str]:
+    """YOLO keeps the boxes of images/1.png in labels/1.txt."""
+    parts = (f"/{name}".rpartition("/images/") for name in images)
+    yolo = {
+        f"{above}/labels/{posixpath.splitext(below)[0]}.txt"[1:] for above, found, below in parts if found
+    }
+    return [name for name in others if name in yolo or posixpath.basename(name) in _DETECTION_FILES]
 
 
 def _from_tables(source: Source, tables: list[str], notes: list[str]) -> list[Entry]:

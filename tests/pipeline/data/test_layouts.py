@@ -129,6 +129,8 @@ def test_a_roboflow_export_is_labelled_by_its_one_hot_tables(tmp_path):
         (["a\nb/a.png", "cat/a.png"], "not one line"),
         (["train/a.jpg", "train/_annotations.coco.json"], "object-detection"),
         (["train/images/a.jpg", "train/labels/a.txt"], "object-detection"),
+        (["images/train/a.png", "labels/train/a.txt"], "object-detection"),
+        (["train/a.rf.9c.jpg", "train/a.rf.9c_mask.png", "train/_classes.csv"], "segmentation"),
         (["a.png", "one.csv", "two.csv"], "several tables"),
     ],
 )
