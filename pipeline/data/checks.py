@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from pipeline.data.entry import few
+from pipeline.data.entry import few, printable
 from pipeline.data.splitting import Picture, copies
 from stm32_export.errors import Error
 
@@ -11,6 +11,10 @@ Counts = dict[str, dict[str, int]]  # split -> class -> images
 _TO_LEARN = 20
 _TO_SCORE = 5
 _UNBALANCED = 10  # the largest class over the smallest
+_UNDERFILLED = (
+    "These 16-bit files look nearly black, as their values fit in 12 bits: {}. "
+    "Scale them to the full 16 bits, or save them with 8."
+)
 
 
 def count_images(splits: dict[str, list[Picture]], classes: list[str]) -> Counts:
@@ -37,16 +41,20 @@ def refuse_unreadable(problems: dict[str, str]) -> None:
         )
 
 
-def refuse_too_few(counts: Counts, leaked: list[Picture]) -> None:
+def refuse_too_few(counts: Counts, leaked: list[Picture], underfilled: list[str]) -> None:
+    # Files that come out quite black are all copies of one another, and more of them would not help.
+    remedy = (
+        _UNDERFILLED.format(printable(few(sorted(underfilled), 3))) if underfilled else "Add other images."
+    )
     if empty := [name for name, count in counts["train"].items() if not count]:
         copied = any(picture.entry.label in empty for picture in leaked)
         cause = "copies of validation or test images" if copied else "unreadable"
-        raise Error(f"Nothing is left to train {few(empty)} on: the images are {cause}. Add other images.")
+        raise Error(f"Nothing is left to train {few(empty)} on: the images are {cause}. {remedy}")
     for split in ("val", "test"):
         if not any(counts[split].values()):
             raise Error(
                 f"No image is left for the {split} split. A class needs three different images at the very "
-                "least, one each for training, validation and test; copies count as one. Add images."
+                f"least, one each for training, validation and test; copies count as one. {remedy}"
             )
 
 
@@ -71,8 +79,7 @@ def describe(findings: dict[str, list], counts: Counts) -> list[str]:
         "Left out images that a validation or test split has too, as they would flatter its score: {}.": (
             findings["leaked"]
         ),
-        "These 16-bit files look nearly black, as their values fit in 12 bits: {}. "
-        "Scale them to the full 16 bits, or save them with 8.": findings["underfilled"],
+        _UNDERFILLED: findings["underfilled"],
         f"Too few training images to learn well: {{}}. Aim for {_TO_LEARN} a class at least, better 100.": [
             f"{name} ({count})" for name, count in train.items() if count < _TO_LEARN
         ],

@@ -59,7 +59,7 @@ def decode(stream: BinaryIO, size: Size, color: str) -> Decoded:
         deep = image.mode.startswith("I") or any(re.search(";16[BLN]", str(tile.args)) for tile in image.tile)
         ImageOps.exif_transpose(image, in_place=True)
         pixels = np.atleast_3d(np.asarray(_flatten(image, "L" if color == "gray" else "RGB")))
-    return Decoded(pixels, underfilled=deep and 0 < pixels.max() <= 16)
+    return Decoded(pixels, underfilled=deep and pixels.max() <= 16)
 
 
 def peek(content: bytes) -> tuple[Size, bool]:

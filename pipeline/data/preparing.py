@@ -38,7 +38,7 @@ def prepare(
             checks.refuse_unreadable(problems)
         splits, leaked = assign(pictures, seed, val_fraction, test_fraction)
         counts = checks.count_images(splits, listing.classes)
-        checks.refuse_too_few(counts, leaked)
+        checks.refuse_too_few(counts, leaked, underfilled)
         numbers = {name: number for number, name in enumerate(listing.classes)}
         for split, members in splits.items():
             labels = [numbers[picture.entry.label] for picture in members]

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from pipeline.data.images import Unreadable, decode, load_image, peek, resize
+from pipeline.data.images import Unreadable, decode, load_image, peek
+from pipeline.data.resizing import resize
 from stm32_export.errors import Error
 from tests.pipeline.data.samples import encode, noise
 

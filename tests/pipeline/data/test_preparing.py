@@ -107,3 +107,9 @@ def test_memory_stays_far_below_the_size_of_the_data(tmp_path):
 )
 def test_training_images_are_larger_only_as_far_as_the_photos_have_detail(native, mode, expected):
     assert training_size((24, 40), native, mode) == expected
+
+
+def test_eight_bit_values_in_sixteen_bit_files_are_named_as_the_cause(tmp_path):
+    files = {name: encode(noise(name)[..., 0].astype(np.uint16)) for name in class_folders(cat=5, dog=5)}
+    with pytest.raises(Error, match=r"16-bit files look nearly black.*cat/0\.png"):
+        prepare(scan(write(tmp_path / "photos", files)), FRAMING, tmp_path)
