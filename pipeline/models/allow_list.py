@@ -27,6 +27,7 @@ AUGMENTATION = _names("""
     RandomWidth RandomElasticTransform RandomBrightness RandomContrast RandomHue RandomSaturation
     RandomSharpness RandomColorJitter RandomColorDegeneration RandomGrayscale RandomInvert RandomErasing
     RandomPosterization RandomGaussianBlur RandAugment AugMix MixUp CutMix GaussianNoise GaussianDropout
+    AlphaDropout
 """)
 # Layers that bring an image to their own height and width.
 FRAMING = _names("Resizing CenterCrop RandomCrop")
@@ -45,6 +46,7 @@ ACTIVATIONS = _names("""
 """)
 _OTHER_CLASSES = _names("""
     Sequential Functional Model Pipeline InputLayer Activation Identity Normalization TFOpLambda
+    ActivityRegularization
     Zeros Ones Constant RandomNormal RandomUniform TruncatedNormal VarianceScaling Orthogonal
     OrthogonalInitializer GlorotNormal GlorotUniform HeNormal HeUniform LecunNormal LecunUniform
     L1 L2 L1L2 OrthogonalRegularizer MaxNorm MinMaxNorm NonNeg UnitNorm

@@ -71,7 +71,7 @@ def _call(flat: Flattened, layer: Any, inputs: list[str], size: tuple[int | None
                 f"Layer '{layer.name}' resizes inside the model, which cannot be deployed. Remove it."
             )
         flat.framing.append(layer)
-    elif kind not in ("Identity", "InputLayer"):
+    elif kind not in ("Identity", "InputLayer", "ActivityRegularization"):
         outputs = [translate_layer(flat.steps, layer, inputs)]
         if outputs != inputs:
             absorb_padding(flat.steps, outputs[0], size)

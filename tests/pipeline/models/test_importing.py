@@ -5,12 +5,16 @@ import keras as keras3
 import numpy as np
 import pytest
 
+from pipeline.config.schema import Config
+from pipeline.data.listing import scan
 from pipeline.frameworks import keras as keras2
 from pipeline.frameworks import tf
 from pipeline.models import translation
 from pipeline.models.build import build, deployed, resized, takes
 from pipeline.models.importing import load
+from pipeline.settle import settle
 from stm32_export.errors import Error
+from tests.pipeline.data.samples import class_folders, write
 
 either_keras = pytest.mark.parametrize("keras", [keras2, keras3], ids=["keras2", "keras3"])
 either_format = pytest.mark.parametrize("suffix", ["keras", "h5"])
@@ -302,3 +306,20 @@ def test_an_input_range_that_the_model_was_not_trained_on_is_pointed_out(white, 
     file = save(original)
     assert not any("input_range" in note for note in load(file, 3, (0, white)).notes)
     assert any(advice in note for note in load(file, 3, (0, 256 - white)).notes)
+
+
+@either_keras
+def test_layers_that_do_nothing_at_inference_are_no_obstacle(keras, save):
+    layers = keras.layers
+    idle = [layers.AlphaDropout(0.2), layers.ActivityRegularization(l2=0.1)]
+    model = as_if_trained(small(keras, layers.GlobalAveragePooling2D(), *idle, layers.Dense(3, "softmax")))
+    assert np.allclose(scores(load(save(model), 3)), model(IMAGES), atol=1e-5)
+
+
+@either_keras
+def test_a_leaky_relu_is_refused_by_name_before_any_training(keras, save, tmp_path):
+    layers = keras.layers
+    leaky = [layers.LeakyReLU(name="seep"), layers.Conv2D(2, 1, activation="leaky_relu", name="drip")]
+    config = Config(model={"file": save(small(keras, *leaky))})
+    with pytest.raises(Error, match=r"'seep' \(LeakyReLU\): .*\n.*'drip_activation' \(LeakyReLU\)"):
+        settle(config, scan(write(tmp_path / "photos", class_folders(cat=1, dog=1))))
