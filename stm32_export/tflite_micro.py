@@ -10,12 +10,10 @@ from stm32_export.c_text import write_from_template
 _FILES = ["model_data.h", "model_data.c", "model_op_resolver.h", "ai_model_config.h"]
 _OPERATORS = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
 
-# The resolver's other methods are the operator's name in camel case.
-_IRREGULAR = {"PADV2": "PadV2", "CUMSUM": "CumSum", "BATCH_MATMUL": "BatchMatMul"}
 
-
-def resolver_method(operator: str) -> str:
-    return "Add" + _IRREGULAR.get(operator, operator.title().replace("_", ""))
+def _resolver_method(operator: str) -> str:
+    """Camel case, for every operator that we write. A few others, such as PADV2, are irregular."""
+    return "Add" + operator.title().replace("_", "")
 
 
 def write_project_files(tflite: bytes, labels: Sequence[str], resize: str, out: Path) -> None:
@@ -32,7 +30,7 @@ def write_project_files(tflite: bytes, labels: Sequence[str], resize: str, out: 
             file,
             out / file,
             tflite=tflite,
-            methods=sorted(map(resolver_method, operators)),
+            methods=sorted(map(_resolver_method, operators)),
             labels=labels,
             resize=resize,
             height=height,

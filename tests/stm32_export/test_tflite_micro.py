@@ -6,6 +6,7 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 from stm32_export.firmware.host import build_for_host
+from stm32_export.tflite import _OPERATORS as WRITTEN
 from stm32_export.tflite_micro import write_project_files
 
 LABELS = ['12" pizza', "l'été", "a*/b", "what??/", "<b>", "end\\", "é1\n2"]
@@ -14,13 +15,20 @@ LABELS = ['12" pizza', "l'été", "a*/b", "what??/", "<b>", "end\\", "é1\n2"]
 METHODS = {
     "ADD": "AddAdd",
     "AVERAGE_POOL_2D": "AddAveragePool2D",
+    "CONCATENATION": "AddConcatenation",
     "CONV_2D": "AddConv2D",
     "DEPTHWISE_CONV_2D": "AddDepthwiseConv2D",
     "FULLY_CONNECTED": "AddFullyConnected",
     "HARD_SWISH": "AddHardSwish",
+    "LOGISTIC": "AddLogistic",
     "MAX_POOL_2D": "AddMaxPool2D",
-    "PADV2": "AddPadV2",
-    "RELU6": "AddRelu6",
+    "MEAN": "AddMean",
+    "MUL": "AddMul",
+    "PAD": "AddPad",
+    "QUANTIZE": "AddQuantize",
+    "RELU": "AddRelu",
+    "RESHAPE": "AddReshape",
+    "SOFTMAX": "AddSoftmax",
 }
 
 PROGRAM = r"""
@@ -54,7 +62,7 @@ def outline(used, channels=3, field="builtinCode"):
 
 @pytest.mark.parametrize("field", ["builtinCode", "deprecatedBuiltinCode"])
 def test_the_resolver_has_each_operator_of_the_file_once(tmp_path, field):
-    write_project_files(outline([*METHODS, "ADD"], field=field), LABELS, "crop", tmp_path)
+    write_project_files(outline([*WRITTEN, "ADD"], field=field), LABELS, "crop", tmp_path)
     resolver = (tmp_path / "model_op_resolver.h").read_text()
     assert re.findall(r"resolver\.(Add\w+)", resolver) == list(METHODS.values())
     assert f"MicroMutableOpResolver<{len(METHODS)}>" in resolver
