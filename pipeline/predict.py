@@ -19,7 +19,7 @@ def predict(files: Sequence[Path | str], run: Path) -> list[dict]:
     try:
         tflite = (folder / "model.tflite").read_bytes()
         # Not `splitlines`, which also splits at characters that a class name may hold.
-        labels = (folder / "labels.txt").read_text(encoding="utf-8").removesuffix("\n").split("\n")
+        labels = (folder / "labels.txt").read_text(encoding="utf-8-sig").rstrip("\n").split("\n")
         exported = json.loads((folder / "stage.json").read_bytes())["results"]
     except (FileNotFoundError, NotADirectoryError) as error:
         raise Error(
@@ -32,6 +32,11 @@ def predict(files: Sequence[Path | str], run: Path) -> list[dict]:
     for start in range(0, len(files), _FILES_AT_ONCE):
         images = [load_image(file, *framing) for file in files[start : start + _FILES_AT_ONCE]]
         scores += tflite_scores(tflite, np.stack(images)).tolist()
+    if scores and len(scores[0]) != len(labels):
+        raise Error(
+            f"{folder / 'labels.txt'} has {len(labels)} lines, but the model has {len(scores[0])} classes. "
+            "Give each class one line, in the order of the model's outputs."
+        )
     return [
         {"file": str(file), "label": labels[np.argmax(row)], "scores": dict(zip(labels, row, strict=True))}
         for file, row in zip(files, scores, strict=True)

@@ -111,6 +111,16 @@ def test_predict_names_what_is_missing(run, tmp_path):
         predict([tmp_path / "gone.jpg"], run)
 
 
+def test_predict_takes_labels_that_were_renamed_but_not_too_few(run, tmp_path):
+    labels = shutil.copytree(run / "export-tflite", tmp_path / "export-tflite") / "labels.txt"
+    Image.new("RGB", (8, 8), "red").save(tmp_path / "red.png")
+    labels.write_bytes("\ufeffrot\r\ngrün\r\nblau\r\n\r\n".encode())
+    assert predict([tmp_path / "red.png"], tmp_path)[0]["label"] == "rot"
+    labels.write_bytes(b"rot\n")
+    with pytest.raises(Error, match="the model has 3 classes"):
+        predict([tmp_path / "red.png"], tmp_path)
+
+
 def test_predict_does_not_import_tensorflow(run, tmp_path):
     Image.new("RGB", (8, 8)).save(tmp_path / "a.png")
     script = (
