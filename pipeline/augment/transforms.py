@@ -1,10 +1,12 @@
 """The config's list of transforms, applied to a batch."""
 
 import random
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -73,13 +75,17 @@ def check_transforms(calls: Sequence[Call] | None) -> None:
 
 
 def try_transforms(calls: Sequence[Call], images: np.ndarray, size: tuple[int, int]) -> None:
-    """Forces every transform, nested ones too, so that a rare one cannot fail deep into a run."""
+    """Forces every transform, so that a rare one cannot fail deep into a run.
+
+    Each runs alone, nested ones too, and then all in a row, since a crop may leave too little for the next.
+    """
     context = Context(step=0, epoch=0, size=size, strength=1, rng=np.random.default_rng(0))
-    for call in calls:
+    forced = [c if c.code else c.model_copy(update={"arguments": c.arguments | {"p": 1}}) for c in calls]
+    for call in forced:
         if call.code is None:
             try_transforms(_nested(call), images, size)
-            call = call.model_copy(update={"arguments": call.arguments | {"p": 1}})
         Transforms([call])(images, context)
+    Transforms(forced)(images, context)
 
 
 class _LibraryTransforms:
@@ -112,7 +118,7 @@ class _UserFunction:
 
     def __call__(self, images: Sequence[np.ndarray], context: Context) -> np.ndarray:
         channels = images[0].shape[2]
-        with _blame(self._name, channels):
+        with _blame(self._name):
             result = self._function(at_size(images, context.size), context, **self._arguments)
         if not isinstance(result, np.ndarray) or result.ndim != 4 or len(result) != len(images):
             raise Error(f"{self._name} must return an array of as many images as it was given.")
@@ -159,7 +165,10 @@ def _blame(name: str, channels: int = 3) -> Iterator[None]:
     except Exception as error:
         cause = error.__cause__ or error
         reason = f"{type(error).__name__}: {error}"
+        frames = traceback.extract_tb(error.__traceback__)
+        for frame in [frame for frame in frames if name.startswith(f"{Path(frame.filename).name}:")][-1:]:
+            reason += f", in line {frame.lineno}"
         if isinstance(cause, ValidationError):
             reason = "; ".join(" ".join([*map(str, e["loc"][:1]), e["msg"]]) for e in cause.errors())
-        hint = " The images are gray: remove it, or set input.color to rgb." if channels == 1 else ""
+        hint = " If it needs colour, set input.color to rgb: the images are gray." if channels == 1 else ""
         raise Error(f"augment.transforms: {name} failed ({reason.strip()}).{hint}") from error

@@ -24,6 +24,7 @@ def run(job: Job) -> dict[str, Any]:
         resolution = resolution.model_copy(update={"sizes": [size]})
     epochs = plan_epochs(count, size, resolution, augment.start_strength)
     batches = training_batches(job, epochs, train.batch_size or default_batch_size(images))
-    try_transforms(batches.transforms, batches.images[:_SAMPLES].copy(), size)
+    for each in sorted({size, *(epoch.size for epoch in epochs)}):
+        try_transforms(batches.transforms, batches.images[:_SAMPLES].copy(), each)
     write_preview(batches, plain_images(job, _SAMPLES), job.out / "preview.png")
     return {"epochs": list(map(asdict, epochs)), "batch_size": batches.batch_size}

@@ -9,6 +9,7 @@ from typing import Any
 from pipeline.config.augment import Call
 from pipeline.frameworks import keras
 from pipeline.training.checkpoint import State
+from pipeline.training.history import COLUMNS
 from pipeline.user_code import check_arguments, load_code
 from stm32_export.errors import Error, did_you_mean
 
@@ -39,6 +40,11 @@ def check_callbacks(calls: Sequence[Call]) -> None:
 def build_callbacks(calls: Sequence[Call], given: Sequence[Any] = ()) -> list[keras.callbacks.Callback]:
     """The config's `calls`, then the objects `given` in Python."""
     return [*map(_from_config, calls), *map(_as_callback, given)]
+
+
+def schedules_the_rate(callback: Any) -> bool:
+    """Whether it sets every epoch's rate outright, which our warm-up would then multiply."""
+    return any(kind.__name__ == "LearningRateScheduler" for kind in type(_unwrapped(callback)).__mro__)
 
 
 class Callbacks(keras.callbacks.CallbackList):
@@ -94,10 +100,9 @@ class Callbacks(keras.callbacks.CallbackList):
             holder.model = model
 
     def _keras_own(self) -> dict[str, Any]:
-        inner = [getattr(callback, "inner", callback) for callback in self.callbacks]
         return {
             f"{index} {type(callback).__name__}": callback
-            for index, callback in enumerate(inner)
+            for index, callback in enumerate(map(_unwrapped, self.callbacks))
             if type(callback).__module__.partition(".")[0] in ("tf_keras", "keras")
         }
 
@@ -108,6 +113,8 @@ class _Keras3Callback(keras.callbacks.Callback):
     def __init__(self, inner: Any) -> None:
         self.inner = inner
         super().__init__()
+        if getattr(inner, "mode", None) == "auto" and "accuracy" in getattr(inner, "monitor", ""):
+            inner.mode = "max"  # it would ask the model's compiled metrics, and there are none
         for name in dir(keras.callbacks.Callback):
             if name.startswith("on_") or name == "set_params":
                 setattr(self, name, getattr(inner, name))
@@ -124,6 +131,10 @@ class _Keras3Callback(keras.callbacks.Callback):
         return True
 
 
+def _unwrapped(callback: Any) -> Any:
+    return callback.inner if isinstance(callback, _Keras3Callback) else callback
+
+
 def _from_config(call: Call) -> keras.callbacks.Callback:
     if call.code is None and call.name not in _KERAS_CALLBACKS:
         raise Error(
@@ -137,6 +148,11 @@ def _from_config(call: Call) -> keras.callbacks.Callback:
     if not isinstance(target, type):
         return _hook(call.name, target, call.arguments)
     check_arguments(target, f"train.callbacks: {call.name}", call.arguments)
+    # Keras only warns of this, and goes on without the callback.
+    if call.code is None and (monitor := str(call.arguments.get("monitor", "loss"))) not in COLUMNS:
+        raise Error(
+            f"train.callbacks: {call.name} cannot monitor '{monitor}'. {did_you_mean(monitor, COLUMNS)}"
+        )
     try:
         return _as_callback(target(**call.arguments))
     except (TypeError, ValueError) as error:

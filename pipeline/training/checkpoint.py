@@ -37,9 +37,12 @@ class State:
 def save_checkpoint(folder: Path, state: State, variables: Sequence[tf.Variable]) -> None:
     """A kill or a full disk at any moment leaves the checkpoint before it whole."""
     arrays = [local(variable).numpy() for variable in variables] + state.kept_weights
+    text = json.dumps(
+        asdict(replace(state, kept_weights=[])), default=lambda value: np.asarray(value).tolist()
+    )
     partial = folder / f"{_FILE}.partial"
     with partial.open("wb") as file:
-        np.savez(file, *arrays, state=json.dumps(asdict(replace(state, kept_weights=[])), default=float))
+        np.savez(file, *arrays, state=text)
         file.flush()
         os.fsync(file.fileno())
     partial.replace(folder / _FILE)

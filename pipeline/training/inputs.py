@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.augment.batches import Batches
 from pipeline.augment.resolution import Epoch
 from pipeline.augment.transforms import default_transforms
-from pipeline.data.images import resize
+from pipeline.data.resizing import resize
 from pipeline.data.store import load_split
 from pipeline.job import Job
 

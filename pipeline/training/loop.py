@@ -11,7 +11,7 @@ from pipeline.augment.batches import Batches
 from pipeline.config.training import Train
 from pipeline.frameworks import keras
 from pipeline.training.averaging import live_share
-from pipeline.training.callbacks import Callbacks
+from pipeline.training.callbacks import Callbacks, schedules_the_rate
 from pipeline.training.checkpoint import State, load_checkpoint, save_checkpoint
 from pipeline.training.cluster import is_chief, worker_count
 from pipeline.training.devices import from_chief, losing_a_worker_explained
@@ -49,6 +49,8 @@ class Loop:
         """Trains from the last checkpoint, if there is one, and leaves the weights to ship in the average."""
         learner, batches = self.learner, self.batches
         rates = rate_shares(self.settings.schedule, batches.steps)
+        if any(map(schedules_the_rate, callbacks)):
+            rates = np.ones_like(rates)
         ratios = np.append(rates[1:] / rates[:-1], 1)  # so that a rate which a callback sets carries on
         learner.optimizer.learning_rate = learner.rate * rates[0]
         state = self._state = load_checkpoint(self.checkpoints, learner.variables)
@@ -82,11 +84,16 @@ class Loop:
                 self._after_step(epoch, images.shape[1:3])
             state.seconds_waited = batches.seconds_waited
             if is_chief():
-                self._check_finite(*state.kept_weights)
-                learner.average.model.set_weights(state.kept_weights)
-            with events.showing(learner.average.model):
-                events.on_train_end(state.kept)
+                self._finish()
         return state
+
+    def _finish(self) -> None:
+        state, average = self._state, self.learner.average.model
+        self._check_finite(*state.kept_weights)
+        average.set_weights(state.kept_weights)
+        with self._events.showing(average):
+            self._events.on_train_end(state.kept)
+        average.set_weights(state.kept_weights)  # a callback may have restored others than the scored ones
 
     def _count(self, logs: dict[str, float], images: int) -> None:
         state = self._state

@@ -36,7 +36,7 @@ class Muon(keras.optimizers.Optimizer):
     def update_step(self, gradient: tf.Tensor, variable: tf.Variable) -> None:
         index = self._index_dict[self._var_key(variable)]
         mean, square = self._means[index], self._squares[index]
-        if variable.shape.rank == 4 and variable.shape[3] > 1 and "depthwise_kernel" not in variable.name:
+        if is_turned(variable):
             velocity = self.momentum * mean + gradient
             mean.assign(velocity)
             outputs = variable.shape[3]
@@ -64,6 +64,11 @@ class Muon(keras.optimizers.Optimizer):
     def get_config(self) -> dict[str, Any]:
         rate = self._serialize_hyperparameter(self._learning_rate)
         return super().get_config() | {"learning_rate": rate, "momentum": self.momentum}
+
+
+def is_turned(variable: tf.Variable) -> bool:
+    """Whether Muon treats it as a convolution kernel."""
+    return variable.shape.rank == 4 and variable.shape[3] > 1 and "depthwise_kernel" not in variable.name
 
 
 def _orthogonalised(matrix: tf.Tensor) -> tf.Tensor:

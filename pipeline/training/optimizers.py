@@ -5,7 +5,7 @@ from typing import Any
 from pipeline.config.training import Optimizer
 from pipeline.frameworks import keras
 from pipeline.training.devices import strategy
-from pipeline.training.muon import Muon
+from pipeline.training.muon import Muon, is_turned
 
 # Keras' own defaults for Adagrad and Adadelta are too low to learn anything in a short run.
 OPTIMIZERS: dict[str, tuple[type, dict[str, Any]]] = {
@@ -35,8 +35,10 @@ def build_optimizer(
     for key, value in settings.model_dump(exclude={"name"}, exclude_none=True).items():
         if value is not False:
             arguments[_KERAS_NAMES.get(key, key)] = value
+    # A kernel that decayed under Muon could never grow back.
+    spared = [v for v in model.trainable_variables if v.shape.rank < 2 or (kind is Muon and is_turned(v))]
     with strategy().scope():
         optimizer = kind(**arguments)
-        optimizer.exclude_from_weight_decay([v for v in model.trainable_variables if v.shape.rank < 2])
+        optimizer.exclude_from_weight_decay(spared)
         optimizer.build(model.trainable_variables)
     return optimizer

@@ -87,3 +87,15 @@ def test_a_users_function_is_told_the_step_epoch_size_and_its_arguments(tmp_path
         try_transforms(calls(f"{file}:forgetful"), COLOUR, (8, 12))
     with pytest.raises(Error, match="Did you mean 'stamp'"):
         check_transforms(calls(f"{file}:stomp"))
+
+
+def test_a_rare_crop_that_is_too_large_after_the_one_before_fails_before_training():
+    chain = calls({"Reframe": {"zoom": [0.5, 0.6]}}, {"RandomCrop": {"height": 7, "width": 7, "p": 1e-9}})
+    with pytest.raises(Error, match="RandomCrop"):
+        try_transforms(chain, COLOUR[:4], (8, 12))
+
+
+def test_a_fault_in_a_users_function_names_its_line(tmp_path):
+    (tmp_path / "mine.py").write_text("def broken(images, context):\n    return imags\n")
+    with pytest.raises(Error, match=r"NameError.*in line 2\)\.$"):
+        try_transforms(calls(f"{tmp_path}/mine.py:broken"), GRAY, (8, 12))

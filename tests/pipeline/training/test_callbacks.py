@@ -63,7 +63,7 @@ def test_keras_own_callbacks_and_hooks_work_from_the_config(tmp_path):
         ),
         [keras3.callbacks.LearningRateScheduler(lambda epoch, rate: 0.05 / (epoch + 1))],
     )
-    loop = tiny.loop(tmp_path, epochs=2, schedule={"name": "constant"}, checkpoint={"keep": "last"})
+    loop = tiny.loop(tmp_path, epochs=2, schedule={"warmup": 0.5}, checkpoint={"keep": "last"})
     history = loop.fit(callbacks).history
 
     assert [row["learning_rate"] for row in history] == pytest.approx([0.05, 0.025])
@@ -76,7 +76,11 @@ def test_keras_own_callbacks_and_hooks_work_from_the_config(tmp_path):
 
 @pytest.mark.parametrize(
     ("entry", "message"),
-    [("EarlyStoping", "Did you mean 'EarlyStopping'"), ({"EarlyStopping": {"patiense": 1}}, "'patience'")],
+    [
+        ("EarlyStoping", "Did you mean 'EarlyStopping'"),
+        ({"EarlyStopping": {"patiense": 1}}, "'patience'"),
+        ({"EarlyStopping": {"monitor": "val_acuracy"}}, "'val_accuracy'"),
+    ],
 )
 def test_a_misspelt_callback_or_argument_is_refused_with_the_nearest_name(entry, message):
     with pytest.raises(Error, match=message):
@@ -86,3 +90,17 @@ def test_a_misspelt_callback_or_argument_is_refused_with_the_nearest_name(entry,
 def test_a_function_that_is_not_named_for_a_hook_is_refused():
     with pytest.raises(Error, match="on_epoch_end"):
         build_callbacks([], [np.mean])
+
+
+def test_the_scored_weights_ship_whatever_a_callback_restores_or_logs(tmp_path):
+    def on_epoch_end(epoch, logs):
+        logs["confusion"] = np.eye(2)
+
+    stopper = keras3.callbacks.EarlyStopping(
+        "val_accuracy", min_delta=1, patience=2, restore_best_weights=True
+    )
+    loop = tiny.loop(tmp_path, epochs=6, checkpoint={"keep": "last"})
+    state = loop.fit(build_callbacks([], [stopper, on_epoch_end]))
+    assert state.kept["epoch"] == 3
+    loss, _ = loop.learner.score_average(loop.validation.images, loop.validation.labels)
+    assert loss == state.history[-1]["val_loss"]

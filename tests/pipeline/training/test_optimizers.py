@@ -90,3 +90,12 @@ def test_a_trained_model_gets_a_gentler_rate_than_an_untrained_one():
     assert rates == pytest.approx([2e-3, 4e-4, 5e-5])
     assert isinstance(build_optimizer(Optimizer(), network), Muon)
     assert isinstance(build_optimizer(Optimizer(), network, pretrained=True), keras.optimizers.AdamW)
+
+
+def test_weight_decay_spares_the_kernels_whose_norm_muon_fixes():
+    network = tiny.model()
+    kernels = [network.get_layer(name).kernel for name in ("conv", "head")]
+    before = [np.linalg.norm(kernel.numpy()) for kernel in kernels]
+    optimizer = build_optimizer(Optimizer(name="muon", learning_rate=0.5, weight_decay=1), network)
+    optimizer.apply_gradients((tf.zeros_like(kernel), kernel) for kernel in kernels)
+    assert [np.linalg.norm(kernel.numpy()) for kernel in kernels] == pytest.approx([before[0], before[1] / 2])
