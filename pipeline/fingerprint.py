@@ -4,7 +4,6 @@ import hashlib
 import json
 from dataclasses import asdict
 from functools import reduce
-from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -25,13 +24,17 @@ def digest(value: Any) -> str:
 
 def fingerprints(config: Config, plan: Plan, photos: str) -> dict[str, str]:
     """One for each stage. `photos` is the digest of the data's listing."""
-    # Defaults count as much as what the user set, so a release that changes one makes the stage stale.
-    values: Any = config.model_dump() | {"plan": asdict(plan), "photos": photos}
+    # Defaults are left out, so that a release with a new key retrains nobody's model.
+    values: Any = config.model_dump(exclude_defaults=True) | {"plan": asdict(plan), "photos": photos}
     for section, key in (name.split(".") for name in UNREAD_KEYS):
-        del values[section][key]
+        values.get(section, {}).pop(key, None)
 
     found: dict[str, str] = {}
     for name, stage in STAGES.items():
-        reads = {key: reduce(getitem, key.split("."), values) for key in stage.reads}
+        reads = {key: reduce(_part, key.split("."), values) for key in stage.reads}
         found[name] = digest([name, stage.revision, reads, [found[need] for need in stage.needs]])
     return found
+
+
+def _part(section: dict[str, Any], key: str) -> Any:
+    return section.get(key, {})

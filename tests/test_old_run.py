@@ -31,3 +31,10 @@ def test_its_files_are_still_known_as_ours(old):
     tinykiln.run("data", run=old / "run", set={"input.size": 8})
     assert snapshot(old / "run" / "data") != before
     assert not list(old.rglob("*.kept*"))
+
+
+def test_it_goes_on_to_the_report_without_training_again(old):
+    before = snapshot(old / "run" / "train")
+    tinykiln.run(run=old / "run")
+    assert snapshot(old / "run" / "train") == before  # history.csv has the times, so no rerun repeats it
+    assert "a red" in (old / "run" / "report" / "index.html").read_text(encoding="utf-8")
