@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.data.images import resize
+from pipeline.data.resizing import resize
 from pipeline.data.store import load_split
 from pipeline.frameworks import keras
 from pipeline.models.build import build

@@ -53,6 +53,12 @@ class Prepared:
 def prepare(folder: RunFolder, settings: Settings) -> Prepared:
     config = settings.config()
     _check_places(folder, config)
+    if transforms := config.augment.model_dump()["transforms"]:
+        source = settings.source_of("augment.transforms")
+        _once(folder, transforms, check_transforms, config, source)
+    if callbacks := config.train.model_dump()["callbacks"]:
+        _once(folder, callbacks, check_callbacks, config, settings.source_of("train.callbacks"))
+
     listing = scan(config.data.path, folder.cache if is_chief() else None, folder.path)
     _check_class_weights(config, listing.classes, settings.source_of("train.class_weights"))
 
@@ -60,13 +66,6 @@ def prepare(folder: RunFolder, settings: Settings) -> Prepared:
     keys = config.model_dump(include={"input": True, "model": True, "quantize": {"per_channel_dense"}})
     settled = _once(folder, [keys, target, listing.digest], settle, config, listing)
     plan = Plan(**settled | {"size": tuple(settled["size"])})
-
-    if transforms := config.augment.model_dump()["transforms"]:
-        source = settings.source_of("augment.transforms")
-        _once(folder, transforms, check_transforms, config, source)
-    if callbacks := config.train.model_dump()["callbacks"]:
-        _once(folder, callbacks, check_callbacks, config, settings.source_of("train.callbacks"))
-
     return Prepared(folder, settings, config, listing, plan, fingerprints(config, plan, listing.digest))
 
 

@@ -65,9 +65,11 @@ class RunFolder:
     def confirm(self) -> None:
         self._save_settings(self.remembered().to_json(), None)
 
-    def take_back(self) -> None:
+    def take_back(self) -> bool:
+        """Whether there was anything to take back."""
         if before := self._saved_settings().get("before"):
             self._save_settings(before, None)
+        return bool(before)
 
     def _saved_settings(self) -> dict[str, Any]:
         saved = _read_versioned(self._settings)

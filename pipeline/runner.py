@@ -90,8 +90,11 @@ def _build_stage(prepared: Prepared, stage: str, callbacks: Sequence[Any]) -> No
                 folder.confirm()
             seconds = round(time.monotonic() - started, 1)
             folder.publish(stage, record | {"seconds": seconds, "results": results})
-    except Error:
-        folder.take_back()
+    except Error as error:
+        if folder.take_back():
+            raise Error(
+                f"{error}\nThis command's options were not remembered, so give them again."
+            ) from error
         raise
 
 

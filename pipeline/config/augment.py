@@ -1,10 +1,12 @@
 """The config's `augment` section."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from pipeline.config.base import CodeRef, Section
+from pipeline.config.base import MAX_SIDE, CodeRef, Section
+
+Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
 
 
 class Call(Section):
@@ -35,7 +37,7 @@ class Resolution(Section):
         "progressive",
         description="Grow to the deployed size, cycle through sizes, or stay at the deployed size.",
     )
-    sizes: list[tuple[PositiveInt, PositiveInt]] | None = Field(
+    sizes: list[tuple[Side, Side]] | None = Field(
         None,
         min_length=1,
         description="Each `[height, width]`. By default 5/8 and 3/4 of the deployed size, then all of it.",

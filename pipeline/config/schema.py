@@ -5,13 +5,12 @@ from typing import Any, Literal, Self
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from pipeline.config.augment import Augment
-from pipeline.config.base import Section, UserPath
+from pipeline.config.base import MAX_SIDE, MIN_SIDE, Section, UserPath
 from pipeline.config.target import Target
 from pipeline.config.training import Quantize, Train
 from pipeline.models.names import MODEL_NAMES
 from stm32_export.errors import did_you_mean
 
-MIN_SIDE, MAX_SIDE = 4, 1024
 NAMED_MODEL_KEYS = ("name", "width")
 FILE_MODEL_KEYS = ("file", "input_range", "head", "freeze")
 

@@ -75,6 +75,12 @@ class Average(Section):
     start: float = Field(0.75, ge=0, lt=1, description="`swa`: the share of the run before averaging starts.")
     copy_back: bool = Field(False, description="Copy the average into the live weights at each checkpoint.")
 
+    @model_validator(mode="after")
+    def _decay_is_used(self) -> Self:
+        if self.decay is not None and self.method != "ema":
+            raise ValueError(f"decay has no effect when the method is {self.method}; remove it")
+        return self
+
 
 class Checkpoint(Section):
     monitor: Metric = Field(
@@ -106,10 +112,10 @@ class EarlyStopping(Section):
 class Train(Section):
     epochs: NonNegativeInt | None = Field(
         None,
-        description="By default it follows the number and size of the images. 0 only quantizes and exports.",
+        description="By default it follows the number of images. 0 only quantizes and exports.",
     )
     batch_size: PositiveInt | None = Field(
-        None, description="Images a step, over all devices. By default 16 to 128, by the number of images."
+        None, description="Images a step, over all devices. By default 32 to 128, by the number of images."
     )
     optimizer: Optimizer = Optimizer()
     schedule: Schedule = Schedule()
@@ -136,7 +142,7 @@ class Train(Section):
 class Quantize(Section):
     epochs: NonNegativeInt | None = Field(
         None,
-        description="Epochs of quantization-aware fine-tuning. By default about 200 steps; 0 is PTQ alone.",
+        description="Epochs of quantization-aware fine-tuning. By default about 100 steps; 0 is PTQ alone.",
     )
     learning_rate: NonNegativeFloat = Field(5e-5, description="Adam's peak rate while fine-tuning.")
     calibration_images: PositiveInt = Field(

@@ -14,10 +14,8 @@ from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from pipeline.data import resizing
 from pipeline.data.limits import MAX_PIXELS
-from pipeline.data.resizing import Size, resize
+from pipeline.data.resizing import Size
 from stm32_export.errors import Error
-
-__all__ = ["Decoded", "Unreadable", "decode", "load_image", "peek", "resize"]
 
 pi_heif.register_heif_opener()
 if Image.MAX_IMAGE_PIXELS:
