@@ -24,8 +24,8 @@ def install(stamp: Path) -> None:
         print(f"Installing into {folder}/. The first time, this takes some minutes.", flush=True)
         python = folder / "bin" / "python"
         if repair or not python.exists():
-            for link in python.parent.glob("python*"):  # or they would keep the Python of a failed try
-                link.unlink()
+            for link in filter(Path.is_symlink, python.parent.glob("python*")):
+                link.unlink()  # or it would keep the Python of a failed try
             venv.create(folder, symlinks=True, with_pip=True)
         pip = [str(python), "-m", "pip", "install", "--disable-pip-version-check"]
         if subprocess.run([*pip, *repair, "-c", "constraints.txt", "-e", ".[dev]"]).returncode:
