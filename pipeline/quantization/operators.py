@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from pipeline.frameworks import tf
 from pipeline.quantization.graph import WEIGHTED, Node
+from pipeline.strided_pointwise import convolution
 
 
 def compute(node: Node, inputs: Sequence[tf.Tensor], kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
@@ -21,9 +22,7 @@ def compute(node: Node, inputs: Sequence[tf.Tensor], kernel: tf.Tensor, bias: tf
 
 
 _OPERATORS: dict[str, Callable[..., tf.Tensor]] = {
-    "conv": lambda node, x, kernel: tf.nn.convolution(
-        x, kernel, node.strides, node.padding, dilations=node.dilation
-    ),
+    "conv": lambda node, x, kernel: convolution(x, kernel, node.strides, node.padding, node.dilation),
     "depthwise": lambda node, x, kernel: tf.nn.depthwise_conv2d(
         x, kernel, (1, *node.strides, 1), node.padding, dilations=node.dilation
     ),

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 import numpy as np
 
 from pipeline.frameworks import keras, tf
+from pipeline.strided_pointwise import race_free_convolutions
 from pipeline.training.averaging import AveragedModel
 from pipeline.training.devices import bfloat16_arithmetic, local, strategy
 from pipeline.training.dropout import with_seeded_dropout
@@ -61,7 +62,8 @@ class Learner:
         @tf.function(input_signature=[*batch, tf.TensorSpec(()), tf.TensorSpec(())], autograph=False)
         def step(images: tf.Tensor, targets: tf.Tensor, live_share: tf.Tensor, ratio: tf.Tensor) -> tf.Tensor:
             before = [tf.identity(variable) for variable, _ in boosts]
-            scores = strategy().reduce("SUM", strategy().run(on_replica, (images, targets)), axis=None)
+            with race_free_convolutions():
+                scores = strategy().reduce("SUM", strategy().run(on_replica, (images, targets)), axis=None)
             for (variable, boost), old in zip(boosts, before, strict=True):
                 variable.assign_add((boost - 1) * (variable - old))
             self.average.follow(live_share)
