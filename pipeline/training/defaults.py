@@ -4,13 +4,13 @@ import math
 
 
 def default_epochs(images: int, pretrained: bool) -> int:
-    """200 for a hundred images, 40 for 2,500 and 12 from 28,000 on; a third of that to fine-tune."""
-    epochs = min(200, max(12, round(2000 / math.sqrt(images))))
+    """200 for a hundred images, 32 for 2,500 and 10 from 8,000 on; a third of that to fine-tune."""
+    epochs = max(10, round(min(200, 2000 / math.sqrt(images), 80_000 / images)))
     return math.ceil(epochs / 3) if pretrained else epochs
 
 
 def default_batch_size(images: int) -> int:
-    return 32 if images < 1_000 else 64 if images < 20_000 else 128
+    return 32 if images < 1_000 else 64 if images < 5_000 else 128
 
 
 def default_qat_epochs(steps_per_epoch: int) -> int:
