@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from pipeline.frameworks import tf
 from pipeline.training.inputs import class_weights
 from pipeline.training.loop import Diverged
 from tests.pipeline.training import tiny
@@ -46,3 +47,13 @@ def test_class_weights_are_balanced_or_given_by_name():
     labels = np.array([0, 0, 0, 1])
     assert class_weights("balanced", ["a", "7"], labels) == pytest.approx([2 / 3, 2])
     assert class_weights({7: 5}, ["a", "7"], labels) == pytest.approx([1, 5])
+
+
+def test_a_bfloat16_step_is_near_a_float32_one_and_leaves_no_option_behind(tmp_path):
+    options = tf.config.optimizer.get_experimental_options()
+    full, half = (
+        tiny.loop(tmp_path, learner={"bfloat16": bfloat16}).learner.step(IMAGES, TARGETS, 1, 1)["loss"]
+        for bfloat16 in (False, True)
+    )
+    assert half != full and half == pytest.approx(full, rel=0.02)
+    assert tf.config.optimizer.get_experimental_options() == options
