@@ -11,7 +11,7 @@ augment:
   mixup: 0.2
   cutmix: 0.5
 train:
-  epochs: 200
+  epochs: 160
   batch_size: 64
   optimizer: {name: muon, learning_rate: 0.05}
   checkpoint: {keep: last}
