@@ -1,3 +1,11 @@
+# ResNet-8 on CIFAR-10, quickly.
+#
+#   make CONFIG=configs/cifar10-fast.yaml DATA=cifar10 RUN=runs/cifar10-fast
+#
+# It takes 13 minutes on 2 cores: see docs/benchmarks-training.md.
+# The data is CIFAR-10 (https://www.cs.toronto.edu/~kriz/cifar.html), as cifar10/{train,test}/CLASS/*.png
+# or as an .npz of keras.datasets.cifar10: docs/data.md has both layouts.
+
 model: {name: resnet8}
 input: {size: [32, 32], resize: crop}
 data: {val_fraction: 0.02}

@@ -1,3 +1,11 @@
+# CIFAR-10 within ResNet-8's multiplications and the flash of ST's.
+#
+#   make CONFIG=configs/cifar10.yaml DATA=cifar10 RUN=runs/cifar10
+#
+# 89.9% in int8, in about 45 minutes on 2 cores: see docs/benchmarks-training.md.
+# The data is CIFAR-10 (https://www.cs.toronto.edu/~kriz/cifar.html), as cifar10/{train,test}/CLASS/*.png
+# or as an .npz of keras.datasets.cifar10: docs/data.md has both layouts.
+
 model: {name: kiln4}
 input: {size: [32, 32], resize: crop}
 data: {val_fraction: 0.02}

@@ -1,3 +1,11 @@
+# Five kinds of flower at 128 pixels, within the flash and RAM of ST's FD-MobileNet.
+#
+#   make CONFIG=configs/flowers.yaml DATA=flower_photos RUN=runs/flowers
+#
+# Results: see docs/benchmarks-training.md.
+# The data is TensorFlow's flower_photos (CC BY 2.0), a folder for each class:
+# https://storage.googleapis.com/download.tensorflow.org/example_images/flower_photos.tgz
+
 model: {name: kiln16}
 input: {size: [128, 128], resize: crop}
 data: {val_fraction: 0.05}
