@@ -2,7 +2,7 @@
 #
 #   make CONFIG=configs/flowers.yaml DATA=flower_photos RUN=runs/flowers
 #
-# Results: see docs/benchmarks-training.md.
+# Untuned, and its result is not measured: see docs/benchmarks-training.md.
 # The data is TensorFlow's flower_photos (CC BY 2.0), a folder for each class:
 # https://storage.googleapis.com/download.tensorflow.org/example_images/flower_photos.tgz
 
