@@ -16,16 +16,19 @@ from stm32_export.errors import Error
 TABLE_SUFFIXES = (".csv", ".tsv")
 
 
-def read_tables(source: Source, tables: list[str], notes: list[str]) -> list[Entry]:
+def read_tables(source: Source, tables: list[str]) -> list[Entry]:
     finder = _Finder(source)
     entries = []
     for table in tables:
         where, folder = str(source.path / table), posixpath.dirname(table)
         # A lone train.csv is simply all the data.
         split = split_of_table(table) if len(tables) > 1 else None
-        for row in parse_table(_text(source, table), where):
+        rows = parse_table(_text(source, table), where)
+        names_splits = any(row.split for row in rows)
+        for row in rows:
             name = finder.find(row.file, folder, split, f"{where}, line {row.line}")
-            entries.append(Entry(name, row.label, row.split or split or _split_of_folders(name, row.label)))
+            by_folder = None if names_splits else _split_of_folders(name, row.label)
+            entries.append(Entry(name, row.label, row.split or split or by_folder))
     missing = [entry.name for entry in entries if not source.has(entry.name)]
     if len(missing) > len(entries) / 2:  # a few are left for the list of unreadable files
         raise Error(

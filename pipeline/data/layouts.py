@@ -38,7 +38,7 @@ def find_entries(source: Source, notes: list[str]) -> list[Entry]:
         return read_edge_impulse(source, exports, notes)
     if exports := [name for name in others if posixpath.basename(name) == "_classes.csv"]:
         _refuse("a segmentation", [name for name in images if _ROBOFLOW_MASK.search(name)], source)
-        return read_tables(source, exports, notes)
+        return read_tables(source, exports)
     _refuse("an object-detection", _box_files(images, others), source)
     tables = [name for name in others if name.lower().endswith(TABLE_SUFFIXES)]
     try:
@@ -71,11 +71,14 @@ def _box_files(images: list[str], others: list[str]) -> list[str]:
 
 def _from_tables(source: Source, tables: list[str], notes: list[str]) -> list[Entry]:
     by_split = [name for name in tables if split_of_table(name)]
-    if len(tables) > 1 and not by_split:
+    if len(tables) > 1 and "train" not in map(split_of_table, tables):
         raise Error(
-            f"{source.path} has several tables: {few(tables)}. Give the one with the labels as the data."
+            f"{source.path} has several tables: {few(tables)}. Give the one with the labels as the data, "
+            "or name them train.csv, val.csv and test.csv."
         )
-    return read_tables(source, by_split or tables, notes)
+    if by_split and (unread := [name for name in tables if name not in by_split]):
+        notes.append(f"Left out tables that are named for no split: {few(unread)}.")
+    return read_tables(source, by_split or tables)
 
 
 def _from_folders(images: list[str], where: str, notes: list[str]) -> list[Entry]:
@@ -119,21 +122,21 @@ def _from_classes(
     _note_strays(strays, notes)
 
     inner = {label: _group(names, depth + 1) for label, names in folders.items()}
-    if not any(loose for _, loose in inner.values()):
-        subfolders = [set(groups) for groups, _ in inner.values()]
-        if split is None and all(map(split_named, set.union(*subfolders))):  # cat/train/1.jpg
-            return [
-                Entry(name, label, split_named(subfolder))
-                for label, (groups, _) in inner.items()
-                for subfolder, names in groups.items()
-                for name in names
-            ]
-        if len(shared := set.intersection(*subfolders)) > 1:
-            raise _NoClassFolders(
-                f"In {where}, the classes could be {few(folders)}, or the folders inside each of those: "
-                f"{few(sorted(shared))}. Keep one level of class folders, with only train/, val/ and test/ "
-                "above it, or give a CSV of file and label."
-            )
+    subfolders = [set(groups) for groups, _ in inner.values()]
+    if split is None and all(subfolders) and all(map(split_named, set.union(*subfolders))):  # cat/train/1.jpg
+        return [
+            Entry(name, label, split_named(subfolder))
+            for label, (groups, loose) in inner.items()
+            for subfolder, names in (groups | {"": loose}).items()
+            for name in names
+        ]
+    mostly_deeper = sum(len(loose) for _, loose in inner.values()) < len(images) / 2
+    if mostly_deeper and len(shared := set.intersection(*subfolders)) > 1:
+        raise _NoClassFolders(
+            f"In {where}, the classes could be {few(folders)}, or the folders inside each of those: "
+            f"{few(sorted(shared))}. Keep one level of class folders, with only train/, val/ and test/ "
+            "above it, or give a CSV of file and label."
+        )
     return [Entry(name, label, split) for label, names in folders.items() for name in names]
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import Counter
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from hashlib import sha256
@@ -19,7 +18,7 @@ from pipeline.data.sources import Folder, Source, Tar, Zip
 from stm32_export.errors import Error, did_you_mean
 
 _TAR_SUFFIXES = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
-_CACHE_FILE = "listing-2.json"  # the number goes up when the same files would be listed otherwise
+_CACHE_FILE = "listing-3.json"  # the number goes up when the same files would be listed otherwise
 _PEEKED_IMAGES = 32
 
 
@@ -28,7 +27,6 @@ class Listing:
     path: Path
     entries: list[Entry]  # sorted by name
     classes: list[str]  # sorted
-    counts: dict[str, int]  # images of each class, in all splits together
     digest: str  # of names, labels, splits and content; not of where the data is or when it was written
     notes: list[str]  # what was left out, and why
 
@@ -74,14 +72,15 @@ def native_format(listing: Listing) -> tuple[tuple[int, int], str]:
 
     # Picked by content, so that the names and the order of the files do not matter.
     picked = sorted(listing.entries, key=lambda entry: entry.digest or "~")[:_PEEKED_IMAGES]
-    seen = []
+    seen, problems = [], []
     with closing(open_source(listing.path)) as source:
         for entry in source.in_reading_order(picked):
-            with suppress(OSError, Unreadable):  # the data stage reports these
+            try:
                 seen.append(peek(source.read(entry.name)))
-    if not seen:
-        names = few(entry.name for entry in picked)
-        raise Error(f"No image that we tried in {listing.path} can be read: {names}. Copy them again.")
+            except (OSError, Unreadable) as error:
+                problems.append(f"{entry.name} ({error})")
+    if not seen:  # otherwise the data stage reports them
+        raise Error(f"No image that we tried in {listing.path} can be read: {few(problems)}.")
     sizes, coloured = zip(*seen, strict=True)
     height, width = map(median_low, zip(*sizes, strict=True))
     return (height, width), "rgb" if any(coloured) else "gray"
@@ -114,7 +113,7 @@ def open_source(path: Path, run: Path | None = None) -> Source:
 
 def _entries(source: Source, path: Path, notes: list[str]) -> list[Entry]:
     if source.path != path:
-        return read_tables(source, [path.name], notes)
+        return read_tables(source, [path.name])
     return source.entries or find_entries(source, notes)
 
 
@@ -130,8 +129,7 @@ def _with_digests(source: Source, entries: list[Entry], known: dict[str, str]) -
 
 
 def _summarize(path: Path, entries: list[Entry], digest: str, notes: list[str]) -> Listing:
-    counts = dict(sorted(Counter(entry.label for entry in entries).items()))
-    return Listing(path, entries, list(counts), counts, digest, notes)
+    return Listing(path, entries, sorted({entry.label for entry in entries}), digest, notes)
 
 
 def _read_cache(cache: Path | None, path: Path) -> dict[str, Any]:

@@ -16,7 +16,7 @@ def test_clutter_changes_neither_labels_nor_counts(tmp_path):
     (tmp_path / "empty").mkdir()
     (tmp_path / "cat/loop").symlink_to(tmp_path)
     cluttered = scan(tmp_path)
-    assert cluttered.counts == {"cat": 2, "dog": 1}
+    assert [entry.label for entry in cluttered.entries] == ["cat", "cat", "dog"]
     assert cluttered.digest == clean.digest
     assert cluttered.notes == ["Left out images that are in no class folder: preview.png."]
 
@@ -49,6 +49,7 @@ def test_split_folders_are_found_in_any_spelling_and_under_wrappers(names, wrapp
         {
             "cat/train/0.png": ("cat", "train"),
             "cat/test/0.png": ("cat", "test"),
+            "cat/preview.png": ("cat", None),
             "dog/train/0.png": ("dog", "train"),
         },
         {
@@ -124,6 +125,7 @@ def test_a_roboflow_export_is_labelled_by_its_one_hot_tables(tmp_path):
         (["val/cat/a.png", "valid/cat/a.png"], "two folders for one split"),
         ([f"{split}/{pet}" for split in ("val", "test") for pet in PETS], "none for training"),
         ([f"{day}/{pet}" for day in ("mon", "tue") for pet in PETS], "could be mon, tue, or .* cat, dog"),
+        ([f"{day}/{pet}" for day in ("mon", "tue") for pet in PETS] + ["mon/x.png"], "could be mon, tue"),
         (["train/cat/a.png", "train/dog/a.png", "test/cats/a.png"], "'cats'.*Did you mean 'cat'"),
         (["Cat/a.png", "cat/a.png"], "differ only in letter case"),
         (["a\nb/a.png", "cat/a.png"], "not one line"),
@@ -132,6 +134,7 @@ def test_a_roboflow_export_is_labelled_by_its_one_hot_tables(tmp_path):
         (["images/train/a.png", "labels/train/a.txt"], "object-detection"),
         (["train/a.rf.9c.jpg", "train/a.rf.9c_mask.png", "train/_classes.csv"], "segmentation"),
         (["a.png", "one.csv", "two.csv"], "several tables"),
+        (["a.png", "labels.csv", "test.csv"], "several tables: labels.csv, test.csv"),
     ],
 )
 def test_an_unclear_layout_is_refused_with_the_cause(files, cause, tmp_path):

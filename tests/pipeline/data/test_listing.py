@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 
 import pytest
+from PIL import Image
 
 from pipeline.data import sources
 from pipeline.data.listing import native_format, scan
@@ -81,6 +82,14 @@ def test_the_native_format_is_the_median_size_and_gray_when_no_image_has_colour(
     write(tmp_path, {name: encode(noise(name, size)[..., [0, 0, 0]]) for name, size in sizes.items()})
     assert native_format(scan(write(tmp_path, {"b/broken.png": b""}))) == ((12, 24), "gray")
     assert native_format(scan(write(tmp_path, ["b/colour.png"])))[1] == "rgb"
+
+
+def test_the_cause_is_given_when_no_image_can_be_read(tmp_path):
+    for name in ("hot", "cold"):
+        (tmp_path / name).mkdir()
+        Image.new("F", (4, 4)).save(tmp_path / name / "0.tiff")
+    with pytest.raises(Error, match=r"cold/0\.tiff \(.*floating-point"):
+        native_format(scan(tmp_path))
 
 
 def test_the_embedded_sample_is_balanced_and_under_five_megabytes():

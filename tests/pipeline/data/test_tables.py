@@ -121,3 +121,17 @@ def test_a_one_hot_class_may_be_named_like_a_heading(name):
 def test_labels_of_zero_and_one_beside_another_flag_are_not_one_hot():
     rows = parse_table("file,target,blurred\na.jpg,1,0\nb.jpg,0,0\nc.jpg,0,1", "labels.csv")
     assert [row.label for row in rows] == ["1", "0", "0"]
+
+
+def test_folders_give_splits_only_to_a_table_that_gives_none(tmp_path):
+    write(tmp_path, ["dev/1.png", "lab/2.png", "lab/3.png"])
+    rows = "file,label,split\ndev/1.png,ok,\nlab/2.png,bad,{}\nlab/3.png,ok,\n"
+    write(tmp_path, {"given.csv": rows.format("train"), "none.csv": rows.format("") + "lab/4.png,bad,\n"})
+    assert listed(tmp_path / "given.csv")["dev/1.png"] == ("ok", None)
+    assert listed(tmp_path / "none.csv")["dev/1.png"] == ("ok", "val")
+
+
+def test_a_table_that_is_not_read_is_named(tmp_path):
+    write(tmp_path, ["1.png", "2.png"])
+    write(tmp_path, {"train.csv": "1.png,ok\n2.png,bad\n", "extra.csv": "2.png,ok\n"})
+    assert scan(tmp_path).notes == ["Left out tables that are named for no split: extra.csv."]
