@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from stm32_export.tflite import PROBABILITIES
+from stm32_export.tflite import PROBABILITIES, as_input
 
 
 def tflite_scores(tflite: bytes, images: np.ndarray) -> np.ndarray:
@@ -32,7 +32,7 @@ def onnx_scores(onnx: bytes, images: np.ndarray) -> np.ndarray:
     quantized = image.type == "tensor(int8)"
 
     def score(pixels: np.ndarray) -> np.ndarray:
-        values = _int8(pixels) if quantized else pixels.astype(np.float32)
+        values = as_input(pixels) if quantized else pixels.astype(np.float32)
         (scores,) = session.run(None, {image.name: values[None]})
         return _probabilities(scores[0]) if quantized else scores[0]
 
@@ -46,14 +46,10 @@ def _interpret(tflite: bytes, images: np.ndarray) -> np.ndarray:
     (image,), (scores,) = interpreter.get_input_details(), interpreter.get_output_details()
     outputs = np.empty((len(images), scores["shape"][-1]), np.int8)
     for pixels, output in zip(images, outputs, strict=True):
-        interpreter.set_tensor(image["index"], _int8(pixels)[None])
+        interpreter.set_tensor(image["index"], as_input(pixels)[None])
         interpreter.invoke()
         output[:] = interpreter.get_tensor(scores["index"])[0]
     return outputs
-
-
-def _int8(pixels: np.ndarray) -> np.ndarray:
-    return (pixels.astype(np.int16) - 128).astype(np.int8)
 
 
 def _probabilities(outputs: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Text and bytes as C source."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -23,15 +24,20 @@ def c_bytes(data: bytes) -> str:
     return "\n".join(f"    0x{row.hex(' ').replace(' ', ', 0x')}," for row in rows)
 
 
-_TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).parent / "templates"),
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
-_TEMPLATES.filters |= {"c_string": c_string, "c_bytes": c_bytes}
+def templates_in(folder: Path, **filters: Callable[..., str]) -> Environment:
+    templates = Environment(
+        loader=FileSystemLoader(folder),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= filters
+    return templates
+
+
+_TEMPLATES = templates_in(Path(__file__).parent / "templates", c_string=c_string, c_bytes=c_bytes)
 
 
 def write_from_template(template: str, file: Path, **values: Any) -> None:
-    file.write_text(_TEMPLATES.get_template(f"{template}.jinja").render(values), "ascii", newline="\n")
+    file.write_text(_TEMPLATES.get_template(f"{template}.j2").render(values), "ascii", newline="\n")

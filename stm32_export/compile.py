@@ -27,7 +27,7 @@ def compile_file(tflite: Path, out: Path, name: str = "model", board: str | None
         try:
             footprint = compile_model(content, c_dir, name)
         except Error as error:
-            raise Error(f"Cannot compile {tflite}. {error}") from None
+            raise Error(f"{tflite}: {error}") from None
         summary = f"Its arena is {kib(footprint.arena_bytes)}. Name a board to see whether it fits."
         if target:
             summary = check_fit(SelfTest(c_dir, target.core, "zig", scratch, name), target).verdict

@@ -120,3 +120,8 @@ class Writer:
 def _operator_code(kind: str) -> schema.OperatorCodeT:
     code = getattr(schema.BuiltinOperator, kind)
     return schema.OperatorCodeT(builtinCode=code, deprecatedBuiltinCode=code, version=_OPERATORS[kind][0])
+
+
+def as_input(pixels: np.ndarray) -> np.ndarray:
+    """uint8 pixels as the int8 input of one of our models."""
+    return (pixels.astype(np.int16) + PIXELS.zero_point).astype(np.int8)

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ai_edge_litert import schema_py_generated as schema
-
 from stm32_export.c_text import write_from_template
+from stm32_export.codegen.lowering import SUPPORTED
+from stm32_export.codegen.reader import read_graph
 
 _FILES = ["model_data.h", "model_data.c", "model_op_resolver.h", "ai_model_config.h"]
-_OPERATORS = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
 
 
 def _resolver_method(operator: str) -> str:
@@ -18,19 +17,14 @@ def _resolver_method(operator: str) -> str:
 
 def write_project_files(tflite: bytes, labels: Sequence[str], resize: str, out: Path) -> None:
     """For one of our classifiers, whose input and output are int8. `resize` is crop, pad or stretch."""
-    model = schema.Model.GetRootAs(tflite)
-    graph = model.Subgraphs(0)
-    # Not the file's whole table of operators, which may list unused ones.
-    codes = [model.OperatorCodes(graph.Operators(i).OpcodeIndex()) for i in range(graph.OperatorsLength())]
-    # An operator's number is in one of two fields, by the file's age.
-    operators = {_OPERATORS[max(code.BuiltinCode(), code.DeprecatedBuiltinCode())] for code in codes}
-    _, height, width, channels = graph.Tensors(graph.Inputs(0)).ShapeAsNumpy()
+    graph = read_graph(tflite, SUPPORTED)
+    _, height, width, channels = graph.input.shape
     for file in _FILES:
         write_from_template(
             file,
             out / file,
             tflite=tflite,
-            methods=sorted(map(_resolver_method, operators)),
+            methods=sorted({_resolver_method(operator.kind) for operator in graph.operators}),
             labels=labels,
             resize=resize,
             height=height,

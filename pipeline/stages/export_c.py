@@ -11,6 +11,4 @@ from stm32_export.codegen.compiler import compile_model
 def run(job: Job) -> dict[str, Any]:
     footprint = compile_model((job.run / "export-tflite" / "model.tflite").read_bytes(), job.out)
     write_camera(job.plan.classes, job.config.input.resize, job.plan.color, job.out)
-    totals = ("arena_bytes", "stack_bytes", "flash_bytes", "instructions", "macs")
-    layers = [asdict(layer) for layer in footprint.layers]
-    return {key: getattr(footprint, key) for key in totals} | {"layers": layers}
+    return {"macs": footprint.macs, "layers": [asdict(layer) for layer in footprint.layers]}

@@ -8,7 +8,7 @@ from pathlib import Path
 from stm32_export.codegen.emitter import emit
 from stm32_export.codegen.lowering import Program, lower
 from stm32_export.codegen.memory_plan import Plan, plan_memory
-from stm32_export.errors import Error, did_you_mean
+from stm32_export.errors import Error
 
 HAS_DSP = {"m0plus": False, "m4": True, "m7": True, "m33": True}
 DSP_STACK_BYTES, PORTABLE_STACK_BYTES = 320, 512
@@ -40,8 +40,6 @@ class Footprint:
 
 
 def footprint(tflite: bytes, core: str = "m4") -> Footprint:
-    if core not in HAS_DSP:
-        raise Error(f"Unknown core '{core}'. {did_you_mean(core, HAS_DSP)}")
     program = lower(tflite)
     return _footprint(program, plan_memory(program), HAS_DSP[core])
 
@@ -53,6 +51,8 @@ def compile_model(tflite: bytes, out: Path, name: str = "model") -> Footprint:
             f"The name {name!r} cannot start a C identifier. "
             "Use letters, digits and underscores, with a letter first."
         )
+    if name.lower() in ("stddef", "stdint", "stdio", "stdlib", "string"):
+        raise Error(f"{name}.h would hide the C library's header. Choose another name.")
     program = lower(tflite)
     plan = plan_memory(program)
     files = emit(program, plan, name)

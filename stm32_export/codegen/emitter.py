@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 
+from stm32_export.c_text import templates_in
 from stm32_export.codegen.graph import Tensor
 from stm32_export.codegen.kernel import Kernel, Records, Routine
 from stm32_export.codegen.lowering import Program
@@ -37,14 +37,7 @@ class _Layer:
 
 def emit(program: Program, plan: Plan, name: str) -> dict[str, str]:
     """The text of each file, by its name."""
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(HERE / "templates"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    templates.filters.update(comment=_comment, shape=_shape, assembly=_assembly)
+    templates = templates_in(HERE / "templates", comment=_comment, shape=_shape, assembly=_assembly)
     routines = {routine.key: routine for kernel in program.kernels for routine in kernel.routines}
     symbols = {key: f"{routine.template}_{index}" for index, (key, routine) in enumerate(routines.items())}
     context = {

@@ -51,6 +51,10 @@ class Operator:
                 "Change that layer and convert the model again."
             )
 
+    def require_probabilities(self) -> None:
+        standard = self.output.zero_point == -128 and math.isclose(self.output.scale, 1 / 256, rel_tol=1e-3)
+        self.require(standard, "its output needs the scale 1/256 and the zero point -128")
+
     def constant(self, index: int, dtype: str) -> np.ndarray:
         """The values of an input that has to be known when compiling."""
         tensor = self.inputs[index]

@@ -57,7 +57,7 @@ def qemu(machine: str) -> list[str]:
     program = require(
         "qemu-system-arm", "Install QEMU: `apt install qemu-system-arm`, or `brew install qemu`."
     )
-    clock = "shift=7,align=off,sleep=off"
+    clock = f"shift={_INSTRUCTION_NS.bit_length() - 1},align=off,sleep=off"
     return [program, "-machine", machine, "-nodefaults", "-display", "none", "-icount", clock]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from stm32_export.firmware.host import run_on_host
+from stm32_export.tflite import as_input
 
 MOST_IMAGES = 10
 FEWEST_IMAGES = 4
@@ -25,7 +26,7 @@ class Vectors:
 
 def sample_inputs(images: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     """Up to `count` of the uint8 images, spread over the labels, as the model's int8 inputs."""
-    return (images[take_turns(labels)[:count]].astype(np.int16) - 128).astype(np.int8)
+    return as_input(images[take_turns(labels)[:count]])
 
 
 def take_turns(classes: np.ndarray) -> np.ndarray:

@@ -69,8 +69,7 @@ def relu6(operator: Operator, source: Tensor, result: Tensor) -> np.ndarray:
 
 
 def logistic(operator: Operator, source: Tensor, result: Tensor) -> np.ndarray:
-    standard = result.zero_point == -128 and math.isclose(result.scale, 1 / 256, rel_tol=1e-3)
-    operator.require(standard, "its output needs the scale 1/256 and the zero point -128")
+    operator.require_probabilities()
     multiplier, shift = fixed.split_scale(source.scale * 2**27)  # to Q4.27
     radius = math.floor(15 * 2.0 ** (27 - shift))
     centred = BYTES - source.zero_point

@@ -1,7 +1,5 @@
 """SOFTMAX, with its exponentials in a table."""
 
-import math
-
 import numpy as np
 
 from stm32_export.codegen import fixed_point as fixed
@@ -14,8 +12,7 @@ MOST_CLASSES = 4095
 
 def lower_softmax(operator: Operator) -> Kernel:
     source, result = operator.inputs[0], operator.output
-    standard = result.zero_point == -128 and math.isclose(result.scale, 1 / 256, rel_tol=1e-3)
-    operator.require(standard, "its output needs the scale 1/256 and the zero point -128")
+    operator.require_probabilities()
     operator.require(source.shape == result.shape, "its input and output differ in shape")
     classes = source.shape[-1]
     operator.require(classes <= MOST_CLASSES, f"it has more than {MOST_CLASSES} classes")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.stm32_export.codegen.builder import NONE, RELU, RELU6, VALID, Builder
+from tests.stm32_export.codegen.builder import NONE, RELU, RELU6, VALID, Builder, options
 from tests.stm32_export.codegen.oracle import check_in_emulator, check_on_host, needs_emulator
 from tests.stm32_export.codegen.random_models import chain, fan
 
@@ -148,3 +148,13 @@ def test_every_pair_of_bytes_combines_alike(kind, tmp_path):
     others = [b.tensor((256, 256), scale, 7, np.repeat(values, 256)) for scale in (0.05, 0.0131, 0.217)]
     tflite = b.finish(b.expose([b.combine(kind, b.input, other) for other in others]))
     check_on_host(tflite, tmp_path, np.tile(values, 256)[None])
+
+
+@pytest.mark.parametrize("scales", [1, 2])
+def test_a_dense_layer_multiplies_its_scales_in_the_precision_that_tflite_micro_does(scales, tmp_path):
+    # Multiplied in float32 they give exactly a half, and odd negative inputs would round the other way.
+    model = Builder((1, 1), scale=1 + 2**-12, zero_point=0)
+    weights = model.tensor((2, 1), [1 + 2**-12] * scales, data=np.ones((2, 1), np.int8))
+    output = model.tensor((1, 2), 2 + 2**-10)
+    model.operator("FULLY_CONNECTED", [model.input, weights, None], output, options("FullyConnected"))
+    check_on_host(model.finish(output), tmp_path, np.arange(-128, 128, dtype=np.int8)[:, None])

@@ -81,6 +81,6 @@ def test_a_name_must_suit_c(name, tmp_path):
         compile_model(small(), tmp_path, name)
 
 
-def test_an_unknown_core_gets_the_nearest_name():
-    with pytest.raises(Error, match="m0plus"):
-        footprint(small(), "m0+")
+def test_a_name_cannot_hide_a_standard_header(tmp_path):
+    with pytest.raises(Error, match=r"stdint\.h would hide"):
+        compile_model(small(), tmp_path, "stdint")
