@@ -203,7 +203,7 @@ def _try_it(facts: Facts) -> Iterator[Advice]:
             "data.path=photos",
         )
     if facts.firmware["self_test"] and facts.beats_guessing:
-        emulate = "" if facts.emulate else " Without a board, “make emulate” runs the model in QEMU."
+        emulate = "" if facts.emulate else " Without a board, “make emulate RUN=DIR” runs it in QEMU."
         yield Advice(
             "Run it on the chip",
             f"Flash firmware/firmware.bin to the {facts.firmware['board']['name']}: it checks the model's "
