@@ -1,14 +1,6 @@
 """The quick step before any stage: check the settings, settle the plan, and tell what is stale."""
 
-import json
-import os
-import pickle
-import subprocess
-import sys
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
 
 from pipeline.config.schema import Config
 from pipeline.config.validation import named_files
@@ -16,15 +8,12 @@ from pipeline.data.listing import Listing, scan
 from pipeline.fingerprint import digest, fingerprints
 from pipeline.graph import PREPARATORY, STAGES, steps_to
 from pipeline.job import Plan
-from pipeline.run_folder import RunFolder, write_json
+from pipeline.memo import once
+from pipeline.run_folder import RunFolder
 from pipeline.settings import Settings
-from pipeline.settle import SETTLE_REVISION, check_callbacks, check_transforms, settle
+from pipeline.settle import check_callbacks, check_transforms, settle
 from pipeline.training.cluster import is_chief
 from stm32_export.errors import Error, did_you_mean
-
-
-class NotReadyError(Exception):
-    """A worker needs something that the chief has yet to write."""
 
 
 @dataclass(frozen=True)
@@ -55,16 +44,16 @@ def prepare(folder: RunFolder, settings: Settings) -> Prepared:
     _check_places(folder, config)
     if transforms := config.augment.model_dump()["transforms"]:
         source = settings.source_of("augment.transforms")
-        _once(folder, transforms, check_transforms, config, source)
+        once(folder, transforms, check_transforms, config, source)
     if callbacks := config.train.model_dump()["callbacks"]:
-        _once(folder, callbacks, check_callbacks, config, settings.source_of("train.callbacks"))
+        once(folder, callbacks, check_callbacks, config, settings.source_of("train.callbacks"))
 
     listing = scan(config.data.path, folder.cache if is_chief() else None, folder.path)
     _check_class_weights(config, listing.classes, settings.source_of("train.class_weights"))
 
     target = config.target.model_dump(exclude={"compiler"})
     keys = config.model_dump(include={"input": True, "model": True, "quantize": {"per_channel_dense"}})
-    settled = _once(folder, [keys, target, listing.digest], settle, config, listing)
+    settled = once(folder, [keys, target, listing.digest], settle, config, listing)
     plan = Plan(**settled | {"size": tuple(settled["size"])})
     return Prepared(folder, settings, config, listing, plan, fingerprints(config, plan, listing.digest))
 
@@ -88,43 +77,3 @@ def _check_class_weights(config: Config, classes: list[str], source: str) -> Non
             raise Error(
                 f"{source}: train.class_weights: there is no class '{name}'. {did_you_mean(name, classes)}"
             )
-
-
-def _once(folder: RunFolder, inputs: Any, step: Callable[..., Plan | None], *arguments: Any) -> Any:
-    """A slow step's result, kept in the run folder so that an up-to-date run imports nothing heavy."""
-    memo = folder.cache / f"{digest([step.__name__, SETTLE_REVISION, inputs])[:16]}.json"
-    if not memo.exists():
-        if not is_chief():
-            raise NotReadyError
-        result = _in_own_process(step, arguments, memo.parent) if os.getenv("TF_CONFIG") else step(*arguments)
-        write_json(memo, result and asdict(result))
-    return json.loads(memo.read_bytes())
-
-
-def _in_own_process(step: Callable[..., Plan | None], arguments: tuple, scratch: Path) -> Plan | None:
-    """TensorFlow can join a cluster only before its first operation, so the chief must not run one yet."""
-    scratch.mkdir(parents=True, exist_ok=True)
-    exchange = scratch / "exchange.pickle"
-    exchange.write_bytes(pickle.dumps((step, arguments)))
-    alone = {name: value for name, value in os.environ.items() if name != "TF_CONFIG"}
-    try:
-        subprocess.run([sys.executable, "-P", "-m", __name__, exchange], env=alone, check=True)
-        outcome = pickle.loads(exchange.read_bytes())
-    finally:
-        exchange.unlink()
-    if isinstance(outcome, Error):
-        raise outcome
-    return outcome
-
-
-def _answer(exchange: Path) -> None:
-    step, arguments = pickle.loads(exchange.read_bytes())
-    try:
-        outcome = step(*arguments)
-    except Error as error:
-        outcome = error
-    exchange.write_bytes(pickle.dumps(outcome))
-
-
-if __name__ == "__main__":
-    _answer(Path(sys.argv[1]))

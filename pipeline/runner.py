@@ -16,7 +16,8 @@ from typing import Any
 from pipeline.graph import DISTRIBUTED, PREPARATORY, STAGES, steps_to
 from pipeline.job import Job
 from pipeline.log import noise_to
-from pipeline.prepare import NotReadyError, Prepared, prepare
+from pipeline.memo import NotReadyError
+from pipeline.prepare import Prepared, prepare
 from pipeline.run_folder import RunFolder
 from pipeline.settings import Options
 from pipeline.summary import print_results, print_settings

@@ -55,9 +55,12 @@ def _built_in(config: Config, listing: Listing, native_size: tuple[int, int], co
         print(f"Choosing a model for the {board.name}", flush=True)
         images = sum(entry.split in (None, "train") for entry in listing.entries)
         choices = candidates(size, native_size, images, width)
-        # When none suits, a named board gets the smallest. With no board there is no reason to go small.
-        otherwise = choices[-1] if target.board else min(choices, key=lambda choice: abs(choice.width - 1))
+        # When none suits, the user's limits get the smallest. With no limit there is no reason to go small.
+        limited = target.board or "max_ms" in target.model_fields_set
+        otherwise = choices[-1] if limited else min(choices, key=lambda choice: abs(choice.width - 1))
         choice = first_that(suits, choices) or otherwise
+        if (ms := board.estimated_ms(footprint(choice).instructions)) > target.max_ms:
+            print(f"No model is within target.max_ms={target.max_ms:g}; this one takes about {ms:.3g} ms")
     else:
         choice = Choice(name, width or MODELS[name].width, size or default_size(name, native_size))
     if target.board:
@@ -72,7 +75,7 @@ def _from_file(config: Config, classes: list[str], native_size: tuple[int, int])
 
     keys, wanted = config.model, config.input
     assert keys.file
-    imported = load(keys.file, len(classes), keys.input_range, keys.head == "new", keys.freeze, keys.dropout)
+    imported = load(keys, len(classes))
     check_deployable(imported.model)
     color = "gray" if imported.channels == 1 else "rgb"
     if wanted.color not in (None, color):

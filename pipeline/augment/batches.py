@@ -15,9 +15,9 @@ from pipeline.augment.library import cv2
 from pipeline.augment.mixing import mix
 from pipeline.augment.resolution import Epoch
 from pipeline.augment.transforms import Context, Transforms
-from pipeline.config.augment import Call
+from pipeline.config.base import Call
+from pipeline.data.resizing import Size
 
-Size = tuple[int, int]
 Batch = tuple[np.ndarray, np.ndarray]  # uint8 images, and each one's share of every class
 
 _ORDER, _AUGMENT = range(2)  # separate random streams

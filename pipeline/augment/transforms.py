@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from pipeline.augment.library import TRANSFORMS, albumentations, cv2
-from pipeline.config.augment import Call
+from pipeline.config.base import Call
 from pipeline.user_code import check_arguments, load_code
 from stm32_export.errors import Error, did_you_mean
 

@@ -1,35 +1,12 @@
 """The config's `augment` section."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from pipeline.config.base import MAX_SIDE, CodeRef, Section
+from pipeline.config.base import MAX_SIDE, Call, Section
 
 Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
-
-
-class Call(Section):
-    """A library's class or the user's code, with arguments: `Name`, or `Name: {argument: value}`."""
-
-    name: str
-    code: CodeRef | None = None
-    arguments: dict[str, Any] = Field(default_factory=dict)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _unfold(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            value = {value: None}
-        if isinstance(value, dict) and value.keys() == cls.model_fields.keys():
-            return value
-        if not isinstance(value, dict) or len(value) != 1:
-            raise ValueError("write each entry as `Name` or `Name: {argument: value}`")
-        ((name, arguments),) = value.items()
-        if not isinstance(name, str) or not isinstance(arguments, dict | None):
-            raise ValueError(f"write the entry as `{name}: {{argument: value}}`")
-        code = name if ":" in name or name.endswith(".py") else None
-        return {"name": name.rpartition(":")[2], "code": code, "arguments": arguments or {}}
 
 
 class Resolution(Section):

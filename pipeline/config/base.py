@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 MIN_SIDE, MAX_SIDE = 4, 1024  # of an image, in pixels
 
@@ -68,3 +68,26 @@ class CodeRef(Section):
 
     def __str__(self) -> str:
         return f"{self.file.name}:{self.name}"
+
+
+class Call(Section):
+    """A library's class or the user's code, with arguments: `Name`, or `Name: {argument: value}`."""
+
+    name: str
+    code: CodeRef | None = None
+    arguments: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _unfold(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            value = {value: None}
+        if isinstance(value, dict) and value.keys() == cls.model_fields.keys():
+            return value
+        if not isinstance(value, dict) or len(value) != 1:
+            raise ValueError("write each entry as `Name` or `Name: {argument: value}`")
+        ((name, arguments),) = value.items()
+        if not isinstance(name, str) or not isinstance(arguments, dict | None):
+            raise ValueError(f"write the entry as `{name}: {{argument: value}}`")
+        code = name if ":" in name or name.endswith(".py") else None
+        return {"name": name.rpartition(":")[2], "code": code, "arguments": arguments or {}}

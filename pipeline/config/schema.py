@@ -56,7 +56,7 @@ class Model(Section):
     width: float | None = Field(
         None, gt=0, le=16, description="Multiplies a built-in model's channels. Unset: the model's own."
     )
-    dropout: float = Field(0, ge=0, lt=1, description="Dropout before the last layer, if that is ours.")
+    dropout: float = Field(0, ge=0, lt=1, description="Dropout before the last layer; it replaces a file's.")
     file: UserPath | None = Field(None, description="Your own `.keras` or `.h5` model, instead of a name.")
     input_range: tuple[float, float] = Field(
         (0, 255), description="The values that the file's input expects for black and for white."

@@ -4,8 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from pipeline.config.augment import Call
-from pipeline.config.base import Section
+from pipeline.config.base import Call, Section
 
 OptimizerName = Literal["muon", "sgd", "rmsprop", "adagrad", "adadelta", "adam", "adamw", "adamax", "nadam"]
 Metric = Literal["val_accuracy", "val_loss", "val_accuracy_live", "val_loss_live", "accuracy", "loss"]

@@ -64,6 +64,9 @@ def validate(values: dict[str, Any], source_of: Callable[[str], str]) -> Config:
         raise Error("\n".join(mistakes[key] for key in innermost)) from None
 
     for key, file in named_files(config.model_dump(exclude={"data"})):
+        if file.is_dir():
+            fix = 'Save the model with model.save("model.keras").' if key == "model.file" else "Name a file."
+            raise Error(f"{source_of(key)}: {key}: {file} is a folder. {fix}")
         if not file.is_file():
             raise Error(f"{source_of(key)}: {key}: there is no file {file}. Correct the path.")
     return config

@@ -7,7 +7,7 @@ from pipeline.frameworks import tf
 from pipeline.models.allow_list import AUGMENTATION, FRAMING
 from pipeline.models.model_file import is_keras2
 from pipeline.models.steps import IMAGE, Steps
-from pipeline.models.translation import absorb_padding, operator_of, translate_layer, translate_operator
+from pipeline.models.translation import operator_of, translate_layer, translate_operator
 from stm32_export.errors import Error
 
 
@@ -32,7 +32,7 @@ def flatten(model: Any) -> Flattened:
 def _model(flat: Flattened, model: Any, inputs: list[str]) -> list[str]:
     if type(model).__name__ in ("Sequential", "Pipeline"):
         for layer in model.layers:
-            inputs = _call(flat, layer, inputs, (None, None))
+            inputs = _call(flat, layer, inputs)
         return inputs
 
     names = {id(tensor): name for tensor, name in zip(model.inputs, inputs, strict=True)}
@@ -51,12 +51,12 @@ def _model(flat: Flattened, model: Any, inputs: list[str]) -> list[str]:
                 flat.layers.append((layer.name, set(flat.steps.by_name)))
             else:
                 tensors = [value for value in tf.nest.flatten([arguments, keywords]) if id(value) in names]
-                outputs = _call(flat, layer, [names[id(t)] for t in tensors], tuple(tensors[0].shape[1:3]))
+                outputs = _call(flat, layer, [names[id(t)] for t in tensors])
             names.update(zip(map(id, tf.nest.flatten(node.outputs)), outputs, strict=True))
     return [names[id(tensor)] for tensor in model.outputs]
 
 
-def _call(flat: Flattened, layer: Any, inputs: list[str], size: tuple[int | None, ...]) -> list[str]:
+def _call(flat: Flattened, layer: Any, inputs: list[str]) -> list[str]:
     kind, outputs = type(layer).__name__, inputs
     if hasattr(layer, "layers"):
         outputs = _model(flat, layer, inputs)
@@ -73,8 +73,6 @@ def _call(flat: Flattened, layer: Any, inputs: list[str], size: tuple[int | None
         flat.framing.append(layer)
     elif kind not in ("Identity", "InputLayer", "ActivityRegularization"):
         outputs = [translate_layer(flat.steps, layer, inputs)]
-        if outputs != inputs:
-            absorb_padding(flat.steps, outputs[0], size)
         if layer.weights:
             flat.with_weights.append(layer)
     flat.layers.append((layer.name, set(flat.steps.by_name)))

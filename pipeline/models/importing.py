@@ -3,13 +3,13 @@
 import random
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
+from pipeline.config.schema import Model
 from pipeline.frameworks import keras
 from pipeline.models import heads
 from pipeline.models.conversion import Conversion, convert
 from pipeline.models.flattening import Flattened
-from pipeline.models.input_range import PIXELS, scale_input
+from pipeline.models.input_range import scale_input
 from pipeline.models.pretrained import is_pretrained, untrained_tail
 from stm32_export.errors import Error, did_you_mean
 
@@ -21,59 +21,39 @@ class Imported:
     channels: int
     fixed_size: bool  # it works at `size` only
     pretrained: bool
-    kept_head: bool
     head: tuple[str, ...]  # the layers that start afresh: a new head, or one that was never trained
     notes: tuple[str, ...]  # for the user
 
 
-def load(
-    file: Path,
-    classes: int,
-    input_range: tuple[float, float] = PIXELS,
-    new_head: bool = False,
-    freeze: int | str | None = None,
-    dropout: float = 0.0,
-) -> Imported:
-    """Convert `file`, and check the result against the original. No code in the file is run.
-
-    With no `freeze` or `dropout`, those are as the file has them.
-    """
+def load(keys: Model, classes: int) -> Imported:
+    """Convert `keys.file`, and check the result against the original. No code in the file is run."""
+    assert keys.file
     state = random.getstate()  # both Keras versions draw their layers' seeds from it
     try:
-        conversion = convert(Path(file), input_range)
-        return _adapt(conversion, classes, input_range, new_head, freeze, dropout)
+        return _adapt(convert(keys.file, keys.input_range), keys, classes)
     except Error as error:
-        raise Error(f"Cannot use the model {file}: {error}") from error
+        raise Error(f"Cannot use the model {keys.file}: {error}") from error
     finally:
         random.setstate(state)
 
 
-def _adapt(
-    conversion: Conversion,
-    classes: int,
-    input_range: tuple[float, float],
-    new_head: bool,
-    freeze: int | str | None,
-    dropout: float,
-) -> Imported:
+def _adapt(conversion: Conversion, keys: Model, classes: int) -> Imported:
     flat, steps, size = conversion.flat, conversion.flat.steps, conversion.size
     pretrained = is_pretrained(conversion.model)
     shapes = {layer.name: tuple(layer.output.shape) for layer in conversion.model.layers}
 
-    new, head_notes = heads.fit_head(steps, shapes, classes, new_head)
-    if dropout:
-        heads.set_dropout(steps, dropout)
-    notes = [*_left_out(flat), *head_notes, *scale_input(steps, input_range, pretrained)]
-    notes += _freeze(flat, freeze, pretrained)
+    new, head_notes = heads.fit_head(steps, shapes, classes, keys.head == "new")
+    if keys.dropout:
+        heads.set_dropout(steps, keys.dropout)
+    notes = [*_left_out(flat), *head_notes, *scale_input(steps, keys.input_range, pretrained)]
+    notes += _freeze(flat, keys.freeze, pretrained)
 
     fixed_size = steps.needs_one_size()
     if fixed_size and size is None:
         raise Error("It reshapes an image of unknown size. Give its keras.Input a height and a width.")
     model = steps.assemble((*(size if fixed_size and size else (None, None)), conversion.channels))
     head = dict.fromkeys([*(untrained_tail(model) if pretrained else []), *new])
-    return Imported(
-        model, size, conversion.channels, fixed_size, pretrained, not new, tuple(head), tuple(notes)
-    )
+    return Imported(model, size, conversion.channels, fixed_size, pretrained, tuple(head), tuple(notes))
 
 
 def _left_out(flat: Flattened) -> list[str]:

@@ -33,10 +33,6 @@ _KERAS2_ACTIVATIONS = {
 
 def read(file: Path) -> Any:
     """The file's model, as a Keras 2 or a Keras 3 object. The content counts, not the suffix."""
-    if file.is_dir():
-        raise Error(f"It is a folder, not a .keras or .h5 file. {_FIX}")
-    if not file.exists():
-        raise Error("There is no such file. Check model.file.")
     with TemporaryDirectory() as folder:
         # Keras is given a copy that holds the vetted config, never the user's file.
         if h5py.is_hdf5(file):

@@ -8,7 +8,7 @@ import numpy as np
 from pipeline.frameworks import keras
 from pipeline.models.allow_list import OPERATORS, PORTABLE
 from pipeline.models.model_file import is_keras2, to_numpy
-from pipeline.models.steps import IMAGE, Steps
+from pipeline.models.steps import Steps
 from stm32_export.errors import Error
 
 
@@ -63,29 +63,6 @@ def translate_operator(steps: Steps, name: str, operator: str, operands: list[An
         sign = 1 if isinstance(left, str) else -1
         return _rescaling(steps, name, x, sign, -sign * constant)
     return _rescaling(steps, name, x, constant if operator == "*" else 1 / constant, 0)
-
-
-def absorb_padding(steps: Steps, name: str, padded_size: tuple[int | None, ...]) -> None:
-    """Let a convolution do the ZeroPadding2D before it, where "same" pads alike.
-
-    Keras' MobileNets pad in a layer of its own, which costs a copy of their largest tensor on the chip.
-    """
-    step = steps.by_name[name]
-    if not step.kind.endswith("Conv2D") or step.options["padding"] != "valid" or step.inputs == [IMAGE]:
-        return
-    before, options = steps.by_name[step.inputs[0]], step.options
-    if before.kind != "ZeroPadding2D" or max(options["dilation_rate"]) > 1:
-        return
-    axes = zip(
-        before.options["padding"], options["kernel_size"], options["strides"], padded_size, strict=True
-    )
-    for (start, end), kernel, stride, padded in axes:
-        if padded is None and stride > 1:
-            return
-        total = max(kernel - 1 - ((padded or 0) - start - end - 1) % stride, 0)
-        if (start, end) != (total // 2, total - total // 2):
-            return
-    step.inputs, options["padding"] = list(before.inputs), "same"
 
 
 def _options(layer: Any) -> dict[str, Any]:

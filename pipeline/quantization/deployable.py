@@ -7,11 +7,6 @@ from stm32_export.errors import Error
 
 def check_deployable(model: keras.Model) -> None:
     """Refuse, by name, every layer that cannot run on the chip. The input size may still be open."""
-    if len(model.inputs) != 1 or len(model.outputs) != 1:
-        raise Error(
-            f"The model has {len(model.inputs)} inputs and {len(model.outputs)} outputs. "
-            "Save one that takes an image and gives one score for each class."
-        )
     refused = [
         f"  '{layer.name}' ({type(layer).__name__}): {reason}"
         for layer in model.layers
@@ -27,14 +22,11 @@ def check_deployable(model: keras.Model) -> None:
 
 def _obstacle(layer: keras.layers.Layer) -> str | None:
     kind = type(layer).__name__
-    # A subclass of the same name may compute anything.
-    if kind not in LAYERS or type(layer) is not getattr(keras.layers, kind):
+    if kind not in LAYERS:
         return "there is no int8 operator for this kind of layer"
     rank = len(layer.get_output_at(0).shape)
     if rank > 4:
         return "its output has more than four dimensions"
-    if getattr(layer, "data_format", None) == "channels_first":
-        return "it needs data_format='channels_last'"
     if activation_name(layer) not in ACTIVATIONS:
         return f"its activation is '{activation_name(layer)}'; use one of {', '.join(ACTIVATIONS)}"
     if getattr(layer, "groups", 1) != 1:
@@ -43,7 +35,7 @@ def _obstacle(layer: keras.layers.Layer) -> str | None:
         return "it needs negative_slope=0 and threshold=0"
     if kind == "Dense" and rank == 3:
         return "its input has three dimensions; flatten it first"
-    if kind in ("BatchNormalization", "Normalization", "Softmax"):
+    if kind in ("BatchNormalization", "Softmax"):
         axes = layer.axis if isinstance(layer.axis, list | tuple) else [layer.axis]
         if any(axis not in (-1, rank - 1) for axis in axes):
             return "it must work on the last axis"

@@ -105,14 +105,6 @@ def _batch_norm(layer: Layer, inputs: list[Node], shape: Shape) -> Node:
     return _affine(inputs[0], gain, beta - gain * layer.moving_mean.numpy(), layer.trainable)
 
 
-def _normalization(layer: Layer, inputs: list[Node], shape: Shape) -> Node:
-    mean = np.asarray(layer.mean, np.float64)
-    deviation = np.maximum(np.sqrt(np.asarray(layer.variance, np.float64)), keras.backend.epsilon())
-    if layer.invert:
-        return _affine(inputs[0], deviation, mean)
-    return _affine(inputs[0], 1 / deviation, -mean / deviation)
-
-
 def _relu(layer: Layer, inputs: list[Node], shape: Shape) -> Node:
     return _clamp(inputs[0], math.inf if layer.max_value is None else float(layer.max_value))
 
@@ -143,24 +135,10 @@ def _reshape(layer: Layer, inputs: list[Node], shape: Shape) -> Node:
 ACTIVATIONS: dict[str, Callable[[Node], Node]] = {
     "linear": lambda x: x,
     "relu": _clamp,
-    "relu6": partial(_clamp, ceiling=6),
     "sigmoid": partial(_elementwise, "sigmoid"),
-    "hard_sigmoid": lambda x: _clamp(_affine(x, 0.2, 0.5), 1),  # Keras 2's slope; Keras 3's is 1/6
     "swish": _swish,
     "softmax": partial(_elementwise, "softmax"),
 }
-
-# These change nothing at inference. An Activation's function is applied as any other layer's is.
-_TRANSPARENT = (
-    "Activation",
-    "ActivityRegularization",
-    "AlphaDropout",
-    "Dropout",
-    "GaussianDropout",
-    "GaussianNoise",
-    "Identity",
-    "SpatialDropout2D",
-)
 
 LAYERS: dict[str, Callable[[Layer, list[Node], Shape], Node]] = {
     "Conv2D": _conv,
@@ -168,7 +146,6 @@ LAYERS: dict[str, Callable[[Layer, list[Node], Shape], Node]] = {
     "SeparableConv2D": _separable,
     "Dense": _dense,
     "BatchNormalization": _batch_norm,
-    "Normalization": _normalization,
     "Rescaling": lambda layer, inputs, shape: _affine(inputs[0], layer.scale, layer.offset),
     "ReLU": _relu,
     "Softmax": lambda layer, inputs, shape: Node("softmax", inputs, shape),
@@ -182,5 +159,6 @@ LAYERS: dict[str, Callable[[Layer, list[Node], Shape], Node]] = {
     "ZeroPadding2D": lambda layer, inputs, shape: Node("pad", inputs, shape, margins=layer.padding),
     "Flatten": _reshape,
     "Reshape": _reshape,
-    **dict.fromkeys(_TRANSPARENT, _reshape),
+    # These change nothing at inference. An Activation's function is applied as any other layer's is.
+    **dict.fromkeys(("Activation", "Dropout", "SpatialDropout2D"), _reshape),
 }

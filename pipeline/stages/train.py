@@ -56,15 +56,7 @@ def _first_model(job: Job) -> tuple[keras.Model, tuple[str, ...]]:
     plan, settings = job.plan, job.config.model
     if plan.model:
         return build(plan.model, plan.shape[2], len(plan.classes), plan.width, settings.dropout), ()
-    assert settings.file
-    imported = importing.load(
-        settings.file,
-        len(plan.classes),
-        settings.input_range,
-        settings.head == "new",
-        settings.freeze,
-        settings.dropout,
-    )
+    imported = importing.load(settings, len(plan.classes))
     return imported.model, imported.head
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from pipeline.config.augment import Call
+from pipeline.config.base import Call
 from pipeline.frameworks import keras
 from pipeline.training.checkpoint import State
 from pipeline.training.history import COLUMNS

@@ -68,6 +68,7 @@ def test_zero_is_a_seed():
         ("model: {name: mine.h5}", ["model.file"]),
         ("model: {name: resnet8, file: mine.yaml}", ["model.name is only for a built-in model"]),
         ("model: {freeze: 3}", ["model.freeze is only for"]),
+        ("model: {file: .}", ["model.file", "is a folder", "model.save"]),
         ("model: {file: gone.h5}", ["model.file", "there is no file", "gone.h5"]),
         ("data: {val_fraction: 0.5, test_fraction: 0.5}", ["nothing to train on"]),
         ("target: {board: NUCLEO-F411}", ["target.board", "Did you mean 'NUCLEO-F411RE'?"]),

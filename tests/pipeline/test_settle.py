@@ -49,3 +49,9 @@ def test_auto_chooses_a_smaller_input_when_the_application_leaves_little_ram(lis
     # The 96 KiB board has 10 KiB left, and a 64x64 RGB input alone is 12 KiB.
     plan = settle(Config(target={"board": "NUCLEO-F401RE", "reserve": {"ram_kib": 86}}), listing)
     assert plan.size[0] * plan.size[1] * 3 < 10 * 1024
+
+
+def test_a_time_limit_that_nothing_meets_gives_the_smallest_model_and_says_so(listing, capsys):
+    plan = settle(Config(target={"max_ms": 0.01}), listing)
+    assert (plan.size, plan.width) == ((24, 24), 0.25)
+    assert "No model is within target.max_ms=0.01" in capsys.readouterr().out

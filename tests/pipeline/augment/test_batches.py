@@ -3,7 +3,7 @@ import pytest
 
 from pipeline.augment.batches import Batches
 from pipeline.augment.resolution import Epoch
-from pipeline.config.augment import Call
+from pipeline.config.base import Call
 
 PHOTO = np.random.default_rng(0).integers(0, 256, (36, 60, 3), np.uint8)
 EPOCHS = [Epoch(16, 24, 1), Epoch(16, 24, 1), Epoch(24, 40, 1)]

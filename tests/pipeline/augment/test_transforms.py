@@ -8,7 +8,7 @@ from pipeline.augment.transforms import (
     default_transforms,
     try_transforms,
 )
-from pipeline.config.augment import Call
+from pipeline.config.base import Call
 from stm32_export.errors import Error
 
 COLOUR = np.random.default_rng(0).integers(0, 256, (200, 8, 12, 3), np.uint8)

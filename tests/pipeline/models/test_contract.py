@@ -6,11 +6,11 @@ import pytest
 
 from pipeline.frameworks import keras, tf
 from pipeline.models.build import build, resized
-from pipeline.models.importing import load
 from pipeline.models.names import MODEL_NAMES
 from pipeline.quantization.convert import to_tflite
 from pipeline.quantization.deployable import check_deployable
 from pipeline.quantization.fake_quant import calibrated
+from tests.pipeline.models.loading import load
 
 runtime = pytest.importorskip("tflite_micro.python.tflite_micro.runtime")
 CLASSES = 3
@@ -94,5 +94,5 @@ def test_mobilenet_v3_is_deployable_with_a_new_head_in_place_of_imagenets(tmp_pa
     keras3.applications.MobileNetV3Small((64, 64, 3), alpha=0.35, weights=None).save(tmp_path / "model.keras")
     imported = load(tmp_path / "model.keras", CLASSES)
     check_deployable(imported.model)
-    assert not imported.fixed_size and not imported.kept_head
+    assert not imported.fixed_size and imported.head == ("new_logits",)
     assert imported.model.output_shape == (None, CLASSES)

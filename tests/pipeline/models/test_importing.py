@@ -11,10 +11,10 @@ from pipeline.frameworks import keras as keras2
 from pipeline.frameworks import tf
 from pipeline.models import translation
 from pipeline.models.build import build, deployed, resized, takes
-from pipeline.models.importing import load
 from pipeline.settle import settle
 from stm32_export.errors import Error
 from tests.pipeline.data.samples import class_folders, write
+from tests.pipeline.models.loading import load
 
 either_keras = pytest.mark.parametrize("keras", [keras2, keras3], ids=["keras2", "keras3"])
 either_format = pytest.mark.parametrize("suffix", ["keras", "h5"])
@@ -79,7 +79,7 @@ def test_nested_models_become_one_flat_model_with_the_same_outputs(keras, suffix
     np.testing.assert_allclose(scores(imported), original(IMAGES / 127.5 - 1, training=False), atol=1e-5)
     assert not any(isinstance(layer, keras2.Model) for layer in imported.model.layers)
     assert (imported.size, imported.channels, imported.fixed_size) == ((12, 16), 3, False)
-    assert (imported.kept_head, imported.pretrained, imported.head) == (True, True, ())
+    assert (imported.pretrained, imported.head) == (True, ())
     assert deployed(imported.model, (7, 9)).output_shape == (None, 3)
     assert any("'flip'" in note and "dropped" in note for note in imported.notes)
     assert capsys.readouterr().out == ""
@@ -129,7 +129,7 @@ def test_a_flatten_fixes_the_size_unless_it_follows_global_pooling(save):
     assert flat.fixed_size and flat.model.input_shape == (None, 12, 16, 3)
     head = [layers.GlobalAveragePooling2D(keepdims=True), layers.Conv2D(3, 1), layers.Flatten()]
     pooled = load(save(small(keras3, *head)), 3)
-    assert not pooled.fixed_size and pooled.kept_head
+    assert not pooled.fixed_size and not pooled.head
     assert takes(pooled.model, (3, 40)) and not takes(pooled.model, (2, 40))
 
 
@@ -149,19 +149,11 @@ def test_an_input_without_a_channel_axis_is_gray(save):
     np.testing.assert_allclose(imported.model(IMAGES[..., :1]), original(IMAGES[..., 0]), atol=1e-3)
 
 
-@pytest.mark.parametrize(("padding", "absorbed"), [(((0, 1), (0, 1)), True), (1, False)])
-def test_padding_moves_into_a_convolution_only_where_same_pads_alike(padding, absorbed, save):
-    image = keras3.Input((12, 16, 3))
-    x = keras3.layers.Conv2D(4, 3, strides=2)(keras3.layers.ZeroPadding2D(padding, name="pad")(image))
-    model = load(save(keras3.Model(image, x)), 3).model
-    assert ("pad" not in [layer.name for layer in model.layers]) == absorbed
-
-
-@pytest.mark.parametrize(("classes", "new_head"), [(5, False), (3, True)])
-def test_a_new_head_replaces_the_last_layer_only(classes, new_head, save):
+@pytest.mark.parametrize(("classes", "head"), [(5, "auto"), (3, "new")])
+def test_a_new_head_replaces_the_last_layer_only(classes, head, save):
     original = as_if_trained(classifier(keras3))
-    imported = load(save(original), classes, new_head=new_head)
-    assert (imported.kept_head, imported.pretrained, imported.head) == (False, True, ("new_logits",))
+    imported = load(save(original), classes, head=head)
+    assert (imported.pretrained, imported.head) == (True, ("new_logits",))
     assert imported.model.output_shape == (None, classes)
     assert [layer.name for layer in imported.model.layers if layer.weights] == [
         "conv",
@@ -188,7 +180,7 @@ def test_one_output_serves_two_classes(activation, save):
     original = as_if_trained(classifier(keras3, 1, activation))
     imported = load(save(original), 2)
     second = original(IMAGES) if activation else tf.sigmoid(original(IMAGES))
-    assert imported.kept_head
+    assert not imported.head
     np.testing.assert_allclose(scores(imported), np.hstack([1 - second, second]), atol=1e-6)
 
 
@@ -251,7 +243,7 @@ def test_an_untrained_head_on_a_trained_backbone_counts_as_new(save):
     original = classifier(keras3)
     as_if_trained(keras3.Sequential(original.layers[:3]))
     imported = load(save(original), 3)
-    assert (imported.pretrained, imported.kept_head, imported.head) == (True, True, ("hidden", "out"))
+    assert (imported.pretrained, imported.head) == (True, ("hidden", "out"))
 
 
 def test_an_earlier_runs_model_loads_at_any_size_and_again_after_that(save):
@@ -304,8 +296,8 @@ def test_an_input_range_that_the_model_was_not_trained_on_is_pointed_out(white, 
     original = as_if_trained(keras3.Sequential([keras3.Input((12, 16, 3)), *body]))
     original(IMAGES / 255 * white, training=True)
     file = save(original)
-    assert not any("input_range" in note for note in load(file, 3, (0, white)).notes)
-    assert any(advice in note for note in load(file, 3, (0, 256 - white)).notes)
+    assert not any("input_range" in note for note in load(file, 3, input_range=(0, white)).notes)
+    assert any(advice in note for note in load(file, 3, input_range=(0, 256 - white)).notes)
 
 
 @either_keras

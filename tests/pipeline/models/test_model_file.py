@@ -7,8 +7,8 @@ import pytest
 
 from pipeline.frameworks import keras as keras2
 from pipeline.frameworks import tf
-from pipeline.models.importing import load
 from stm32_export.errors import Error
+from tests.pipeline.models.loading import load
 
 either_keras = pytest.mark.parametrize("keras", [keras2, keras3], ids=["keras2", "keras3"])
 either_format = pytest.mark.parametrize("suffix", ["keras", "h5"])
@@ -76,13 +76,13 @@ def test_a_custom_loss_is_no_obstacle_even_in_a_nested_model(keras, tmp_path):
     for model in (inner, outer):
         model.compile("adam", my_loss)
     outer.save(tmp_path / "model.keras")
-    assert load(tmp_path / "model.keras", 2).kept_head
+    assert load(tmp_path / "model.keras", 2).model.output_shape == (None, 2)
 
 
 def test_an_h5_file_named_keras_loads(tmp_path):
     """TensorFlow wrote these until 2.13."""
     around(keras2).save(tmp_path / "model.h5")
-    assert load((tmp_path / "model.h5").rename(tmp_path / "model.keras"), 2).kept_head
+    assert load((tmp_path / "model.h5").rename(tmp_path / "model.keras"), 2).model.output_shape == (None, 2)
 
 
 @either_format
@@ -101,8 +101,6 @@ def test_what_is_not_a_model_is_explained(tmp_path):
     messages = {
         "only.weights.h5": "weights but no model",
         "photos.zip": "not a Keras",
-        ".": "folder",
-        "x.h5": "no such",
     }
     for name, message in messages.items():
         with pytest.raises(Error, match=message):

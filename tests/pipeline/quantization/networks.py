@@ -22,7 +22,7 @@ def network(body, shape=SHAPE):
     model = keras.Model(image, body(image))
     rng = np.random.default_rng(0)
     for layer in model.layers:
-        for weight in [] if isinstance(layer, layers.Normalization) else layer.weights:
+        for weight in layer.weights:
             if "kernel" in weight.name:
                 fan_in = np.prod(weight.shape[: 2 if "depthwise_kernel" in weight.name else -1])
                 weight.assign(rng.normal(0, 1.3 / np.sqrt(fan_in), weight.shape))
@@ -88,14 +88,14 @@ def excited(x):
     x = stem(x, layers.Activation("swish"))
     gate = chain(x, layers.GlobalAveragePooling2D(), layers.Dense(8, "sigmoid"))
     x = layers.Multiply()([gate, x])
-    gate = chain(x, layers.GlobalMaxPooling2D(), layers.Reshape((1, 1, 8)), layers.Dense(8, "hard_sigmoid"))
+    gate = chain(x, layers.GlobalMaxPooling2D(), layers.Reshape((1, 1, 8)), layers.Dense(8), hard_sigmoid)
     return head(layers.Multiply()([x, gate]))
 
 
 def tutorial(x):
     return chain(
         x,
-        layers.Normalization(mean=[120, 110, 100], variance=[3600, 3000, 4000]),
+        layers.Rescaling([1 / 60, 1 / 55, 1 / 63], [-2, -2, -1.6]),
         layers.Conv2D(8, (3, 2), activation="relu"),
         layers.BatchNormalization(),
         layers.MaxPooling2D(),

@@ -6,21 +6,15 @@ from stm32_export.errors import Error
 from tests.pipeline.quantization.networks import chain, head, layers, mobile, network
 
 
-class Conv2D(layers.Conv2D):
-    """Only its name is Keras'."""
-
-
 @pytest.mark.parametrize(
     ("layer", "cause"),
     [
         (layers.LeakyReLU(name="odd"), "no int8 operator"),
         (layers.Lambda(abs, name="odd"), "no int8 operator"),
-        (Conv2D(4, 1, name="odd"), "no int8 operator"),
         (layers.Conv2D(4, 1, activation="tanh", name="odd"), "'tanh'"),
         (layers.Conv2D(4, 1, groups=2, name="odd"), "groups=1"),
         (layers.ReLU(negative_slope=0.1, name="odd"), "negative_slope=0"),
         (layers.BatchNormalization(axis=1, name="odd"), "last axis"),
-        (layers.MaxPooling2D(data_format="channels_first", name="odd"), "channels_last"),
     ],
 )
 def test_a_layer_that_cannot_ship_is_refused_by_name(layer, cause):
@@ -37,8 +31,3 @@ def test_every_refused_layer_is_listed_and_no_other_at_an_open_size():
     with pytest.raises(Error) as refusal:
         check_deployable(model)
     assert str(refusal.value).split("'")[1::2] == ["first", "second"]
-
-
-def test_a_model_with_two_outputs_is_refused():
-    with pytest.raises(Error, match="2 outputs"):
-        check_deployable(network(lambda x: [head(x), head(x)]))

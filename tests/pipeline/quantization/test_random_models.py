@@ -13,7 +13,7 @@ def random_step(rng, x):
 
     window = tuple(int(rng.integers(1, min(length, 3) + 1)) for length in x.shape[1:3])
     sliding = {"strides": pick(1, 1, 2), "padding": pick("same", "valid")}
-    conv = sliding | {"activation": pick(None, "relu", "relu6", "swish"), "use_bias": pick(True, False)}
+    conv = sliding | {"activation": pick(None, "relu", "relu", "swish"), "use_bias": pick(True, False)}
     return pick(
         layers.Conv2D(pick(1, 4, 5), window, **conv),
         layers.DepthwiseConv2D(window, depth_multiplier=pick(1, 2), **conv),

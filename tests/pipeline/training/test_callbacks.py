@@ -2,7 +2,7 @@ import keras as keras3
 import numpy as np
 import pytest
 
-from pipeline.config.augment import Call
+from pipeline.config.base import Call
 from pipeline.frameworks import keras
 from pipeline.training.callbacks import build_callbacks, check_callbacks
 from stm32_export.errors import Error
