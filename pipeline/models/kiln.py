@@ -15,10 +15,12 @@ from pipeline.models.resnet import residual
 
 
 def _kiln(x: tf.Tensor, width: float, stem: list[tuple[int, int]], channels: int, blocks: int) -> tf.Tensor:
+    # oneDNN's BatchNorm is several times slower unless the channels fill its vectors of 8.
+    multiple = 8 if width >= 0.5 else 4
     for number, (filters, stride) in enumerate(stem, 1):
-        x = conv_bn(x, f"stem{number}", scaled(filters, width), stride=stride)
+        x = conv_bn(x, f"stem{number}", scaled(filters, width, multiple), stride=stride)
     x = residual(x, "middle", x.shape[-1])
-    x = conv_bn(x, "widen", scaled(channels, width), activation=None)
+    x = conv_bn(x, "widen", scaled(channels, width, multiple), activation=None)
     x = keras.layers.MaxPooling2D(2, padding="same", name="shrink")(x)
     for number in range(1, blocks + 1):
         x = inverted_residual(x, f"block{number}", x.shape[-1], stride=1, expansion=2)
@@ -27,4 +29,4 @@ def _kiln(x: tf.Tensor, width: float, stem: list[tuple[int, int]], channels: int
 
 kiln4 = partial(_kiln, stem=[(16, 1), (32, 2)], channels=48, blocks=3)
 kiln8 = partial(_kiln, stem=[(16, 2), (32, 2)], channels=56, blocks=3)
-kiln16 = partial(_kiln, stem=[(12, 2), (24, 2), (36, 2)], channels=56, blocks=4)
+kiln16 = partial(_kiln, stem=[(16, 2), (32, 2), (32, 2)], channels=56, blocks=4)
