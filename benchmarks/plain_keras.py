@@ -22,21 +22,28 @@ _BATCH, _WARM_UP_STEPS = 64, 5
 
 
 class _Clock(keras.callbacks.Callback):
-    """Times the steps apart from the rest, since `fit` can idle after the last one."""
+    """Counts the steps and the validation alone, since `fit` can idle after the last step."""
 
     def __init__(self, accuracy: float, seconds: float) -> None:
         super().__init__()
-        self._goal, self._limit, self._started = accuracy, seconds, time.monotonic()
+        self._goal, self._limit, self._elapsed = accuracy, seconds, 0.0
         self.epochs: list[dict[str, float]] = []
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        self._ends: list[float] = []
+        self._ends = [time.monotonic()]
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         self._ends.append(time.monotonic())
 
+    def on_test_batch_begin(self, batch: int, logs: Any = None) -> None:
+        self._test_started = time.monotonic()
+
+    def on_test_batch_end(self, batch: int, logs: Any = None) -> None:
+        self._elapsed += time.monotonic() - self._test_started
+
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        elapsed, accuracy = time.monotonic() - self._started, logs["val_accuracy"]
+        self._elapsed += self._ends[-1] - self._ends[0]
+        elapsed, accuracy = self._elapsed, logs["val_accuracy"]
         rate = _BATCH / np.diff(self._ends[_WARM_UP_STEPS:]).mean()
         self.epochs.append({"elapsed": elapsed, "val_accuracy": accuracy, "images_a_second": rate})
         self.model.stop_training = accuracy >= self._goal or elapsed >= self._limit

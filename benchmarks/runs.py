@@ -1,5 +1,6 @@
 """Running a command in a process of its own, so that its time and memory are its own."""
 
+import csv
 import json
 import os
 import subprocess
@@ -36,3 +37,8 @@ def tinykiln(stage: str, run: Path, *options: str) -> Measured:
 
 def record(run: Path, stage: str) -> dict[str, Any]:
     return json.loads((run / stage / "stage.json").read_bytes())
+
+
+def history(run: Path) -> list[dict[str, float]]:
+    with (run / "train" / "history.csv").open() as file:
+        return [{name: float(value) for name, value in row.items()} for row in csv.DictReader(file)]

@@ -4,14 +4,13 @@ python -m benchmarks.training [DATA] [--config FILE] [--accuracy 0.8] [--patienc
 """
 
 import argparse
-import csv
 import json
 from itertools import accumulate
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
 
-from benchmarks.runs import measure, record, tinykiln
+from benchmarks.runs import history, measure, record, tinykiln
 
 _PLAIN_EPOCH_IMAGES = 50_000
 
@@ -21,13 +20,12 @@ def compare(run: Path, options: list[str], accuracy: float, patience: float) -> 
     ours = tinykiln("train", run)
     after = tinykiln("export-tflite", run)
     trained = record(run, "train")["results"]
-    with (run / "train" / "history.csv").open() as file:
-        history = list(csv.DictReader(file))
-    ends = accumulate(float(row["seconds"]) for row in history)
+    rows = history(run)
+    ends = accumulate(row["seconds"] for row in rows)
     ours_to_goal = next(
-        (end for end, row in zip(ends, history, strict=True) if float(row["val_accuracy"]) >= accuracy), None
+        (end for end, row in zip(ends, rows, strict=True) if row["val_accuracy"] >= accuracy), None
     )
-    images = len(history) * sum(record(run, "data")["results"]["counts"]["train"].values())
+    images = len(rows) * sum(record(run, "data")["results"]["counts"]["train"].values())
 
     plain = measure(
         "-m", "benchmarks.plain_keras", run / "data", accuracy, patience * (ours_to_goal or ours.seconds)
