@@ -1,13 +1,13 @@
 import re
 import subprocess
 
-import flatbuffers
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 from stm32_export.firmware.host import build_for_host
 from stm32_export.tflite import _OPERATORS as WRITTEN
 from stm32_export.tflite_micro import write_project_files
+from tests.stm32_export.codegen.builder import Builder
 
 LABELS = ['12" pizza', "l'été", "a*/b", "what??/", "<b>", "end\\", "é1\n2"]
 
@@ -47,17 +47,14 @@ int main(void)
 
 
 def outline(used, channels=3, field="builtinCode"):
-    """A file with an input and operators, and no more. Its table lists an operator that it does not use."""
-    model, graph, tensor = schema.ModelT(), schema.SubGraphT(), schema.TensorT()
-    tensor.shape = [1, 24, 40, channels]
-    graph.tensors, graph.inputs = [tensor], [0]
-    graph.operators = [schema.OperatorT(opcodeIndex=index) for index in range(len(used))]
+    """A chain of bare operators. Its table has their codes in `field` alone, and one that it does not use."""
+    builder = Builder((1, 24, 40, channels))
+    x = builder.input
+    for kind in used:
+        x = builder.operator(kind, [x], builder.like(x, x.shape))
     codes = [getattr(schema.BuiltinOperator, name) for name in [*used, "DEQUANTIZE"]]
-    model.operatorCodes = [schema.OperatorCodeT(**{field: code}) for code in codes]
-    model.subgraphs = [graph]
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output())
+    builder.model.operatorCodes = [schema.OperatorCodeT(**{field: code}) for code in codes]
+    return builder.finish(x)
 
 
 @pytest.mark.parametrize("field", ["builtinCode", "deprecatedBuiltinCode"])

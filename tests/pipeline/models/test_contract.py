@@ -94,5 +94,5 @@ def test_mobilenet_v3_is_deployable_with_a_new_head_in_place_of_imagenets(tmp_pa
     keras3.applications.MobileNetV3Small((64, 64, 3), alpha=0.35, weights=None).save(tmp_path / "model.keras")
     imported = load(tmp_path / "model.keras", CLASSES)
     check_deployable(imported.model)
-    assert not imported.fixed_size and imported.head == ("new_logits",)
+    assert not imported.fixed_size and imported.head == ("new_pool", "new_logits")
     assert imported.model.output_shape == (None, CLASSES)
