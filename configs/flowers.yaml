@@ -2,7 +2,7 @@
 #
 #   make CONFIG=configs/flowers.yaml DATA=flower_photos RUN=runs/flowers
 #
-# Untuned, and its result is not measured: see docs/benchmarks-training.md.
+# 90.6% in int8, in 16 minutes on 2 cores: see docs/benchmarks-training.md.
 # The data is TensorFlow's flower_photos (CC BY 2.0), a folder for each class:
 # https://storage.googleapis.com/download.tensorflow.org/example_images/flower_photos.tgz
 
@@ -11,15 +11,15 @@ input: {size: [128, 128], resize: crop}
 data: {val_fraction: 0.05}
 augment:
   transforms:
-    - Reframe: {zoom: [0.45, 1]}
+    - Reframe: {zoom: [0.35, 1]}
     - HorizontalFlip
     - RandomRotate90: {p: 0.3}
     - RandomBrightnessContrast: {brightness_limit: 0.12, contrast_limit: 0.25, p: 0.8}
-  resolution: {sizes: [[64, 64], [96, 96]], full_size_from: 0.7}
-  mixup: 0.2
-  cutmix: 0.5
+  start_strength: 1
+  resolution: {sizes: [[64, 64], [64, 64], [96, 96]], full_size_from: 0.88}
+  mixup: 0.1
 train:
-  epochs: 160
+  epochs: 260
   batch_size: 64
-  optimizer: {name: muon, learning_rate: 0.05}
+  optimizer: {name: muon, learning_rate: 0.04}
   checkpoint: {keep: last}
