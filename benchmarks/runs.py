@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
 
@@ -17,16 +18,19 @@ class Measured(NamedTuple):
 
 
 def measure(*arguments: object) -> Measured:
-    """Runs Python with `arguments`."""
-    started = time.monotonic()
-    with subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, text=True
-    ) as process:
+    """Runs Python with `arguments`. Its stderr, which TensorFlow fills, is shown only if it fails."""
+    started, command = time.monotonic(), [sys.executable, *map(str, arguments)]
+    with (
+        TemporaryFile("w+") as errors,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as process,
+    ):
         assert process.stdout
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(os.waitstatus_to_exitcode(status))
+        if status:
+            errors.seek(0)
+            sys.stderr.write(errors.read())
+            sys.exit(os.waitstatus_to_exitcode(status))
     unit = 1 if sys.platform == "darwin" else 2**10
     return Measured(output, time.monotonic() - started, usage.ru_maxrss * unit / 2**20)
 
