@@ -2,13 +2,15 @@
 #
 #   make CONFIG=configs/cifar10-fast.yaml DATA=cifar10 RUN=runs/cifar10-fast
 #
-# 86.4% in int8, in 13 minutes on 2 cores: see docs/benchmarks-training.md.
+# 86.0% in int8, in 7 minutes on 2 cores: see docs/benchmarks-training.md.
 # The data is CIFAR-10 (https://www.cs.toronto.edu/~kriz/cifar.html), as cifar10/{train,test}/CLASS/*.png
 # or as an .npz of keras.datasets.cifar10: docs/data.md has both layouts.
 
 model: {name: resnet8}
 input: {size: [32, 32], resize: crop}
 data: {val_fraction: 0.02}
+augment:
+  resolution: {full_size_from: 0.7}
 train:
   epochs: 13
   batch_size: 128
