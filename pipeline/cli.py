@@ -90,7 +90,7 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     (folder / "photos").mkdir(parents=True, exist_ok=True)
     config.write_bytes(package_files("pipeline.config").joinpath("starter.yaml").read_bytes())
     print(f"Wrote {config}. Put a folder of photos for each class in {folder / 'photos'}, then:")
-    print(f"  tinykiln run --config {shlex.quote(str(config))}")
+    print(f"  {shlex.join([sys.argv[0], 'run', '--config', str(config)])}")  # it may not be on the PATH
 
 
 @app.command()

@@ -51,7 +51,7 @@ def print_results(prepared: Prepared, goal: str) -> None:
             print()
             print_table(table)
     if stale := [name for name in STAGES if folder.record(name) and not prepared.is_current(name)]:
-        print(f"\nStill from earlier settings or data: {', '.join(stale)}")
+        print(f"\nOut of date until made again: {', '.join(stale)}")
 
 
 def _accuracies(done: dict[str, Any]) -> list[tuple[str, ...]]:

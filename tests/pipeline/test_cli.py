@@ -103,6 +103,13 @@ def test_init_writes_a_config_whose_examples_are_valid_too(tinykiln):
     assert "\n  epochs: 30" in config.read_text()
 
 
+def test_init_gives_the_next_command_as_this_one_was_called(project, monkeypatch, capfd):
+    monkeypatch.setattr(sys, "argv", [".venv/bin/tinykiln", "init", "my bins"])
+    with pytest.raises(SystemExit):
+        main()
+    assert capfd.readouterr().out.endswith("  .venv/bin/tinykiln run --config 'my bins/config.yaml'\n")
+
+
 def test_boards_lists_memory_and_core(tinykiln):
     assert re.search(r"NUCLEO-F401RE +STM32F401RE +Cortex-M4 +84 +512 +96 +96\n", tinykiln("boards")[1])
 

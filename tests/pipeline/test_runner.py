@@ -127,7 +127,7 @@ def test_a_model_that_came_out_otherwise_is_exported_again(finished):
 
 def test_later_stages_left_from_earlier_settings_are_named(finished, capsys):
     run("firmware", set=["target.compiler=gcc"])
-    assert "Still from earlier settings or data: evaluate, report" in capsys.readouterr().out
+    assert "Out of date until made again: evaluate, report" in capsys.readouterr().out
 
 
 def test_options_are_remembered_and_printed_in_any_working_folder(project, monkeypatch, capsys):
