@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict
+from dataclasses import MISSING, fields
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -24,8 +24,13 @@ def digest(value: Any) -> str:
 
 def fingerprints(config: Config, plan: Plan, photos: str) -> dict[str, str]:
     """One for each stage. `photos` is the digest of the data's listing."""
-    # Defaults are left out, so that a release with a new key retrains nobody's model.
-    values: Any = config.model_dump(exclude_defaults=True) | {"plan": asdict(plan), "photos": photos}
+    # Defaults are left out, so that a release with a new key or a new field retrains nobody's model.
+    planned = {
+        field.name: getattr(plan, field.name)
+        for field in fields(plan)
+        if field.default is MISSING or getattr(plan, field.name) != field.default
+    }
+    values: Any = config.model_dump(exclude_defaults=True) | {"plan": planned, "photos": photos}
     for section, key in (name.split(".") for name in UNREAD_KEYS):
         values.get(section, {}).pop(key, None)
 
