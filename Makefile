@@ -35,7 +35,7 @@ R    := $(or $(link),$(run))
 # The stamp's name changes with the requirements and the checkout's place, not with their dates.
 VENV := .venv/installed-$(firstword $(shell pwd -P | cat - pyproject.toml constraints.txt | cksum))
 PY   := .venv/bin/python
-STEP := $(PY) -m pipeline.make_steps --run=$(call quote,$(run))
+STEP := $(PY) -m pipeline.commands.make_steps --run=$(call quote,$(run))
 
 # ---- The stage graph ----
 

@@ -1,6 +1,6 @@
 """From a folder of labelled photos to an int8 classifier that fits and runs on an STM32."""
 
-from pipeline.api import compile, predict, run
+from pipeline.commands.api import compile, predict, run
 from stm32_export.errors import Error
 
 __all__ = ["Error", "compile", "predict", "run"]

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.runs import record, tinykiln
 from pipeline.data.store import load_split
-from pipeline.inference import tflite_scores
+from pipeline.scoring.inference import tflite_scores
 
 RECIPE = ["model.name=resnet8", "train.epochs=5", "train.checkpoint.keep=last"]
 # Each adds one thing to the one before.

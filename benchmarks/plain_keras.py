@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.data.resizing import resize
+from pipeline.backend.frameworks import keras
 from pipeline.data.store import load_split
-from pipeline.frameworks import keras
-from pipeline.models.build import build
+from pipeline.inputs.image.resizing import resize
+from pipeline.models.zoo.build import build
 
 _BATCH, _WARM_UP_STEPS = 64, 5
 

@@ -36,7 +36,7 @@ def measure(*arguments: object) -> Measured:
 
 
 def tinykiln(stage: str, run: Path, *options: str) -> Measured:
-    return measure("-c", "from pipeline.cli import main; main()", stage, f"--run={run}", *options)
+    return measure("-c", "from pipeline.commands.cli import main; main()", stage, f"--run={run}", *options)
 
 
 def record(run: Path, stage: str) -> dict[str, Any]:

@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 
+from stm32_export.cores import CORES
 from stm32_export.errors import Error, did_you_mean
 
 KIB = 1024
-CORES = {"m0plus": "Cortex-M0+", "m4": "Cortex-M4", "m7": "Cortex-M7", "m33": "Cortex-M33"}
-
-# Assumed, not measured: loads and taken branches cost more than a cycle, and the M7 issues two at once.
-_CYCLES_AN_INSTRUCTION = {"m0plus": 1.5, "m4": 1.5, "m7": 1.0, "m33": 1.3}
 
 
 @dataclass(frozen=True)
@@ -24,7 +21,7 @@ class Board:
     flash_address: int = 0x0800_0000
 
     def estimated_ms(self, instructions: int) -> float:
-        return instructions * _CYCLES_AN_INSTRUCTION[self.core] / (self.mhz * 1000)
+        return instructions * CORES[self.core].cycles_an_instruction / (self.mhz * 1000)
 
 
 BOARDS = {

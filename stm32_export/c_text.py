@@ -36,8 +36,7 @@ def templates_in(folder: Path, **filters: Callable[..., str]) -> Environment:
     return templates
 
 
-_TEMPLATES = templates_in(Path(__file__).parent / "templates", c_string=c_string, c_bytes=c_bytes)
-
-
-def write_from_template(template: str, file: Path, **values: Any) -> None:
-    file.write_text(_TEMPLATES.get_template(f"{template}.j2").render(values), "ascii", newline="\n")
+def write_from_template(templates: Path, file: Path, **values: Any) -> None:
+    """Writes `file` from the template of its name in the folder `templates`."""
+    template = templates_in(templates, c_string=c_string, c_bytes=c_bytes).get_template(f"{file.name}.j2")
+    file.write_text(template.render(values), "ascii", newline="\n")

@@ -21,7 +21,7 @@ def write_project_files(tflite: bytes, labels: Sequence[str], resize: str, out: 
     _, height, width, channels = graph.input.shape
     for file in _FILES:
         write_from_template(
-            file,
+            Path(__file__).parent / "templates",
             out / file,
             tflite=tflite,
             methods=sorted({_resolver_method(operator.kind) for operator in graph.operators}),

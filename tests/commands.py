@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 ROOT = Path(__file__).parents[1]
-TINYKILN = [sys.executable, "-P", "-c", "from pipeline.cli import main; main()"]
+TINYKILN = [sys.executable, "-P", "-c", "from pipeline.commands.cli import main; main()"]
 
 needs_make = pytest.mark.skipif(not shutil.which("make"), reason="needs make")
 

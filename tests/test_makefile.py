@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from pipeline.graph import STAGES
+from pipeline.runs.graph import STAGES
 from tests.commands import ROOT, call, needs_make
 from tests.light import stages
 

@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from pipeline.run_folder import RunFolder
-from pipeline.settings import Options
+from pipeline.runs.run_folder import RunFolder
+from pipeline.runs.settings import Options
 from tests.commands import ROOT, call, needs_make, write_photos
 
 QUICK = "model.name=resnet8 model.width=0.25 input.size=[16,16] train.epochs=1 quantize.epochs=0"

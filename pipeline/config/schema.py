@@ -8,7 +8,7 @@ from pipeline.config.augment import Augment
 from pipeline.config.base import MAX_SIDE, MIN_SIDE, Section, UserPath
 from pipeline.config.target import Target
 from pipeline.config.training import Quantize, Train
-from pipeline.models.names import MODEL_NAMES
+from pipeline.models.zoo.names import MODEL_NAMES
 from stm32_export.errors import did_you_mean
 
 NAMED_MODEL_KEYS = ("name", "width")

@@ -68,7 +68,7 @@ def scan(path: Path | None, cache: Path | None = None, run: Path | None = None) 
 
 def native_format(listing: Listing) -> tuple[tuple[int, int], str]:
     """The typical height and width of the images, and `gray` if none that we look at has colour."""
-    from pipeline.data.images import Unreadable, peek
+    from pipeline.inputs.image.files import Unreadable, peek
 
     # Picked by content, so that the names and the order of the files do not matter.
     picked = sorted(listing.entries, key=lambda entry: entry.digest or "~")[:_PEEKED_IMAGES]

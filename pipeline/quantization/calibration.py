@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pipeline.frameworks import tf
+from pipeline.backend.frameworks import tf
 from pipeline.quantization.graph import Node, count_readers, in_order
 from pipeline.quantization.operators import compute
 from stm32_export.errors import Error

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from pipeline.frameworks import keras
+from pipeline.backend.frameworks import keras
 from pipeline.quantization.calibration import KEEP_GRID
 from pipeline.quantization.fake_quant import Quantized
 from pipeline.quantization.graph import WEIGHTED, Node, in_order

@@ -1,6 +1,6 @@
 """Which models can become int8 operators, decided before any training."""
 
-from pipeline.frameworks import keras
+from pipeline.backend.frameworks import keras
 from pipeline.quantization.lowering import ACTIVATIONS, LAYERS, activation_name
 from stm32_export.errors import Error
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.frameworks import keras, tf, tfmot
+from pipeline.backend.frameworks import keras, tf, tfmot
 from pipeline.quantization.calibration import KEEP_GRID, align_concatenations, calibrate
 from pipeline.quantization.deployable import check_deployable
 from pipeline.quantization.folding import fold

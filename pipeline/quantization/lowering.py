@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pipeline.frameworks import keras
+from pipeline.backend.frameworks import keras
 from pipeline.quantization.graph import Node, as_conv, reshaped
 
 Layer: TypeAlias = keras.layers.Layer

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable, Sequence
 
-from pipeline.frameworks import tf
+from pipeline.backend.frameworks import tf
+from pipeline.backend.strided_pointwise import convolution
 from pipeline.quantization.graph import WEIGHTED, Node
-from pipeline.strided_pointwise import convolution
 
 
 def compute(node: Node, inputs: Sequence[tf.Tensor], kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:

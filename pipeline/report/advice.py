@@ -8,8 +8,8 @@ from statistics import median
 import numpy as np
 
 from pipeline.config.training import Quantize
-from pipeline.metrics import accuracy
 from pipeline.report.facts import Facts
+from pipeline.scoring.metrics import accuracy
 from stm32_export.fit import kib
 
 _GOOD = 0.95  # above this, accuracy is not what to work on

@@ -6,7 +6,7 @@ from pipeline.report import curves
 from pipeline.report.advice import advise
 from pipeline.report.facts import Facts
 from pipeline.report.mistakes import Mistake, matrix_classes
-from stm32_export.boards import CORES
+from stm32_export.cores import CORES
 from stm32_export.fit import kib
 
 _ACCURACIES = ["accuracy", "val_accuracy_live", "val_accuracy"]
@@ -29,7 +29,7 @@ def render(facts: Facts, mistakes: list[Mistake]) -> str:
     }
     return environment.get_template("page.html").render(
         run=facts,
-        core=CORES[facts.firmware["board"]["core"]],
+        core=CORES[facts.firmware["board"]["core"]].title,
         charts=charts,
         plot=curves,
         shown_classes=matrix_classes(facts.evaluate["confusion"]),

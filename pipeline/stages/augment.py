@@ -3,13 +3,13 @@
 from dataclasses import asdict
 from typing import Any
 
-from pipeline.augment.preview import write_preview
-from pipeline.augment.resolution import plan_epochs
-from pipeline.augment.transforms import try_transforms
 from pipeline.data.store import load_split
-from pipeline.job import Job
+from pipeline.inputs.image.preview import write_preview
+from pipeline.inputs.image.transforms import try_transforms
+from pipeline.runs.job import Job
 from pipeline.training.defaults import default_batch_size, default_epochs
-from pipeline.training.inputs import plain_images, training_batches
+from pipeline.training.resolution import plan_epochs
+from pipeline.training.samples import plain_images, training_batches
 
 _SAMPLES = 10
 

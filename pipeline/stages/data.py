@@ -3,10 +3,10 @@
 from typing import Any
 
 from pipeline.data.checks import count_table
-from pipeline.data.decoding import Framing, training_size
 from pipeline.data.listing import native_format, scan
-from pipeline.data.preparing import prepare
-from pipeline.job import Job
+from pipeline.inputs.image.decoding import Framing, training_size
+from pipeline.inputs.image.storing import prepare
+from pipeline.runs.job import Job
 
 
 def run(job: Job) -> dict[str, Any]:

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from pipeline.commands.table import print_table
 from pipeline.data.store import load_split
-from pipeline.job import Job
-from pipeline.table import print_table
-from stm32_export.boards import CORES, KIB, Board
+from pipeline.runs.job import Job
+from stm32_export.boards import KIB, Board
+from stm32_export.cores import CORES
 from stm32_export.errors import Error
-from stm32_export.firmware.emulator import MACHINES, emulate
+from stm32_export.firmware.emulator import emulate, emulated_board
 from stm32_export.firmware.host import run_on_host
 from stm32_export.firmware.vectors import sample_inputs
 from stm32_export.firmware.verdict import boot, runs_on_stm32f405
@@ -20,7 +21,7 @@ _HARNESS_BYTES = 160 * KIB  # its stack and its records
 def run(job: Job) -> dict[str, Any]:
     linked, c_dir = job.results("firmware"), job.run / "export-c"
     board = Board(**linked["board"])
-    machine = MACHINES[board.core].board
+    machine = emulated_board(board.core)
     if max(linked["flash_bytes"], linked["ram_bytes"]) + _HARNESS_BYTES > machine.ram_kib * KIB:
         raise Error("The model is too large for QEMU's 4 MiB of flash and of RAM. Use a smaller one.")
 
@@ -67,7 +68,7 @@ def _print(results: dict[str, Any], board: Board) -> None:
         share = count / results["instructions"]
         rows.append((str(index), layer["operator"], f"{layer['macs']:,}", f"{count:,}", f"{share:.1%}"))
     print_table(rows)
-    print(f"On an emulated {CORES[board.core]}, all {results['images']} images gave the host's bytes.")
+    print(f"On an emulated {CORES[board.core].title}, all {results['images']} images gave the host's bytes.")
     if results["self_test"]:
         print("firmware.bin itself passed its self-test on an emulated STM32F405.")
     stack, milliseconds = kib(results["stack_bytes"]), results["estimated_ms"]

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from pipeline.data.store import load_split
-from pipeline.inference import onnx_scores, tflite_scores
-from pipeline.job import Job
-from pipeline.metrics import accuracy, by_class
+from pipeline.runs.job import Job
+from pipeline.scoring.inference import onnx_scores, tflite_scores
+from pipeline.scoring.metrics import accuracy, by_class
 
 
 def run(job: Job) -> dict:

@@ -3,9 +3,9 @@
 from dataclasses import asdict
 from typing import Any
 
-from pipeline.job import Job
-from stm32_export.camera import write_camera
+from pipeline.runs.job import Job
 from stm32_export.codegen.compiler import compile_model
+from stm32_export.frontends.camera.writer import write_camera
 
 
 def run(job: Job) -> dict[str, Any]:

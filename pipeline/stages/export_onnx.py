@@ -1,7 +1,7 @@
 """The int8 model and the float one, as ONNX."""
 
-from pipeline.frameworks import keras
-from pipeline.job import Job
+from pipeline.backend.frameworks import keras
+from pipeline.runs.job import Job
 from stm32_export.onnx import float_onnx, quantized_onnx
 
 

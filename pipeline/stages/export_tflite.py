@@ -1,6 +1,6 @@
 """The model that ships, and what a TFLite Micro or STM32Cube.AI project needs beside it."""
 
-from pipeline.job import Job
+from pipeline.runs.job import Job
 from stm32_export.tflite_micro import write_project_files
 
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from pipeline.data.store import load_split
-from pipeline.job import Job
+from pipeline.runs.job import Job
 from stm32_export.boards import Board
 from stm32_export.codegen.compiler import footprint
 from stm32_export.firmware.self_test import SelfTest, first_fit

@@ -4,24 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.augment.resolution import Epoch
+from pipeline.backend.cluster import is_chief
+from pipeline.backend.devices import distributed_copy, strategy
+from pipeline.backend.frameworks import keras
 from pipeline.config.training import Checkpoint, Optimizer, Train
 from pipeline.data.store import load_split
-from pipeline.frameworks import keras
-from pipeline.inference import tflite_scores
-from pipeline.job import Job
-from pipeline.models.build import logits_of
+from pipeline.models.forms import logits_of
 from pipeline.quantization.convert import to_tflite
 from pipeline.quantization.fake_quant import calibrated
+from pipeline.runs.job import Job
+from pipeline.scoring.inference import tflite_scores
 from pipeline.training.checkpoint import State
-from pipeline.training.cluster import is_chief
 from pipeline.training.defaults import default_qat_epochs
-from pipeline.training.devices import distributed_copy, strategy
 from pipeline.training.history import write_history
-from pipeline.training.inputs import class_weights, plain_images, training_batches
 from pipeline.training.learner import Learner
 from pipeline.training.loop import Diverged, Loop, Validation
 from pipeline.training.optimizers import build_optimizer
+from pipeline.training.resolution import Epoch
+from pipeline.training.samples import class_weights, plain_images, training_batches
 
 
 def run(job: Job) -> dict[str, Any]:

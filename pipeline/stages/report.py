@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from pipeline.data.store import load_split
-from pipeline.job import Job
 from pipeline.report.facts import Facts, read_history
 from pipeline.report.mistakes import worst_mistakes
 from pipeline.report.page import render
+from pipeline.runs.job import Job
 
 
 def run(job: Job) -> dict[str, Any]:

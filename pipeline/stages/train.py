@@ -2,23 +2,24 @@
 
 from typing import Any
 
-from pipeline.augment.resolution import Epoch
+from pipeline.backend.cluster import is_chief
+from pipeline.backend.devices import bfloat16_helps, distributed_copy, strategy
+from pipeline.backend.frameworks import keras, tf
+from pipeline.backend.seeding import seeded_initializers
 from pipeline.data.store import load_split
-from pipeline.frameworks import keras, tf
-from pipeline.job import Job
-from pipeline.models import importing
-from pipeline.models.build import build, deployed, takes
+from pipeline.models.forms import deployed, takes
+from pipeline.models.importing import loading
+from pipeline.models.zoo.build import build
+from pipeline.runs.job import Job
 from pipeline.training.callbacks import build_callbacks
 from pipeline.training.checkpoint import State
-from pipeline.training.cluster import is_chief
 from pipeline.training.defaults import statistics_images
-from pipeline.training.devices import bfloat16_helps, distributed_copy, strategy
 from pipeline.training.history import write_history
-from pipeline.training.inputs import class_weights, plain_images, training_batches
 from pipeline.training.learner import Learner, scorer
 from pipeline.training.loop import Loop, Validation
 from pipeline.training.optimizers import build_optimizer
-from pipeline.training.seeding import seeded_initializers
+from pipeline.training.resolution import Epoch
+from pipeline.training.samples import class_weights, plain_images, training_batches
 
 _NEW_HEAD_BOOST = 10  # it has everything to learn, at a rate that is meant to spare the backbone
 
@@ -56,7 +57,7 @@ def _first_model(job: Job) -> tuple[keras.Model, tuple[str, ...]]:
     plan, settings = job.plan, job.config.model
     if plan.model:
         return build(plan.model, plan.shape[2], len(plan.classes), plan.width, settings.dropout), ()
-    imported = importing.load(settings, len(plan.classes))
+    imported = loading.load(settings, len(plan.classes))
     return imported.model, imported.head
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from pipeline.backend.devices import local
+from pipeline.backend.dropout import without_dropout
+from pipeline.backend.frameworks import keras, tf
 from pipeline.config.training import Average
-from pipeline.frameworks import keras, tf
-from pipeline.training.devices import local
-from pipeline.training.dropout import without_dropout
 
 _SPAN = 0.03  # of the run, for a moving average with no decay given
 _STATISTICS_BATCH = 128

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from pipeline.backend.frameworks import keras
 from pipeline.config.base import Call
-from pipeline.frameworks import keras
+from pipeline.config.user_code import check_arguments, load_code
 from pipeline.training.checkpoint import State
 from pipeline.training.history import COLUMNS
-from pipeline.user_code import check_arguments, load_code
 from stm32_export.errors import Error, did_you_mean
 
 HOOKS = ("on_train_begin", "on_train_end", "on_epoch_begin", "on_epoch_end", "on_batch_begin", "on_batch_end")

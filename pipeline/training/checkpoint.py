@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.frameworks import tf
-from pipeline.training.devices import local
+from pipeline.backend.devices import local
+from pipeline.backend.frameworks import tf
 
 _FILE = "checkpoint.npz"
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from pipeline.augment.batches import Batches
-from pipeline.frameworks import keras
+from pipeline.backend.frameworks import keras
+from pipeline.training.batches import Batches
 
 _REDRAWS_A_SECOND = 4
 

@@ -5,11 +5,11 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from pipeline.frameworks import keras, tf
-from pipeline.strided_pointwise import race_free_convolutions
+from pipeline.backend.devices import bfloat16_arithmetic, local, strategy
+from pipeline.backend.dropout import with_seeded_dropout
+from pipeline.backend.frameworks import keras, tf
+from pipeline.backend.strided_pointwise import race_free_convolutions
 from pipeline.training.averaging import AveragedModel
-from pipeline.training.devices import bfloat16_arithmetic, local, strategy
-from pipeline.training.dropout import with_seeded_dropout
 
 _SCORING_BATCH = 128
 _LIVE_MOMENTUM = 0.8  # Keras' 0.99 needs hundreds of steps to catch up, more than a small run has

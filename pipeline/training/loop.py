@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.augment.batches import Batches
+from pipeline.backend.cluster import is_chief, worker_count
+from pipeline.backend.devices import from_chief, losing_a_worker_explained
+from pipeline.backend.frameworks import keras
 from pipeline.config.training import Train
-from pipeline.frameworks import keras
 from pipeline.training.averaging import live_share
+from pipeline.training.batches import Batches
 from pipeline.training.callbacks import Callbacks, schedules_the_rate
 from pipeline.training.checkpoint import State, load_checkpoint, save_checkpoint
-from pipeline.training.cluster import is_chief, worker_count
-from pipeline.training.devices import from_chief, losing_a_worker_explained
 from pipeline.training.display import display
 from pipeline.training.learner import Learner
 from pipeline.training.schedules import rate_shares

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pipeline.frameworks import keras, tf
+from pipeline.backend.frameworks import keras, tf
 
 # Keller Jordan's quintic, which takes singular values near to 1 in few steps.
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from pipeline.backend.devices import strategy
+from pipeline.backend.frameworks import keras
 from pipeline.config.training import Optimizer
-from pipeline.frameworks import keras
-from pipeline.training.devices import strategy
 from pipeline.training.muon import Muon, is_turned
 
 # Keras' own defaults for Adagrad and Adadelta are too low to learn anything in a short run.

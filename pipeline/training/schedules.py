@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from pipeline.backend.frameworks import keras
 from pipeline.config.training import Schedule
-from pipeline.frameworks import keras
 
 _keras = keras.optimizers.schedules
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from stm32_export.codegen.emitter import emit
 from stm32_export.codegen.lowering import Program, lower
-from stm32_export.codegen.memory_plan import Plan, plan_memory
+from stm32_export.codegen.memory_plan import MemoryPlan, plan_memory
+from stm32_export.cores import CORES
 from stm32_export.errors import Error
 
-HAS_DSP = {"m0plus": False, "m4": True, "m7": True, "m33": True}
 DSP_STACK_BYTES, PORTABLE_STACK_BYTES = 320, 512
 """Above the deepest that either compiler's optimised code goes. No kernel recurses or has a sized local."""
 RUNTIME_BYTES = 600
@@ -41,7 +41,7 @@ class Footprint:
 
 def footprint(tflite: bytes, core: str = "m4") -> Footprint:
     program = lower(tflite)
-    return _footprint(program, plan_memory(program), HAS_DSP[core])
+    return _footprint(program, plan_memory(program), CORES[core].has_dsp)
 
 
 def compile_model(tflite: bytes, out: Path, name: str = "model") -> Footprint:
@@ -62,7 +62,7 @@ def compile_model(tflite: bytes, out: Path, name: str = "model") -> Footprint:
     return _footprint(program, plan, dsp=True)
 
 
-def _footprint(program: Program, plan: Plan, dsp: bool) -> Footprint:
+def _footprint(program: Program, plan: MemoryPlan, dsp: bool) -> Footprint:
     costs = [kernel.dsp if dsp else kernel.portable for kernel in program.kernels]
     layers = tuple(
         Layer(

@@ -12,7 +12,7 @@ from stm32_export.c_text import templates_in
 from stm32_export.codegen.graph import Tensor
 from stm32_export.codegen.kernel import Kernel, Records, Routine
 from stm32_export.codegen.lowering import Program
-from stm32_export.codegen.memory_plan import Plan
+from stm32_export.codegen.memory_plan import MemoryPlan
 
 HERE = Path(__file__).parent
 LOCAL_INCLUDE = re.compile(r'^#include "(\w+)\.h"\n', re.MULTILINE)
@@ -35,7 +35,7 @@ class _Layer:
     arguments: list[str]
 
 
-def emit(program: Program, plan: Plan, name: str) -> dict[str, str]:
+def emit(program: Program, plan: MemoryPlan, name: str) -> dict[str, str]:
     """The text of each file, by its name."""
     templates = templates_in(HERE / "templates", comment=_comment, shape=_shape, assembly=_assembly)
     routines = {routine.key: routine for kernel in program.kernels for routine in kernel.routines}
@@ -76,7 +76,7 @@ def _kernel_sources(functions: list[str]) -> list[str]:
     return list(sources.values())
 
 
-def _layer(index: int, kernel: Kernel, program: Program, plan: Plan, symbols: dict[str, str]) -> _Layer:
+def _layer(index: int, kernel: Kernel, program: Program, plan: MemoryPlan, symbols: dict[str, str]) -> _Layer:
     constants = []
 
     def expression(label: str, value: Any) -> str:

@@ -25,13 +25,13 @@ BEAM = 24
 
 
 @dataclass(frozen=True)
-class Plan:
+class MemoryPlan:
     bands: list[Band]
     offsets: dict[Buffer, int]
     arena_bytes: int
 
 
-def plan_memory(program: Program) -> Plan:
+def plan_memory(program: Program) -> MemoryPlan:
     """Interleaving costs a little time, so only the blocks that would set the peak are interleaved."""
     blocks = residual_blocks(program.kernels)
     needs = _Needs(program, blocks)
@@ -46,7 +46,7 @@ def plan_memory(program: Program) -> Plan:
         size = needs.least_size(at_most=enough)
     offsets = needs.place(size)
     assert offsets is not None
-    return Plan(needs.bands, offsets, size)
+    return MemoryPlan(needs.bands, offsets, size)
 
 
 def _round_up(value: int, multiple: int) -> int:

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from stm32_export.boards import Board
+from stm32_export.cores import CORES
 from stm32_export.firmware.elf import Elf
 from stm32_export.firmware.host import read_outputs, write_inputs
 from stm32_export.firmware.linking import Linker
@@ -19,23 +20,11 @@ _GUARD_BYTES = 1008  # on each side of the arena
 _RECORD_WORDS = 6  # in c/emulated.c, without the layers
 
 
-@dataclass(frozen=True)
-class Machine:
-    board: Board  # named as in QEMU; `mhz` is the rate of its counter
-    counters: int = 0x4002_8000
-
-
-def _mps2(name: str, core: str, mhz: int = 25, ram: int = 0x2000_0000, flash: int = 0) -> Board:
-    return Board(name, "MPS2", core, mhz, 4096, 4096, 4096, ram, flash)
-
-
-MACHINES = {
-    # QEMU has no Cortex-M0+ with enough memory. An M3 runs its code, and can fault on unaligned access too.
-    "m0plus": Machine(_mps2("mps2-an385", "m0plus")),
-    "m4": Machine(_mps2("mps2-an386", "m4")),
-    "m7": Machine(_mps2("mps2-an500", "m7")),
-    "m33": Machine(_mps2("mps2-an505", "m33", 20, 0x3800_0000, 0x1000_0000), 0x5030_2000),
-}
+def emulated_board(core: str) -> Board:
+    """Named as QEMU's machine. Its `mhz` is the rate of that machine's counter."""
+    qemu = CORES[core].qemu
+    memory = (4096, 4096, 4096, qemu.ram_address, qemu.flash_address)
+    return Board(qemu.machine, "MPS2", core, qemu.counter_mhz, *memory)
 
 
 @dataclass(frozen=True)
@@ -79,11 +68,11 @@ def emulate(
     Every figure is of one build, except that `by_layer` profiles a second one, to within a few
     instructions a layer. A warning, a fault or a write outside the arena raises ToolError.
     """
-    machine = MACHINES[core]
-    command = [*qemu(machine.board.name), "-semihosting-config", "enable=on,target=native", "-kernel"]
-    defines = [f"-DCOUNTERS={machine.counters:#x}", f"-DGUARD_BYTES={_GUARD_BYTES}"]
-    defines += [f"-DTICK_NS={1000 // machine.board.mhz}", f"-DINSTRUCTION_NS={_INSTRUCTION_NS}"]
-    if trap_unaligned or core == "m0plus":
+    machine = emulated_board(core)
+    command = [*qemu(machine.name), "-semihosting-config", "enable=on,target=native", "-kernel"]
+    defines = [f"-DCOUNTERS={CORES[core].qemu.counters_address:#x}", f"-DGUARD_BYTES={_GUARD_BYTES}"]
+    defines += [f"-DTICK_NS={1000 // machine.mhz}", f"-DINSTRUCTION_NS={_INSTRUCTION_NS}"]
+    if trap_unaligned or not CORES[core].allows_unaligned:
         defines.append("-DTRAP_UNALIGNED")
 
     with TemporaryDirectory() as temporary:
@@ -92,7 +81,7 @@ def emulate(
         def run(batch: np.ndarray, *profile: str) -> tuple[Elf, np.ndarray]:
             """The file, and the harness's records: one of an empty function, and then one an input."""
             linker = Linker(c_dir, name, core, compiler, folder, optimization, [*flags, *profile])
-            file = linker.link("emulated.c", machine.board, defines + ["-DPROFILE"] * len(profile))
+            file = linker.link("emulated.c", machine, defines + ["-DPROFILE"] * len(profile))
             write_inputs(batch, folder)
             call([*command, file.name], folder, timeout)
             return Elf(file), np.fromfile(folder / "counts.bin", "<i4").astype(np.int64)
@@ -100,7 +89,7 @@ def emulate(
         elf, words = run(inputs)
         outputs = read_outputs(folder, len(inputs))
         records = words.reshape(-1, _RECORD_WORDS)
-        counts = _instructions(records, machine.board.mhz)
+        counts = _instructions(records, machine.mhz)
         layers = []
         if by_layer:
             _, words = run(inputs[counts.argmax()][None], f"-D{name.upper()}_PROFILE")

@@ -10,6 +10,7 @@ from stm32_export.boards import DEFAULT_BOARD, KIB, Board
 from stm32_export.c_text import write_from_template
 from stm32_export.firmware.elf import Elf
 from stm32_export.firmware.linking import Linker
+from stm32_export.firmware.toolchain import SOURCES
 from stm32_export.firmware.vectors import Vectors, choose_vectors
 from stm32_export.fit import Fit, Reserve, fit_of
 
@@ -47,7 +48,7 @@ class SelfTest:
 
     def _link(self, board: Board, vectors: Vectors) -> Path:
         write_from_template(
-            "self_test_images.inc",
+            SOURCES,
             self._linker.scratch / "self_test_images.inc",
             count=len(vectors.images),
             shape=vectors.shape,

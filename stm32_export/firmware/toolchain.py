@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from stm32_export.cores import CORES
 from stm32_export.errors import Error
 
 SOURCES = Path(__file__).parent / "c"
@@ -13,14 +14,6 @@ STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror"]
 
 # Zig turns its sanitizer on at -O0 unless told otherwise.
 ZIG = [sys.executable, "-m", "ziglang", "cc", "-fno-sanitize=undefined"]
-
-# By core: the name in Zig, and in GCC.
-_CPUS = {
-    "m0plus": ("cortex_m0plus", "cortex-m0plus"),
-    "m4": ("cortex_m4", "cortex-m4"),
-    "m7": ("cortex_m7", "cortex-m7"),
-    "m33": ("cortex_m33+dsp", "cortex-m33"),
-}
 
 
 class ToolError(RuntimeError):
@@ -52,16 +45,15 @@ def call(command: Sequence[str | Path], folder: Path, timeout: float | None = No
 
 def cross_compiler(compiler: str, core: str) -> list[str]:
     """The command that compiles for a core. Models are all integer, so it needs no FPU."""
-    zig_cpu, gcc_cpu = _CPUS[core]
     if compiler == "zig":
-        return [*ZIG, "-target", "thumb-freestanding-eabi", f"-mcpu={zig_cpu}"]
+        return [*ZIG, "-target", "thumb-freestanding-eabi", f"-mcpu={CORES[core].zig_cpu}"]
     gcc = require("arm-none-eabi-gcc", "Install the Arm GNU Toolchain, or set target.compiler to zig.")
     # Debian packages the C library apart, and GCC answers with the bare name of a file that it lacks.
     if subprocess.check_output([gcc, "-print-file-name=libc.a"]).strip() == b"libc.a":
         raise Error(
             f"{gcc} has no C library. Install libnewlib-arm-none-eabi, or set target.compiler to zig."
         )
-    return [gcc, "-mthumb", f"-mcpu={gcc_cpu}", "-mfloat-abi=soft", "-nostartfiles"]
+    return [gcc, "-mthumb", f"-mcpu={CORES[core].gcc_cpu}", "-mfloat-abi=soft", "-nostartfiles"]
 
 
 def model_sources(c_dir: Path) -> list[Path]:

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
-from pipeline.graph import STAGES
-from pipeline.training.cluster import is_chief
+from pipeline.backend.cluster import is_chief
+from pipeline.runs.graph import STAGES
 
 FOLDER = Path(__file__).parent
 CONFIG = "data: {path: photos}\ninput: {size: [12, 20]}\nmodel: {name: resnet8}\n"

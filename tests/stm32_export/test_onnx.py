@@ -3,9 +3,9 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
-from pipeline.inference import onnx_scores
 from pipeline.quantization.convert import to_tflite
 from pipeline.quantization.fake_quant import calibrated
+from pipeline.scoring.inference import onnx_scores
 from stm32_export.onnx import float_onnx, quantized_onnx
 from tests.pipeline.quantization.int8 import micro_scores, quantized, tensors
 from tests.pipeline.quantization.networks import BODIES, SHAPE, chain, layers, network, pictures, tutorial

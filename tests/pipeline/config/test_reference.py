@@ -5,10 +5,10 @@ from inspect import signature
 
 import pytest
 
-from pipeline.augment.transforms import TRANSFORMS, check_transforms
 from pipeline.config.reading import parse_yaml
 from pipeline.config.schema import Config
 from pipeline.config.validation import schema_keys, section_of
+from pipeline.inputs.image.transforms import TRANSFORMS, check_transforms
 from scripts.config_reference import PAGE, page
 
 ZOO = PAGE.with_name("st-model-zoo.md")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.frameworks import keras
+from pipeline.backend.frameworks import keras
 
 layers = keras.layers
 SHAPE = (12, 16, 3)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from pipeline.inference import tflite_scores
 from pipeline.quantization.convert import to_tflite
 from pipeline.quantization.fake_quant import calibrated
+from pipeline.scoring.inference import tflite_scores
 from stm32_export.errors import Error
 from tests.pipeline.quantization.int8 import micro_scores, operators, quantized, softmax, tensors
 from tests.pipeline.quantization.networks import (

@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.frameworks import keras
+from pipeline.backend.frameworks import keras
 from pipeline.quantization.deployable import check_deployable
 from stm32_export.errors import Error
 from tests.pipeline.quantization.networks import chain, head, layers, mobile, network

@@ -5,10 +5,10 @@ import sys
 import numpy as np
 import pytest
 
-from pipeline.frameworks import keras, tf, tfmot
-from pipeline.inference import tflite_scores
+from pipeline.backend.frameworks import keras, tf, tfmot
 from pipeline.quantization.convert import to_tflite
 from pipeline.quantization.fake_quant import calibrated
+from pipeline.scoring.inference import tflite_scores
 from tests.pipeline.quantization.int8 import quantized
 from tests.pipeline.quantization.networks import (
     BODIES,
@@ -108,7 +108,7 @@ ELSEWHERE = """
 import os, sys
 before = dict(os.environ)
 import pipeline.stages.export_onnx, pipeline.stages.evaluate
-from pipeline.frameworks import tf
+from pipeline.backend.frameworks import tf
 tf.config.set_visible_devices([], "GPU")
 two = [tf.config.LogicalDeviceConfiguration()] * 2
 tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], two)

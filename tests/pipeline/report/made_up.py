@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from pipeline.metrics import accuracy, by_class
 from pipeline.report.facts import Facts
+from pipeline.scoring.metrics import accuracy, by_class
 
 BOARD = {"name": "NUCLEO-F401RE", "core": "m4", "mhz": 84, "flash_kib": 512, "ram_kib": 96}
 LAYERS = [

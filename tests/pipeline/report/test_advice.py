@@ -7,7 +7,7 @@ import pipeline.report
 from pipeline.config.schema import Config
 from pipeline.config.validation import schema_keys
 from pipeline.report.advice import advise
-from pipeline.settings import Options, Settings
+from pipeline.runs.settings import Options, Settings
 from tests.pipeline.report.made_up import facts, history, without_qat
 
 FAIR = ((80, 10, 10), (10, 80, 10), (10, 10, 80))

@@ -13,9 +13,9 @@ import pytest
 
 from pipeline.config.schema import Config
 from pipeline.data.store import write_split
-from pipeline.job import Job, Plan
 from pipeline.quantization.convert import to_tflite
 from pipeline.quantization.fake_quant import calibrated
+from pipeline.runs.job import Job, Plan
 from pipeline.stages import emulate, export_c, firmware
 from stm32_export.errors import Error
 from stm32_export.firmware.toolchain import call

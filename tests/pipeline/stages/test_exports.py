@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from pipeline.commands.predict import predict
 from pipeline.config.schema import Config
 from pipeline.data.store import write_split
-from pipeline.job import Job, Plan
-from pipeline.predict import predict
 from pipeline.quantization.convert import to_tflite
 from pipeline.quantization.fake_quant import calibrated
+from pipeline.runs.job import Job, Plan
 from pipeline.stages import evaluate, export_onnx, export_tflite
 from stm32_export.errors import Error
 from tests.pipeline.quantization.networks import SHAPE, chain, layers, network, pictures
@@ -124,7 +124,7 @@ def test_predict_takes_labels_that_were_renamed_but_not_too_few(run, tmp_path):
 def test_predict_does_not_import_tensorflow(run, tmp_path):
     Image.new("RGB", (8, 8)).save(tmp_path / "a.png")
     script = (
-        "import sys, pathlib; from pipeline.predict import predict;"
+        "import sys, pathlib; from pipeline.commands.predict import predict;"
         "predict(sys.argv[1:2], pathlib.Path(sys.argv[2])); sys.exit('tensorflow' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "a.png", run]).returncode == 0

@@ -8,8 +8,8 @@ import signal
 import numpy as np
 import pytest
 
+from pipeline.backend.frameworks import keras
 from pipeline.data.store import load_split
-from pipeline.frameworks import keras
 from tests.commands import TINYKILN, call, write_photos
 
 CONFIG = """

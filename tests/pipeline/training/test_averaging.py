@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pipeline.frameworks import keras
+from pipeline.backend.frameworks import keras
 from tests.pipeline.training import tiny
 
 LAST = {"keep": "last"}

@@ -2,8 +2,8 @@ import keras as keras3
 import numpy as np
 import pytest
 
+from pipeline.backend.frameworks import keras
 from pipeline.config.base import Call
-from pipeline.frameworks import keras
 from pipeline.training.callbacks import build_callbacks, check_callbacks
 from stm32_export.errors import Error
 from tests.pipeline.training import tiny

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from pipeline.frameworks import keras
+from pipeline.backend.frameworks import keras
 from tests.pipeline.training import tiny
 
 

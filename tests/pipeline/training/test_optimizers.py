@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from pipeline.backend.frameworks import keras, tf
 from pipeline.config.training import Optimizer
-from pipeline.frameworks import keras, tf
 from pipeline.training.checkpoint import load_checkpoint
 from pipeline.training.muon import Muon
 from pipeline.training.optimizers import OPTIMIZERS, build_optimizer

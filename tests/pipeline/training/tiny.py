@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from pipeline.augment.batches import Batches
-from pipeline.augment.resolution import plan_epochs
+from pipeline.backend.devices import distributed_copy
+from pipeline.backend.frameworks import keras
+from pipeline.backend.seeding import seeded_initializers
 from pipeline.config.augment import Resolution
 from pipeline.config.training import Train
-from pipeline.frameworks import keras
-from pipeline.training.devices import distributed_copy
+from pipeline.training.batches import Batches
 from pipeline.training.learner import Learner
 from pipeline.training.loop import Loop, Validation
 from pipeline.training.optimizers import build_optimizer
-from pipeline.training.seeding import seeded_initializers
+from pipeline.training.resolution import plan_epochs
 
 SIZE = (16, 24)
 GROWING = Resolution(sizes=[(8, 12)], full_size_from=0.5)

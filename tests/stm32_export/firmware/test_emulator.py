@@ -1,6 +1,6 @@
 import pytest
 
-from stm32_export.boards import CORES
+from stm32_export.cores import CORES
 from stm32_export.firmware.emulator import emulate
 from stm32_export.firmware.toolchain import ToolError
 from tests.stm32_export.firmware.toy import COMPILERS, needs_gcc, needs_qemu, noise, write_toy

@@ -5,7 +5,7 @@ import pytest
 
 from stm32_export.boards import BOARDS, KIB
 from stm32_export.firmware.elf import Elf
-from stm32_export.firmware.emulator import MACHINES, emulate
+from stm32_export.firmware.emulator import emulate, emulated_board
 from stm32_export.firmware.self_test import SelfTest
 from stm32_export.firmware.vectors import choose_vectors
 from stm32_export.firmware.verdict import boot
@@ -71,7 +71,7 @@ def test_cycles_are_counted_beyond_systicks_24_bits(tmp_path):
 @needs_qemu
 @pytest.mark.parametrize("core", ["m7", "m33"])
 def test_it_passes_on_the_cores_of_which_qemu_has_no_stm32(tmp_path, core):
-    board = replace(MACHINES[core].board, block_kib=16)
+    board = replace(emulated_board(core), block_kib=16)
     link(tmp_path, board)
     assert boot(tmp_path / "firmware.elf", board, board.name).status == "passed"
 

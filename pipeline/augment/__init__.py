@@ -1,1 +1,0 @@
-"""From stored images to training batches."""

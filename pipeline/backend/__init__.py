@@ -1,0 +1,1 @@
+"""Importing TensorFlow and Keras, where they run, and every workaround of them."""

@@ -1,0 +1,1 @@
+"""The command line, the Python API, make's steps, and what they print."""

@@ -1,0 +1,56 @@
+"""The functions that `import tinykiln` offers. Each imports what it needs when it is called."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pipeline.runs.graph import LAST
+from pipeline.runs.log import environment_kept
+
+
+def run(
+    stage: str | None = None,
+    *,
+    config: str | Path | None = None,
+    data: str | Path | None = None,
+    board: str | None = None,
+    run: str | Path | None = None,
+    set: Mapping[str, Any] | Iterable[str] | str | None = None,
+    callbacks: Sequence[Any] = (),
+) -> Path:
+    """Do a stage, and first whatever it needs that is stale. Returns the run folder.
+
+    With no stage, do every one but `emulate`. `set` is `{"train.epochs": 3}` or `["train.epochs=3"]`.
+    The run folder remembers every argument but `callbacks`, which also make no stage stale.
+    """
+    from pipeline.runs import runner
+    from pipeline.runs.run_folder import RunFolder
+    from pipeline.runs.settings import Options
+
+    folder = RunFolder(run)
+    with environment_kept():
+        runner.run(stage or LAST, folder, Options.parse(config, data, board, set), callbacks)
+    return folder.path
+
+
+def predict(
+    files: Iterable[str | Path] | str | Path, *, run: str | Path | None = None
+) -> list[dict[str, Any]]:
+    """Classify photos with a run's int8 model: `{"file", "label", "scores": {label: p}}` for each."""
+    from pipeline.runs.run_folder import RunFolder
+
+    folder = RunFolder(run)
+    folder.record("export-tflite")  # refuses a newer format
+    with environment_kept():
+        from pipeline.commands.predict import predict
+
+        return predict([files] if isinstance(files, str | Path) else list(files), folder.path)
+
+
+def compile(tflite: str | Path, out: str | Path, *, name: str = "model", board: str | None = None) -> Path:
+    """Compile a static int8 `.tflite` file to standalone C in the folder `out`, which is returned."""
+    with environment_kept():
+        from stm32_export.compile import compile_file
+
+        compile_file(Path(tflite).expanduser(), Path(out).expanduser(), name, board)
+    return Path(out).expanduser()

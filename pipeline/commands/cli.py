@@ -1,0 +1,110 @@
+"""The `tinykiln` command."""
+
+import json
+import shlex
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from importlib.resources import files as package_files
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pipeline.commands import api
+from pipeline.commands.exit_status import plain_endings
+from pipeline.commands.table import print_table
+from pipeline.runs.graph import LAST, STAGES
+from stm32_export.boards import BOARDS
+from stm32_export.cores import CORES
+from stm32_export.errors import Error
+
+app = typer.Typer(
+    help="From a folder of labelled photos to an int8 classifier that fits and runs on an STM32.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+Run = Annotated[str | None, typer.Option("--run", metavar="DIR", help="The run folder: runs/default.")]
+Board = Annotated[str | None, typer.Option(metavar="NAME", help="One of `tinykiln boards`.")]
+
+
+def _command_for(stage: str) -> Callable[..., None]:
+    @plain_endings()
+    def command(
+        config: Annotated[str | None, typer.Option(metavar="FILE", help="A YAML config.")] = None,
+        data: Annotated[str | None, typer.Option(metavar="PATH", help="The labelled photos.")] = None,
+        board: Board = None,
+        run: Run = None,
+        settings: Annotated[
+            list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A config key. Repeatable.")
+        ] = None,
+    ) -> None:
+        api.run(stage, config=config, data=data, board=board, run=run, set=settings)
+
+    return command
+
+
+app.command("run", help="Do every stage but emulate")(_command_for(LAST))
+for _name, _stage in STAGES.items():
+    app.command(_name, help=_stage.summary)(_command_for(_name))
+
+
+@app.command()
+@plain_endings()
+def predict(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...")],
+    run: Run = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every class's score, as JSON.")] = False,
+) -> None:
+    """Classify photos with a run's int8 model"""
+    with redirect_stdout(sys.stderr):
+        answers = api.predict(files, run=run)
+    if as_json:
+        print(json.dumps(answers, indent=2))
+    else:
+        print_table([(one["file"], one["label"], f"{one['scores'][one['label']]:.0%}") for one in answers])
+
+
+@app.command("compile")
+@plain_endings()
+def compile_tflite(
+    tflite: Annotated[str, typer.Argument(metavar="MODEL.tflite")],
+    out: Annotated[str, typer.Option(metavar="DIR", help="Where to write the C.")],
+    name: Annotated[str, typer.Option(help="The prefix of the C's files and names.")] = "model",
+    board: Board = None,
+) -> None:
+    """Compile any int8 .tflite to standalone C"""
+    api.compile(tflite, out, name=name, board=board)
+
+
+@app.command()
+@plain_endings()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Write a short, commented config"""
+    config = folder / "config.yaml"
+    if config.exists():
+        raise Error(f"{config} exists already. Edit it, or name another folder.")
+    (folder / "photos").mkdir(parents=True, exist_ok=True)
+    config.write_bytes(package_files("pipeline.config").joinpath("starter.yaml").read_bytes())
+    print(f"Wrote {config}. Put a folder of photos for each class in {folder / 'photos'}, then:")
+    print(f"  {shlex.join([sys.argv[0], 'run', '--config', str(config)])}")  # it may not be on the PATH
+
+
+@app.command()
+def boards() -> None:
+    """List the boards"""
+    rows: list[tuple[str, ...]] = [
+        ("Board", "Part", "Core", "MHz", "Flash KiB", "RAM KiB", "Largest block KiB")
+    ]
+    for board in BOARDS.values():
+        figures = (board.mhz, board.flash_kib, board.ram_kib, board.block_kib)
+        rows.append((board.name, board.part, CORES[board.core].title, *map(str, figures)))
+    print_table(rows)
+
+
+def main() -> None:
+    app(prog_name="tinykiln")

@@ -1,0 +1,98 @@
+"""The Makefile's recipes. Each is a process of its own, and takes the run's lock."""
+
+import argparse
+import os
+from pathlib import Path
+
+from pipeline.backend.cluster import is_chief
+from pipeline.commands.exit_status import plain_endings
+from pipeline.commands.summary import print_settings
+from pipeline.runs import runner
+from pipeline.runs.graph import STAGES, steps_to
+from pipeline.runs.run_folder import RECORD, RunFolder
+from pipeline.runs.settings import Options
+from pipeline.runs.status import Prepared
+
+HELP = """\
+make [STAGE] [CONFIG=file] [DATA=path] [BOARD=name] [RUN=dir] [SET="key=value ..."]
+
+`make` alone does every stage but emulate. A stage first does whatever it needs that is stale.
+RUN (runs/default) remembers the other options, and holds a folder for each stage.
+
+{stages}
+
+  test             Run the tests
+  lint             Run ruff and mypy
+  bench-inference  Count the C's instructions, flash and RAM; MODELS=dir of int8 .tflite files
+  bench-training   Time training beside plain Keras; DATA=path is optional
+  help             Print this
+
+.venv/bin/tinykiln has the stages too, and predict, compile, init and boards."""
+
+
+def write_fingerprints(prepared: Prepared) -> None:
+    """Dates each stage's fingerprint file so that make agrees with `is_current`."""
+    for stage, fingerprint in prepared.fingerprints.items():
+        file = prepared.folder.hidden / "fingerprints" / stage
+        file.parent.mkdir(exist_ok=True)
+        current = prepared.is_current(stage)
+        if not (current and file.exists() and file.read_text() == fingerprint):
+            file.write_text(fingerprint)
+            if current:
+                published = (prepared.folder.path / stage / RECORD).stat().st_mtime_ns
+                os.utime(file, ns=(published, published))
+
+
+def link_to(folder: Path, link: Path) -> None:
+    link.parent.mkdir(exist_ok=True)
+    fresh = link.with_suffix(f".{os.getpid()}")
+    fresh.symlink_to(folder)
+    fresh.replace(link)
+
+
+def prepare(folder: RunFolder, options: Options, goals: list[str]) -> None:
+    with runner.opened(folder, options) as prepared:
+        print_settings(prepared)
+        if not is_chief():
+            return
+        write_fingerprints(prepared)
+        # With nothing to do, finish here: make then starts no second process to list the photos again.
+        finished = folder.hidden / "finished"
+        finished.unlink(missing_ok=True)
+        if goals and all(prepared.is_current(stage) for goal in goals for stage in steps_to(goal)):
+            runner.finish(prepared, goals[-1])
+            finished.touch()
+
+
+def build(folder: RunFolder, stage: str, finish: bool) -> None:
+    """Dates can mislead make, so this too asks what is stale: a wrong date costs only a process."""
+    with runner.opened(folder, None) as prepared:
+        runner.build(prepared, stage)
+        if finish:
+            runner.finish(prepared, stage)
+        elif is_chief():
+            (folder.path / stage / RECORD).touch()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("step", choices=["prepare", "stage", "finish", "help"])
+    parser.add_argument("stages", nargs="*")
+    for option in ("--run", "--link", "--config", "--data", "--board", "--set"):
+        parser.add_argument(option)
+    given = parser.parse_args()
+    folder = RunFolder(given.run)
+
+    if given.step == "help":
+        print(HELP.format(stages="\n".join(f"  {name:17}{stage.summary}" for name, stage in STAGES.items())))
+    elif given.step == "prepare":
+        prepare(folder, Options.parse(given.config, given.data, given.board, given.set), given.stages)
+        if given.link:
+            link_to(folder.path, Path(given.link))
+    else:
+        build(folder, given.stages[0], finish=given.step == "finish")
+
+
+if __name__ == "__main__":
+    with plain_endings():
+        main()

@@ -1,0 +1,76 @@
+"""Decodes a whole dataset on several threads, in memory that does not grow with it."""
+
+import io
+import os
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+
+from pipeline.data.entry import Entry
+from pipeline.data.listing import Listing, open_source
+from pipeline.inputs.image.files import Unreadable, decode
+from pipeline.inputs.image.resizing import Size, resize
+
+_THREADS = min(os.cpu_count() or 1, 4)  # each may hold a whole photo
+# Under this size, a file's time goes to Python rather than to the decoder, and threads only contend.
+_THREAD_WORTHY_BYTES = 8192
+_TRAIN_SCALE = 1.5
+
+
+@dataclass(frozen=True)
+class Framing:
+    size: Size  # as deployed
+    train_size: Size
+    color: str
+    resize: str
+
+    def shape(self, split: str) -> tuple[int, int, int]:
+        return (*(self.train_size if split == "train" else self.size), 1 if self.color == "gray" else 3)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    entry: Entry
+    pixels: bytes = b""  # at the deployed size
+    train_pixels: bytes = b""
+    underfilled: bool = False
+    problem: str | None = None
+
+
+def training_size(size: Size, native: Size, mode: str) -> Size:
+    """Larger than deployed, so that random crops stay sharp, as far as the photos have the detail."""
+    ratios = native[0] / size[0], native[1] / size[1]
+    scale = max(1, min(_TRAIN_SCALE, max(ratios) if mode == "pad" else min(ratios)))
+    return round(size[0] * scale), round(size[1] * scale)
+
+
+def decode_all(listing: Listing, framing: Framing) -> Iterator[Outcome]:
+    """An outcome for each entry, in no particular order."""
+    pending: deque[Future[Outcome]] = deque()
+    with closing(open_source(listing.path)) as source, ThreadPoolExecutor(_THREADS) as pool:
+        for entry in source.in_reading_order(listing.entries):
+            try:
+                content = source.read(entry.name)
+            except OSError as error:
+                yield Outcome(entry, problem=error.strerror or str(error))
+                continue
+            if len(content) < _THREAD_WORTHY_BYTES:
+                yield _decode(entry, content, framing)
+            else:
+                pending.append(pool.submit(_decode, entry, content, framing))
+            if len(pending) > 2 * _THREADS:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def _decode(entry: Entry, content: bytes, framing: Framing) -> Outcome:
+    try:
+        image = decode(io.BytesIO(content), framing.size, framing.color)
+    except Unreadable as error:
+        return Outcome(entry, problem=str(error))
+    pixels = train_pixels = resize(image.pixels, framing.size, framing.resize).tobytes()
+    if framing.train_size != framing.size and entry.split in (None, "train"):
+        train_pixels = resize(image.pixels, framing.train_size, framing.resize).tobytes()
+    return Outcome(entry, pixels, train_pixels, image.underfilled)

@@ -1,0 +1,104 @@
+"""One decoder for training and prediction: an image file to the pixels that a viewer shows."""
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pi_heif
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
+
+from pipeline.data.limits import MAX_PIXELS
+from pipeline.inputs.image import resizing
+from pipeline.inputs.image.resizing import Size
+from stm32_export.errors import Error
+
+pi_heif.register_heif_opener()
+if Image.MAX_IMAGE_PIXELS:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+# Content decides the format, not the name. Pillow knows more, but hands some to other programs.
+_FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "HEIF")
+# A JPEG decodes much faster at 1/2, 1/4 or 1/8 scale. Keep this many pixels across each final one.
+_DRAFT_MARGIN = 4
+_TOO_LARGE = f"it has more than {MAX_PIXELS // 10**6} megapixels"
+
+
+class Unreadable(Exception):
+    """Why a file gives no image."""
+
+
+@dataclass(frozen=True)
+class Decoded:
+    pixels: np.ndarray  # uint8 HxWxC
+    underfilled: bool  # a 16-bit file whose values all fit in 12 bits
+
+
+def load_image(file: str | Path, size: Size, color: str, resize: str) -> np.ndarray:
+    """The uint8 HxWxC pixels that the model is given for `file`."""
+    try:
+        with Path(file).open("rb") as stream:
+            return resizing.resize(decode(stream, size, color).pixels, size, resize)
+    except OSError as error:
+        raise Error(f"Cannot read {file}: {error.strerror}. Check the path.") from error
+    except Unreadable as error:
+        raise Error(f"Cannot read {file}: {error}. Use another copy of the image.") from error
+
+
+def decode(stream: BinaryIO, size: Size, color: str) -> Decoded:
+    """Upright 8-bit pixels, with enough resolution to be resized to `size`."""
+    with _opened(stream) as image:
+        image.draft(None, (_DRAFT_MARGIN * max(size),) * 2)
+        # Pillow narrows 16-bit colour as it loads, so only the decoder's arguments show the depth.
+        deep = image.mode.startswith("I") or any(re.search(";16[BLN]", str(tile.args)) for tile in image.tile)
+        ImageOps.exif_transpose(image, in_place=True)
+        pixels = np.atleast_3d(np.asarray(_flatten(image, "L" if color == "gray" else "RGB")))
+    return Decoded(pixels, underfilled=deep and pixels.max() <= 16)
+
+
+def peek(content: bytes) -> tuple[Size, bool]:
+    """An image's upright size and whether it has colour. A gray picture saved as RGB has none."""
+    with _opened(io.BytesIO(content)) as image:
+        size = image.height, image.width
+        # A TIFF's size is upright already. Orientations 5 to 8 are the ones that lie on their side.
+        if image.format != "TIFF" and image.getexif().get(0x0112) in (5, 6, 7, 8):
+            size = size[::-1]
+        image.thumbnail((64, 64), Image.Resampling.NEAREST, reducing_gap=1)
+        return size, bool(np.ptp(np.asarray(_flatten(image, "RGB")), axis=-1).max() > 2)
+
+
+@contextmanager
+def _opened(stream: BinaryIO) -> Iterator[ImageFile.ImageFile]:
+    if not stream.read(1):
+        raise Unreadable("the file is empty")
+    try:
+        with Image.open(stream, formats=_FORMATS) as image:
+            if image.height * image.width > MAX_PIXELS:
+                raise Unreadable(_TOO_LARGE)
+            if image.mode == "F":
+                raise Unreadable("its pixels are floating-point, with no fixed white")
+            yield image
+    except (Unreadable, MemoryError):
+        raise
+    except UnidentifiedImageError as error:
+        raise Unreadable("it is not a JPEG, PNG, BMP, WebP, TIFF, GIF, HEIC, AVIF or PNM image") from error
+    except Image.DecompressionBombError as error:
+        raise Unreadable(_TOO_LARGE) from error
+    except Exception as error:  # on damaged bytes the decoders raise a dozen unrelated types
+        raise Unreadable(f"it is damaged or cut short ({str(error).strip()})") from error
+
+
+def _flatten(image: Image.Image, mode: str) -> Image.Image:
+    """`Image.convert`, but 16 bits are scaled, not clipped, and what is transparent shows white."""
+    if image.mode.startswith("I"):
+        levels = np.asarray(image).astype(np.int32).clip(0, 65535)
+        image = Image.fromarray((levels >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    if image.mode not in ("L", "RGB"):
+        image = image.convert("RGB")
+    return image if image.mode == mode else image.convert(mode)

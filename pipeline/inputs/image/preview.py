@@ -1,0 +1,31 @@
+"""A picture of what the model will see."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from pipeline.training.batches import Batches
+
+_COLUMNS, _CELL, _GAP, _CAPTION = 10, 96, 4, 22
+
+
+def write_preview(batches: Batches, plain: np.ndarray, file: Path) -> None:
+    """A row of `plain` images, then a row of a real batch for the start of each size, and for the end."""
+    rows = [("Not augmented, as in validation", plain)]
+    starts = {epoch.size: number for number, epoch in reversed(list(enumerate(batches.epochs)))}
+    for number in sorted({*starts.values(), len(batches.epochs) - 1} - {-1}):
+        epoch = batches.epochs[number]
+        caption = f"Epoch {number + 1}: {epoch.height} x {epoch.width}, strength {epoch.strength:.2f}"
+        rows.append((caption, batches.batch(number * batches.steps_per_epoch)[0]))
+
+    height, width = (max(1, round(side * _CELL / max(plain.shape[1:3]))) for side in plain.shape[1:3])
+    pitch = _CAPTION + height + _GAP
+    sheet = Image.new("RGB", (max(_COLUMNS * (width + _GAP) + _GAP, 300), len(rows) * pitch), "white")
+    for row, (caption, images) in enumerate(rows):
+        ImageDraw.Draw(sheet).text((_GAP, row * pitch + _GAP), caption, fill="black", font_size=13)
+        for column, pixels in enumerate(images[:_COLUMNS]):
+            image = Image.fromarray(pixels if pixels.shape[2] == 3 else pixels[..., 0])
+            corner = (_GAP + column * (width + _GAP), row * pitch + _CAPTION)
+            sheet.paste(image.resize((width, height), Image.Resampling.NEAREST), corner)
+    sheet.save(file)

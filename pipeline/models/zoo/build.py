@@ -1,0 +1,19 @@
+"""A built-in model by name."""
+
+from importlib import import_module
+
+from pipeline.backend.frameworks import keras
+from pipeline.models.zoo.blocks import head
+from pipeline.models.zoo.names import MODELS
+
+
+def build(
+    name: str, channels: int, classes: int, width: float | None = None, dropout: float = 0.0
+) -> keras.Model:
+    """The model `name` with fresh weights; with no `width`, at its size for a microcontroller."""
+    row = MODELS[name]
+    backbone = getattr(import_module(f"pipeline.models.zoo.{row.module}"), name)
+    image = keras.Input((None, None, channels), name="image")
+    # No offset: zero padding then means the same before and after, so this folds into a convolution.
+    features = backbone(keras.layers.Rescaling(1 / 255, name="scale")(image), width or row.width)
+    return keras.Model(image, head(features, classes, dropout), name=name)

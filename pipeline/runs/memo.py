@@ -1,0 +1,62 @@
+"""Slow steps' results, kept in the run folder so that an up-to-date run imports nothing heavy."""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pipeline.backend.cluster import is_chief
+from pipeline.runs.fingerprint import digest
+from pipeline.runs.job import Plan
+from pipeline.runs.planning import SETTLE_REVISION
+from pipeline.runs.run_folder import RunFolder, write_json
+from stm32_export.errors import Error
+
+
+class NotReadyError(Exception):
+    """A worker needs something that the chief has yet to write."""
+
+
+def once(folder: RunFolder, inputs: Any, step: Callable[..., Plan | None], *arguments: Any) -> Any:
+    """The result of `step(*arguments)` as JSON values. It runs only when `inputs` are new."""
+    memo = folder.cache / f"{digest([step.__name__, SETTLE_REVISION, inputs])[:16]}.json"
+    if not memo.exists():
+        if not is_chief():
+            raise NotReadyError
+        result = _in_own_process(step, arguments, memo.parent) if os.getenv("TF_CONFIG") else step(*arguments)
+        write_json(memo, result and asdict(result))
+    return json.loads(memo.read_bytes())
+
+
+def _in_own_process(step: Callable[..., Plan | None], arguments: tuple, scratch: Path) -> Plan | None:
+    """TensorFlow can join a cluster only before its first operation, so the chief must not run one yet."""
+    scratch.mkdir(parents=True, exist_ok=True)
+    exchange = scratch / "exchange.pickle"
+    exchange.write_bytes(pickle.dumps((step, arguments)))
+    alone = {name: value for name, value in os.environ.items() if name != "TF_CONFIG"}
+    try:
+        subprocess.run([sys.executable, "-P", "-m", __name__, exchange], env=alone, check=True)
+        outcome = pickle.loads(exchange.read_bytes())
+    finally:
+        exchange.unlink()
+    if isinstance(outcome, Error):
+        raise outcome
+    return outcome
+
+
+def _answer(exchange: Path) -> None:
+    step, arguments = pickle.loads(exchange.read_bytes())
+    try:
+        outcome = step(*arguments)
+    except Error as error:
+        outcome = error
+    exchange.write_bytes(pickle.dumps(outcome))
+
+
+if __name__ == "__main__":
+    _answer(Path(sys.argv[1]))

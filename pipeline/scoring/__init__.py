@@ -1,0 +1,1 @@
+"""Running the exported files, and scoring their answers."""

@@ -1,0 +1,43 @@
+"""What differs between the Cortex-M cores."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Qemu:
+    """The MPS2 machine on which QEMU runs a core's code."""
+
+    machine: str
+    counter_mhz: int = 25
+    counters_address: int = 0x4002_8000
+    ram_address: int = 0x2000_0000
+    flash_address: int = 0
+
+
+@dataclass(frozen=True)
+class Core:
+    title: str
+    zig_cpu: str
+    gcc_cpu: str
+    has_dsp: bool
+    allows_unaligned: bool
+    # Assumed, not measured: loads and taken branches cost more than a cycle, and the M7 issues two at once.
+    cycles_an_instruction: float
+    qemu: Qemu
+
+
+CORES = {
+    # QEMU has no Cortex-M0+ with enough memory. An M3 runs its code, and can fault on unaligned access too.
+    "m0plus": Core("Cortex-M0+", "cortex_m0plus", "cortex-m0plus", False, False, 1.5, Qemu("mps2-an385")),
+    "m4": Core("Cortex-M4", "cortex_m4", "cortex-m4", True, True, 1.5, Qemu("mps2-an386")),
+    "m7": Core("Cortex-M7", "cortex_m7", "cortex-m7", True, True, 1.0, Qemu("mps2-an500")),
+    "m33": Core(
+        "Cortex-M33",
+        "cortex_m33+dsp",
+        "cortex-m33",
+        True,
+        True,
+        1.3,
+        Qemu("mps2-an505", 20, 0x5030_2000, 0x3800_0000, 0x1000_0000),
+    ),
+}
