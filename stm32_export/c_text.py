@@ -1,6 +1,6 @@
 """Text and bytes as C source."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +24,9 @@ def c_bytes(data: bytes) -> str:
     return "\n".join(f"    0x{row.hex(' ').replace(' ', ', 0x')}," for row in rows)
 
 
-def templates_in(folder: Path, **filters: Callable[..., str]) -> Environment:
+def templates_in(folders: Path | Sequence[Path], **filters: Callable[..., Any]) -> Environment:
     templates = Environment(
-        loader=FileSystemLoader(folder),
+        loader=FileSystemLoader(folders),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -36,7 +36,7 @@ def templates_in(folder: Path, **filters: Callable[..., str]) -> Environment:
     return templates
 
 
-def write_from_template(templates: Path, file: Path, **values: Any) -> None:
-    """Writes `file` from the template of its name in the folder `templates`."""
-    template = templates_in(templates, c_string=c_string, c_bytes=c_bytes).get_template(f"{file.name}.j2")
-    file.write_text(template.render(values), "ascii", newline="\n")
+def write_from_template(folders: Path | Sequence[Path], file: Path, **values: Any) -> None:
+    """Writes `file` from the template of its name."""
+    templates = templates_in(folders, c_string=c_string, c_bytes=c_bytes, utf8=str.encode)
+    file.write_text(templates.get_template(f"{file.name}.j2").render(values), "ascii", newline="\n")

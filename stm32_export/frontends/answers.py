@@ -1,0 +1,36 @@
+"""From a model's scores to its answer. templates/answer.c.j2 does the same on the chip."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from stm32_export.frontends.camera.structure import structure
+
+
+class Decisions(NamedTuple):
+    """The members of model_answer, with one element a sample."""
+
+    indices: np.ndarray
+    percents: np.ndarray
+    sure: np.ndarray
+
+
+@dataclass(frozen=True)
+class Answers:
+    labels: tuple[str, ...]
+    threshold: int = -128  # the least int8 score that is sure; a softmax counts 256ths from -128
+    none_output: bool = False  # one more output follows the classes, and means "none of these"
+    blank_limit: int = 0  # a photo whose `structure` is less is never sure; 0 is off
+
+    def decide(self, scores: np.ndarray, inputs: np.ndarray | None = None) -> Decisions:
+        """From rows of int8 scores. A `blank_limit` needs the int8 NHWC `inputs` that gave them."""
+        classes = scores[:, : len(self.labels)].astype(np.int32)
+        best = classes.max(axis=1)
+        sure = best >= self.threshold
+        if self.none_output:
+            sure &= best > scores[:, len(self.labels)]
+        if self.blank_limit:
+            assert inputs is not None
+            sure &= structure(inputs) >= self.blank_limit
+        return Decisions(classes.argmax(axis=1), ((best + 128) * 100 + 128) // 256, sure)
