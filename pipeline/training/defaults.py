@@ -2,6 +2,8 @@
 
 import math
 
+FEWEST_TO_CHOOSE_BY = 100  # validation samples: among fewer, the best of several models is the luckiest
+
 
 def default_epochs(images: int, pretrained: bool) -> int:
     """200 for a hundred images, 32 for 2,500 and 10 from 8,000 on; a third of that to fine-tune."""
