@@ -36,6 +36,7 @@ _OPERATORS = {
     "DEPTHWISE_CONV_2D": (3, "DepthwiseConv2DOptions"),
     "FULLY_CONNECTED": (4, "FullyConnectedOptions"),
     "HARD_SWISH": (1, None),
+    "LEAKY_RELU": (2, "LeakyReluOptions"),
     "LOGISTIC": (2, None),
     "MAX_POOL_2D": (2, "Pool2DOptions"),
     "MEAN": (2, "ReducerOptions"),

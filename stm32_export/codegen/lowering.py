@@ -15,7 +15,7 @@ from stm32_export.codegen.operators import (
     softmax,
 )
 from stm32_export.codegen.reader import DAMAGE, check_activation, read_graph
-from stm32_export.codegen.rewrites import drop_unread_channels, fold_padding
+from stm32_export.codegen.rewrites import drop_unread_channels, fold_padding, make_scales_positive
 from stm32_export.errors import Error
 
 LOWERINGS: dict[str, Callable[[Operator], Kernel]] = {
@@ -26,6 +26,7 @@ LOWERINGS: dict[str, Callable[[Operator], Kernel]] = {
     "DEPTHWISE_CONV_2D": depthwise.lower_depthwise,
     "FULLY_CONNECTED": convolution.lower_fully_connected,
     "HARD_SWISH": lookup.by_table(lookup.hard_swish),
+    "LEAKY_RELU": lookup.by_table(lookup.leaky_relu),
     "LOGISTIC": lookup.by_table(lookup.logistic),
     "MAX_POOL_2D": pooling.lower_pooling,
     "MEAN": pooling.lower_mean,
@@ -43,10 +44,15 @@ MANY_OPERANDS = ("ADD", "MUL", "CONCATENATION")
 @dataclass(frozen=True)
 class Program:
     input: Tensor
-    output: Tensor
+    outputs: tuple[Tensor, ...]
     kernels: tuple[Kernel, ...]
     views: dict[Tensor, Tensor]
     """Each result of a RESHAPE, and the tensor whose bytes it shares."""
+
+    @property
+    def output(self) -> Tensor:
+        """The one that `model_output` points to."""
+        return self.outputs[0]
 
     def storage(self, tensor: Tensor) -> Tensor:
         return self.views.get(tensor, tensor)
@@ -57,7 +63,7 @@ def lower(tflite: bytes) -> Program:
     kernels: list[Kernel] = []
     views: dict[Tensor, Tensor] = {}
     try:
-        for operator in drop_unread_channels(fold_padding(graph)).operators:
+        for operator in drop_unread_channels(fold_padding(make_scales_positive(graph))).operators:
             operands = operator.inputs if operator.kind in MANY_OPERANDS else operator.inputs[:1]
             for tensor in operands:
                 check_activation(tensor)
@@ -69,4 +75,4 @@ def lower(tflite: bytes) -> Program:
                 kernels.append(LOWERINGS[operator.kind](operator))
     except (*DAMAGE, ZeroDivisionError) as error:
         raise Error("An operator in the TFLite file is damaged. Copy or convert the file again.") from error
-    return Program(graph.input, graph.output, tuple(kernels), views)
+    return Program(graph.input, (graph.output,), tuple(kernels), views)

@@ -27,7 +27,7 @@ OPERATOR_NAMES = _names(schema.BuiltinOperator)
 TYPE_NAMES = _names(schema.TensorType)
 
 
-def read_graph(tflite: bytes, supported: Collection[str]) -> Graph:
+def read_graph(tflite: bytes, supported: Collection[str] = OPERATOR_NAMES.values()) -> Graph:
     if tflite[4:8] != b"TFL3":
         raise Error("This is not a TFLite file. Give a .tflite model made by the TensorFlow Lite converter.")
     try:

@@ -8,10 +8,12 @@ import numpy as np
 from stm32_export.codegen.graph import Graph, Operator, Tensor
 from stm32_export.codegen.operators.movement import pad_amounts
 
+WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
 CHANNEL_BY_CHANNEL = (
     "AVERAGE_POOL_2D",
     "DEPTHWISE_CONV_2D",
     "HARD_SWISH",
+    "LEAKY_RELU",
     "LOGISTIC",
     "MAX_POOL_2D",
     "MEAN",
@@ -25,6 +27,30 @@ CHANNEL_BY_CHANNEL = (
 def _read_once(graph: Graph) -> set[Tensor]:
     reads = Counter(tensor for operator in graph.operators for tensor in operator.inputs)
     return {tensor for tensor, count in reads.items() if count == 1} - {graph.output}
+
+
+def make_scales_positive(graph: Graph) -> Graph:
+    """Moves the sign of a negative weight scale, as folding a BatchNorm can leave, into the weights and bias.
+
+    TFLite rounds the product of a sum and its multiplier, which is the same with both signs changed.
+    """
+    return replace(graph, operators=tuple(map(_with_positive_scales, graph.operators)))
+
+
+def _with_positive_scales(operator: Operator) -> Operator:
+    if operator.kind not in WEIGHTED or not (operator.inputs[1].scales < 0).any():
+        return operator
+    source, weights, *bias = operator.inputs
+    values = operator.constant(1, "int8")
+    by_filter = values.T if operator.kind == "DEPTHWISE_CONV_2D" else values
+    scales = np.broadcast_to(weights.scales, len(by_filter))
+    # A filter with a weight of -128 has no opposite in int8. It keeps its scale, and a slower kernel.
+    flipped = (scales < 0) & (by_filter.reshape(len(scales), -1).min(axis=1) > -128)
+    by_filter[flipped] *= -1
+    signs = np.where(flipped, -1, 1)
+    weights = replace(weights, scales=scales * signs, data=values.astype(np.int8))
+    bias = [replace(tensor, data=operator.constant(2, "int32").ravel() * signs) for tensor in bias]
+    return replace(operator, inputs=(source, weights, *bias))
 
 
 def fold_padding(graph: Graph) -> Graph:

@@ -51,7 +51,7 @@ def _single(value: float) -> float:
 
 
 def _rescaled(operator: Operator, source: Tensor, ratio: float) -> np.ndarray:
-    operator.require(ratio < 1 << 22, "its output's scale is too small for its input's")
+    operator.require(abs(ratio) < 1 << 22, "its output's scale is too small for its input's")
     return fixed.rescale(BYTES - source.zero_point, *fixed.split_scale(ratio)) + operator.output.zero_point
 
 
@@ -66,6 +66,14 @@ def relu(operator: Operator, source: Tensor, result: Tensor) -> np.ndarray:
 def relu6(operator: Operator, source: Tensor, result: Tensor) -> np.ndarray:
     """TFLite Micro clamps, and takes the output's scale to be the input's."""
     return BYTES.clip(source.zero_point, level(6, source))
+
+
+def leaky_relu(operator: Operator, source: Tensor, result: Tensor) -> np.ndarray:
+    above = _rescaled(operator, source, _single(source.scale / result.scale))
+    below = _rescaled(
+        operator, source, _single(_single(source.scale * operator.options.alpha) / result.scale)
+    )
+    return np.where(source.zero_point <= BYTES, above, below)
 
 
 def logistic(operator: Operator, source: Tensor, result: Tensor) -> np.ndarray:

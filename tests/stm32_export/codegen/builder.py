@@ -169,6 +169,9 @@ class Builder:
         if kind in ("LOGISTIC", "SOFTMAX"):
             settings = options("Softmax", beta=self.rng.choice([1.0, 0.6])) if kind == "SOFTMAX" else None
             return self.operator(kind, [x], self.tensor(x.shape, 1 / 256, -128), settings)
+        if kind == "LEAKY_RELU":
+            settings = options("LeakyRelu", alpha=self.rng.choice([0.01, 0.1, 0.3, 1.7, -0.5]))
+            return self.operator(kind, [x], self.result(x.shape, x.scale * 0.7), settings)
         return self.operator(
             kind, [x], self.like(x, x.shape) if kind == "RELU6" else self.result(x.shape, x.scale)
         )

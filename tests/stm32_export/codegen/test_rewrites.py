@@ -22,6 +22,22 @@ def test_padding_before_a_convolution_costs_nothing():
     assert (len(first.layers), first.arena_bytes) == (1, second.arena_bytes)
 
 
+def test_negative_weight_scales_match_and_cost_nothing(tmp_path):
+    def model(signs):
+        b = Builder((1, 8, 8, 4))
+        layers = [
+            b.conv(b.input, 4, gain=signs / 400, activation=NONE),
+            b.conv(b.input, 4, gain=signs[1:2] / 400, bias=False),
+            b.depthwise(b.input, gain=signs / 256, activation=NONE),
+            b.dense(b.input, 4, gain=signs / 128),
+        ]
+        return b.finish(b.expose(layers))
+
+    mixed = model(np.array([1, -1, -1, 1]))
+    check_on_host(mixed, tmp_path)
+    assert footprint(mixed).instructions == footprint(model(np.ones(4))).instructions
+
+
 def test_unread_channels_are_dropped_all_the_way_back(tmp_path):
     b = Builder((1, 6, 6, 3))
     weights = b.rng.integers(-127, 128, (16, 1, 1, 16))
