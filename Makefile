@@ -39,9 +39,10 @@ STEP := $(PY) -m pipeline.commands.make_steps --run=$(call quote,$(run))
 
 # ---- The stage graph ----
 
-STAGES := data augment train quantize export-tflite export-onnx export-c firmware emulate evaluate report
+STAGES := data teach augment train quantize export-tflite export-onnx export-c firmware emulate evaluate report
 
-$(R)/augment/stage.json:       $(R)/data/stage.json
+$(R)/teach/stage.json:         $(R)/data/stage.json
+$(R)/augment/stage.json:       $(R)/teach/stage.json
 $(R)/train/stage.json:         $(R)/augment/stage.json
 $(R)/quantize/stage.json:      $(R)/train/stage.json
 $(R)/export-tflite/stage.json: $(R)/quantize/stage.json

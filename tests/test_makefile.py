@@ -31,11 +31,11 @@ def test_make_starts_a_process_only_for_a_stale_stage(project, tmp_path):
         said = call("make", "--debug=b", "augment", f"RUN={tmp_path}/run", *options).stdout
         return re.findall(r"Must remake target .*/(\w+)/stage\.json", said)
 
-    assert make(f"CONFIG={project}/config.yaml") == ["data", "augment"]
+    assert make(f"CONFIG={project}/config.yaml") == ["data", "teach", "augment"]
     (project / "config.yaml").touch()
     assert make() == []
     assert make("SET=train.epochs=2 input.size=[12, 20]") == ["augment"]
-    assert stages.ran(tmp_path) == ["data", "augment", "augment"]
+    assert stages.ran(tmp_path) == ["data", "teach", "augment", "augment"]
 
 
 def test_a_date_in_the_future_does_not_hide_a_stale_stage(project):

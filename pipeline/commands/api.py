@@ -23,13 +23,13 @@ def run(
     With no stage, do every one but `emulate`. `set` is `{"train.epochs": 3}` or `["train.epochs=3"]`.
     The run folder remembers every argument but `callbacks`, which also make no stage stale.
     """
-    from pipeline.runs import runner
+    from pipeline.commands import running
     from pipeline.runs.run_folder import RunFolder
     from pipeline.runs.settings import Options
 
     folder = RunFolder(run)
     with environment_kept():
-        runner.run(stage or LAST, folder, Options.parse(config, data, board, set), callbacks)
+        running.run(stage or LAST, folder, Options.parse(config, data, board, set), callbacks)
     return folder.path
 
 
@@ -39,12 +39,10 @@ def predict(
     """Classify photos with a run's int8 model: `{"file", "label", "scores": {label: p}}` for each."""
     from pipeline.runs.run_folder import RunFolder
 
-    folder = RunFolder(run)
-    folder.record("export-tflite")  # refuses a newer format
     with environment_kept():
         from pipeline.commands.predict import predict
 
-        return predict([files] if isinstance(files, str | Path) else list(files), folder.path)
+        return predict([files] if isinstance(files, str | Path) else list(files), RunFolder(run))
 
 
 def compile(tflite: str | Path, out: str | Path, *, name: str = "model", board: str | None = None) -> Path:

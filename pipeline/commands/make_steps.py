@@ -5,13 +5,15 @@ import os
 from pathlib import Path
 
 from pipeline.backend.cluster import is_chief
+from pipeline.commands import running
 from pipeline.commands.exit_status import plain_endings
 from pipeline.commands.summary import print_settings
 from pipeline.runs import runner
 from pipeline.runs.graph import STAGES, steps_to
-from pipeline.runs.run_folder import RECORD, RunFolder
+from pipeline.runs.record import RECORD
+from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Options
-from pipeline.runs.status import Prepared
+from pipeline.runs.status import Status
 
 HELP = """\
 make [STAGE] [CONFIG=file] [DATA=path] [BOARD=name] [RUN=dir] [SET="key=value ..."]
@@ -30,16 +32,16 @@ RUN (runs/default) remembers the other options, and holds a folder for each stag
 .venv/bin/tinykiln has the stages too, and predict, compile, init and boards."""
 
 
-def write_fingerprints(prepared: Prepared) -> None:
+def write_fingerprints(status: Status) -> None:
     """Dates each stage's fingerprint file so that make agrees with `is_current`."""
-    for stage, fingerprint in prepared.fingerprints.items():
-        file = prepared.folder.hidden / "fingerprints" / stage
+    for stage, fingerprint in status.fingerprints.items():
+        file = status.folder.hidden / "fingerprints" / stage
         file.parent.mkdir(exist_ok=True)
-        current = prepared.is_current(stage)
-        if not (current and file.exists() and file.read_text() == fingerprint):
+        current = status.is_current(stage)
+        if not (current and file.exists() and file.read_bytes() == fingerprint.encode()):
             file.write_text(fingerprint)
             if current:
-                published = (prepared.folder.path / stage / RECORD).stat().st_mtime_ns
+                published = (status.folder.path / stage / RECORD).stat().st_mtime_ns
                 os.utime(file, ns=(published, published))
 
 
@@ -51,25 +53,25 @@ def link_to(folder: Path, link: Path) -> None:
 
 
 def prepare(folder: RunFolder, options: Options, goals: list[str]) -> None:
-    with runner.opened(folder, options) as prepared:
-        print_settings(prepared)
+    with runner.opened(folder, options) as status:
+        print_settings(status)
         if not is_chief():
             return
-        write_fingerprints(prepared)
+        write_fingerprints(status)
         # With nothing to do, finish here: make then starts no second process to list the photos again.
         finished = folder.hidden / "finished"
         finished.unlink(missing_ok=True)
-        if goals and all(prepared.is_current(stage) for goal in goals for stage in steps_to(goal)):
-            runner.finish(prepared, goals[-1])
+        if goals and all(status.is_current(stage) for goal in goals for stage in steps_to(goal)):
+            running.finish(status, goals[-1])
             finished.touch()
 
 
 def build(folder: RunFolder, stage: str, finish: bool) -> None:
     """Dates can mislead make, so this too asks what is stale: a wrong date costs only a process."""
-    with runner.opened(folder, None) as prepared:
-        runner.build(prepared, stage)
+    with runner.opened(folder, None) as status:
+        runner.build(status, stage)
         if finish:
-            runner.finish(prepared, stage)
+            running.finish(status, stage)
         elif is_chief():
             (folder.path / stage / RECORD).touch()
 

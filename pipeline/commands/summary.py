@@ -1,39 +1,54 @@
 """What a command prints first, its settings, and last, its results."""
 
 from pathlib import Path
-from typing import Any
 
 from pipeline.commands.table import print_table
+from pipeline.inputs.kinds import KINDS
+from pipeline.results.augment import Scheduled
+from pipeline.results.emulate import Emulated
+from pipeline.results.evaluate import Evaluated
+from pipeline.results.export_c import ExportedC
+from pipeline.results.export_onnx import ExportedOnnx
+from pipeline.results.export_tflite import ExportedTflite
+from pipeline.results.firmware import Linked
+from pipeline.results.quantize import Quantized
+from pipeline.results.report import Reported
+from pipeline.results.train import Trained
 from pipeline.runs.graph import STAGES, steps_to
+from pipeline.runs.run_folder import R
 from pipeline.runs.settings import BOARD, DATA
-from pipeline.runs.status import Prepared
+from pipeline.runs.status import Status
 from stm32_export.fit import kib
 
 # The file that a user comes to each stage for.
 _FILES = {
-    "augment": "preview.png",
-    "train": "model.keras",
-    "export-tflite": "model.tflite",
-    "export-onnx": "model.onnx",
-    "export-c": "model.h",
-    "firmware": "firmware.bin",
-    "evaluate": "metrics.json",
-    "report": "index.html",
+    Scheduled.stage: Scheduled.preview_file,
+    Trained.stage: Trained.model_file,
+    ExportedTflite.stage: ExportedTflite.model_file,
+    ExportedOnnx.stage: ExportedOnnx.model_file,
+    ExportedC.stage: ExportedC.header_file,
+    Linked.stage: Linked.bin_file,
+    Evaluated.stage: Evaluated.metrics_file,
+    Reported.stage: Reported.page_file,
 }
 _MODELS = {"float": "float", "ptq": "int8, PTQ", "qat": "int8, QAT", "onnx": "int8, ONNX"}
 
 
-def print_settings(prepared: Prepared) -> None:
-    config, plan, settings = prepared.config, prepared.plan, prepared.settings
+def print_settings(status: Status) -> None:
+    config, plan, settings = status.config, status.plan, status.settings
     board = config.target.named_board()
     data = _shown(config.data.path) if config.data.path else "the embedded sample of Fashion-MNIST"
     model = _shown(config.model.file) if config.model.file else f"{plan.model}, width {plan.width:g}"
     keys = [f"{key}={setting.text}" for key, setting in settings.keys.items() if key not in (DATA, BOARD)]
+    config_file = _shown(settings.file) if settings.file else "none"
+    if settings.file_is_gone:
+        config_file += ", which is gone: this is the copy that the run keeps"
+    files = f"{len(status.dataset.labelled.entries):,} {KINDS[plan.kind].file}s"
     print_table(
         [
-            ("Run", _shown(prepared.folder.path)),
-            ("Config", _shown(settings.file) if settings.file else "none"),
-            ("Data", f"{data}: {len(prepared.listing.entries):,} images, {len(plan.classes)} classes"),
+            ("Run", _shown(status.folder.path)),
+            ("Config", config_file),
+            ("Data", f"{data}: {files}, {len(plan.classes)} classes"),
             ("Board", board.name if board else "none named"),
             ("Settings", " ".join(keys) or "none"),
             ("Model", f"{model}, on {plan.size[0]}x{plan.size[1]} {plan.color}"),
@@ -41,50 +56,68 @@ def print_settings(prepared: Prepared) -> None:
     )
 
 
-def print_results(prepared: Prepared, goal: str) -> None:
-    folder = prepared.folder
-    done = {stage: folder.record(stage)["results"] for stage in steps_to(goal)}
+def print_results(status: Status, goal: str) -> None:
+    folder, done = status.folder, steps_to(goal)
+
+    def results(kind: type[R]) -> R | None:
+        return folder.results(kind) if kind.stage in done else None
+
     written = {stage: folder.path / stage / _FILES[stage] for stage in done if stage in _FILES}
-    files = [(stage, _shown(file)) for stage, file in written.items() if file.exists()]
-    for table in (_accuracies(done), _memory(done), files):
+    for table in (
+        _accuracies(results(Evaluated), results(Quantized), results(Trained), KINDS[status.plan.kind].sample),
+        _memory(results(Linked), results(Emulated)),
+        [(stage, _shown(file)) for stage, file in written.items() if file.exists()],
+    ):
         if table:
             print()
             print_table(table)
-    if stale := [name for name in STAGES if folder.record(name) and not prepared.is_current(name)]:
+    if stale := [name for name in STAGES if folder.record(name) and not status.is_current(name)]:
         print(f"\nOut of date until made again: {', '.join(stale)}")
+    for stage in (Trained.stage, Quantized.stage):
+        if status.is_current(stage) and status.is_of_older_revision(stage):
+            print(
+                f"\nThis model comes from an earlier release, and stays as it is. A newer recipe exists: "
+                f"to use it, delete {_shown(folder.path / stage)} and give this command again, "
+                "or name a new run folder."
+            )
+            break
 
 
-def _accuracies(done: dict[str, Any]) -> list[tuple[str, ...]]:
+def _accuracies(
+    evaluated: Evaluated | None, quantized: Quantized | None, trained: Trained | None, sample: str
+) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = []
-    if metrics := done.get("evaluate"):
-        rows.append(("Model", f"Test accuracy ({metrics['images']:,} images)", "File"))
+    if evaluated:
+        rows.append(("Model", f"Test accuracy ({evaluated.images:,} {sample}s)", "File"))
         for key, name in _MODELS.items():
-            if score := metrics.get(key):
-                low, high = score["interval"]
-                accuracy = f"{score['accuracy']:.1%} ({low:.1%} to {high:.1%})"
-                shipped = ", shipped" if key == metrics["shipped"] else ""
-                rows.append((name, accuracy, kib(score["bytes"]) + shipped))
-    elif quantized := done.get("quantize"):
+            if score := getattr(evaluated, key):
+                low, high = score.interval
+                shipped = ", shipped" if key == evaluated.shipped else ""
+                rows.append(
+                    (name, f"{score.accuracy:.1%} ({low:.1%} to {high:.1%})", kib(score.bytes) + shipped)
+                )
+    elif quantized:
         rows.append(("Model", "Validation accuracy"))
-        for key, accuracy in quantized["val_accuracy"].items():
+        for key, accuracy in quantized.val_accuracy.items():
             if accuracy is not None:
                 rows.append(
-                    (_MODELS[key], f"{accuracy:.1%}" + (", shipped" if key == quantized["shipped"] else ""))
+                    (_MODELS[key], f"{accuracy:.1%}" + (", shipped" if key == quantized.shipped else ""))
                 )
-    elif trained := done.get("train"):
-        rows += [("Model", "Validation accuracy"), ("float", f"{trained['val_accuracy']:.1%}")]
+    elif trained:
+        rows += [("Model", "Validation accuracy"), ("float", f"{trained.val_accuracy:.1%}")]
     return rows
 
 
-def _memory(done: dict[str, Any]) -> list[tuple[str, ...]]:
-    if not (firmware := done.get("firmware")):
+def _memory(linked: Linked | None, emulated: Emulated | None) -> list[tuple[str, ...]]:
+    if not linked:
         return []
-    rows = [(firmware["board"]["name"], "Needs", "Has, after the application's reserve")]
-    for name, memory in (("Flash", "flash"), ("RAM", "ram")):
-        needs, has = firmware[f"{memory}_bytes"], firmware[f"{memory}_available_bytes"]
+    rows = [(linked.board.name, "Needs", "Has, after the application's reserve")]
+    for name, needs, has in (
+        ("Flash", linked.flash_bytes, linked.flash_available_bytes),
+        ("RAM", linked.ram_bytes, linked.ram_available_bytes),
+    ):
         rows.append((name, kib(needs), kib(has) + (": does not fit" if needs > has else "")))
-    milliseconds = done.get("emulate", firmware)["estimated_ms"]
-    return [*rows, ("Time", f"{milliseconds:,.1f} ms, estimated")]
+    return [*rows, ("Time", f"{(emulated or linked).estimated_ms:,.1f} ms, estimated")]
 
 
 def _shown(path: Path) -> str:

@@ -1,5 +1,6 @@
 """What the config's sections are made of."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -40,10 +41,15 @@ def _folder_of(value: object) -> Path:
     return value.folder if isinstance(value, Written) else Path.cwd()
 
 
+def absolute_path(path: str | Path, folder: Path | None = None) -> Path:
+    """pathlib's own methods raise on `~photos`, which is a fair name, and on a loop of links."""
+    return Path(os.path.realpath((folder or Path.cwd()) / os.path.expanduser(path)))  # noqa: PTH111
+
+
 def _absolute(value: Any) -> Path:
     if not isinstance(value, str | Path) or value == "":
         raise ValueError("must be a path, in quotes if it looks like a number")
-    return (_folder_of(value) / Path(value).expanduser()).resolve()
+    return absolute_path(value, _folder_of(value))
 
 
 # A fingerprint covers the content of such a file, not its place.

@@ -15,8 +15,8 @@ MAX_BYTES = 256 * 1024
 MAX_VALUES = 100_000  # YAML's aliases let a few lines stand for billions
 
 
-def parse_yaml(text: str | bytes, folder: Path, source: str) -> Any:
-    """Reads YAML 1.2, in which `1e-3` is a number. `source` names the text in messages."""
+def written_in(values: Any, folder: Path, source: str) -> Any:
+    """A copy of plain values in which every string knows `folder`."""
     count = itertools.count()
 
     def located(value: Any) -> Any:
@@ -30,8 +30,13 @@ def parse_yaml(text: str | bytes, folder: Path, source: str) -> Any:
             return value
         return Written.at(str(value), folder)  # dates too: photos may lie in a folder called 2025-06-01
 
+    return located(values)
+
+
+def parse_yaml(text: str | bytes, folder: Path, source: str) -> Any:
+    """Reads YAML 1.2, in which `1e-3` is a number. `source` names the text in messages."""
     try:
-        return located(YAML(typ="safe", pure=True).load(text))
+        return written_in(YAML(typ="safe", pure=True).load(text), folder, source)
     except MarkedYAMLError as error:
         place = f"{source}, line {error.problem_mark.line + 1}"
         if isinstance(error, DuplicateKeyError):

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from pipeline.data.entry import few, printable
-from pipeline.data.splitting import Picture, copies
+from pipeline.data.splitting import Sample, Splits, copies, group_of
 from stm32_export.errors import Error
 
 Counts = dict[str, dict[str, int]]  # split -> class -> images
@@ -17,10 +17,8 @@ _UNDERFILLED = (
 )
 
 
-def count_images(splits: dict[str, list[Picture]], classes: list[str]) -> Counts:
-    tallies = {
-        split: Counter(picture.entry.label for picture in members) for split, members in splits.items()
-    }
+def count_images(splits: Splits, classes: list[str]) -> Counts:
+    tallies = {split: Counter(sample.entry.label for sample in members) for split, members in splits.items()}
     return {split: {name: tally[name] for name in classes} for split, tally in tallies.items()}
 
 
@@ -41,27 +39,47 @@ def refuse_unreadable(problems: dict[str, str]) -> None:
         )
 
 
-def refuse_too_few(counts: Counts, leaked: list[Picture], underfilled: list[str]) -> None:
+def refuse_too_few(counts: Counts, leaked: list[Sample], underfilled: list[str]) -> None:
     # Files that come out quite black are all copies of one another, and more of them would not help.
     remedy = (
         _UNDERFILLED.format(printable(few(sorted(underfilled), 3))) if underfilled else "Add other images."
     )
     if empty := [name for name, count in counts["train"].items() if not count]:
-        copied = any(picture.entry.label in empty for picture in leaked)
+        copied = any(sample.entry.label in empty for sample in leaked)
         cause = "copies of validation or test images" if copied else "unreadable"
         raise Error(f"Nothing is left to train {few(empty)} on: the images are {cause}. {remedy}")
     for split in ("val", "test"):
         if not any(counts[split].values()):
             raise Error(
                 f"No image is left for the {split} split. A class needs three different images at the very "
-                f"least, one each for training, validation and test; copies count as one. {remedy}"
+                f"least, one each for training, validation and test; copies count as one, "
+                f"and so do the files of one data.group. {remedy}"
             )
 
 
-def find_conflicts(pictures: list[Picture]) -> list[list[str]]:
-    """For each picture that has several labels, its files."""
-    doubtful = [group for group in copies(pictures) if len({picture.entry.label for picture in group}) > 1]
-    return [[f"{picture.entry.name} ({picture.entry.label})" for picture in group] for group in doubtful]
+def find_conflicts(samples: list[Sample]) -> list[list[str]]:
+    """For each sample that has several labels, its files."""
+    doubtful = [group for group in copies(samples) if len({sample.entry.label for sample in group}) > 1]
+    return [[f"{sample.entry.name} ({sample.entry.label})" for sample in group] for group in doubtful]
+
+
+def describe_groups(splits: Splits, pattern: str | None) -> list[str]:
+    """Warnings of where `data.group` could not keep its promise."""
+    if not pattern:
+        return []
+    keys = [(group_of(s.entry.name, pattern), s.entry.name, split) for split in splits for s in splits[split]]
+    unmatched = [name for key, name, _ in keys if key is None]
+    if len(unmatched) == len(keys):
+        raise Error(
+            f"data.group '{pattern}' matches no file's name, such as {few(unmatched, 3)}. Correct it."
+        )
+    sides = Counter(key for key, _ in {(key, split) for key, _, split in keys if key})
+    shared = sorted("".join(filter(None, key)) for key, count in sides.items() if count > 1)
+    sentences = {
+        f"data.group matches nothing in {len(unmatched):,} names, so each of those stands alone": unmatched,
+        f"Your own splits share {len(shared):,} groups, which flatters the scores": shared,
+    }
+    return [f"{sentence}: {few(names, 3)}." for sentence, names in sentences.items() if names]
 
 
 def describe(findings: dict[str, list], counts: Counts) -> list[str]:
@@ -79,6 +97,7 @@ def describe(findings: dict[str, list], counts: Counts) -> list[str]:
         "Left out images that a validation or test split has too, as they would flatter its score: {}.": (
             findings["leaked"]
         ),
+        "Left out unlabelled or negative images that copy a labelled one: {}.": findings.get("copied", []),
         _UNDERFILLED: findings["underfilled"],
         f"Too few training images to learn well: {{}}. Aim for {_TO_LEARN} a class at least, better 100.": [
             f"{name} ({count})" for name, count in train.items() if count < _TO_LEARN

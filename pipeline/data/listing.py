@@ -1,25 +1,27 @@
 """What a dataset holds, found without decoding it. Every command lists its data, so this is quick."""
 
 import json
-import os
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
-from statistics import median_low
 from typing import Any
 
+from pipeline.config.data import Data
 from pipeline.data.class_names import settle_labels
 from pipeline.data.entry import Entry, few
 from pipeline.data.label_files import TABLE_SUFFIXES, read_tables
 from pipeline.data.layouts import find_entries
 from pipeline.data.sources import Folder, Source, Tar, Zip
+from pipeline.inputs.kinds import KINDS
 from stm32_export.errors import Error, did_you_mean
+from stm32_export.files import write_whole
 
 _TAR_SUFFIXES = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
-_CACHE_FILE = "listing-3.json"  # the number goes up when the same files would be listed otherwise
-_PEEKED_IMAGES = 32
+_CACHE_VERSION = 4  # it goes up when the same files would be listed otherwise
 
 
 @dataclass(frozen=True)
@@ -29,15 +31,64 @@ class Listing:
     classes: list[str]  # sorted
     digest: str  # of names, labels, splits and content; not of where the data is or when it was written
     notes: list[str]  # what was left out, and why
+    kind: str = "image"
+
+    @property
+    def training_entries(self) -> list[Entry]:
+        """All but the user's own test split, which may choose nothing."""
+        return [entry for entry in self.entries if entry.split != "test"]
 
 
-def scan(path: Path | None, cache: Path | None = None, run: Path | None = None) -> Listing:
+@dataclass(frozen=True)
+class Dataset:
+    """All the files that a config names. One listing serves a whole command."""
+
+    labelled: Listing
+    unlabelled: Listing | None = None
+    negatives: Listing | None = None
+    background: Listing | None = None
+
+    @cached_property
+    def training_digest(self) -> str:
+        """Of all but the user's own test split."""
+        others = {"unlabelled": self.unlabelled, "negatives": self.negatives, "background": self.background}
+        digests = {name: listing.digest for name, listing in others.items() if listing}
+        return sha256(json.dumps([self.labelled.training_entries, digests]).encode()).hexdigest()
+
+
+def list_dataset(data: Data, kind: str | None, cache: Path | None = None, run: Path | None = None) -> Dataset:
+    labelled = scan(data.path, cache, run, kind)
+
+    def beside(key: str, path: Path | None, kind: str = labelled.kind) -> Listing | None:
+        if path and path.is_relative_to(labelled.path):
+            inside = path.relative_to(labelled.path).parts
+            if any(Path(entry.name).parts[: len(inside)] == inside for entry in labelled.entries):
+                raise Error(f"data.{key} is among the labelled data, in {labelled.path}. Move it out.")
+        return scan(path, cache, run, kind, labelled=False) if path else None
+
+    return Dataset(
+        labelled,
+        beside("unlabelled", data.unlabelled),
+        beside("negatives", data.negatives),
+        beside("background", data.background, "sound"),
+    )
+
+
+def scan(
+    path: Path | None,
+    cache: Path | None = None,
+    run: Path | None = None,
+    kind: str | None = None,
+    labelled: bool = True,
+) -> Listing:
     """List the data at `path`, or the embedded sample. The folder `run` is never taken for data.
 
     With a `cache` folder, a file is read again only when its size or times change.
     """
     path = Path(path or str(files("tinykiln_datasets") / "fashion_mnist.npz"))
-    known = _read_cache(cache, path)
+    asked = json.dumps([_CACHE_VERSION, str(path), kind, labelled])
+    cache_file = cache and cache / f"listing-{_digest(asked.encode())}.json"
+    known = _read_cache(cache_file)
     earlier = list(map(Entry._make, known.get("entries", [])))
     packed = not (path.is_dir() or path.name.lower().endswith(TABLE_SUFFIXES))
     folder = Folder(path if path.is_dir() else path.parent, run)
@@ -55,35 +106,31 @@ def scan(path: Path | None, cache: Path | None = None, run: Path | None = None) 
 
     notes: list[str] = []
     with closing(folder if path.is_dir() else open_source(path, run)) as source:
-        entries = settle_labels(_entries(source, path, notes), path)
+        if labelled:
+            entries = settle_labels(_entries(source, path, notes), path)
+        else:
+            entries = _without_labels(source, path, kind or "image", notes)
         stamps = stamps_with(entries)
         unchanged = {
             name for name, stamp in known.get("stamps", {}).items() if stamp and stamp == stamps.get(name)
         }
         entries = _with_digests(source, entries, {e.name: e.digest for e in earlier if e.name in unchanged})
     digest = sha256(json.dumps(entries).encode()).hexdigest()
-    _write_cache(cache, path, {"stamps": stamps, "entries": entries, "digest": digest, "notes": notes})
+    _write_cache(cache_file, {"stamps": stamps, "entries": entries, "digest": digest, "notes": notes})
     return _summarize(path, entries, digest, notes)
 
 
-def native_format(listing: Listing) -> tuple[tuple[int, int], str]:
-    """The typical height and width of the images, and `gray` if none that we look at has colour."""
-    from pipeline.inputs.image.files import Unreadable, peek
-
-    # Picked by content, so that the names and the order of the files do not matter.
-    picked = sorted(listing.entries, key=lambda entry: entry.digest or "~")[:_PEEKED_IMAGES]
-    seen, problems = [], []
+def read_files(listing: Listing) -> Iterator[tuple[Entry, bytes | OSError]]:
+    """Each file's content, or why it cannot be read, in the order that is quickest."""
     with closing(open_source(listing.path)) as source:
-        for entry in source.in_reading_order(picked):
+        for entry in source.in_reading_order(listing.entries):
             try:
-                seen.append(peek(source.read(entry.name)))
-            except (OSError, Unreadable) as error:
-                problems.append(f"{entry.name} ({error})")
-    if not seen:  # otherwise the data stage reports them
-        raise Error(f"No image that we tried in {listing.path} can be read: {few(problems)}.")
-    sizes, coloured = zip(*seen, strict=True)
-    height, width = map(median_low, zip(*sizes, strict=True))
-    return (height, width), "rgb" if any(coloured) else "gray"
+                content: bytes | OSError = source.read(entry.name)
+            except OSError as error:
+                content = error
+            if entry.digest and (isinstance(content, OSError) or _digest(content) != entry.digest):
+                raise Error(f"{entry.name} changed in {listing.path} while this command ran. Give it again.")
+            yield entry, content
 
 
 def open_source(path: Path, run: Path | None = None) -> Source:
@@ -117,11 +164,29 @@ def _entries(source: Source, path: Path, notes: list[str]) -> list[Entry]:
     return source.entries or find_entries(source, notes)
 
 
+def _without_labels(source: Source, path: Path, kind: str, notes: list[str]) -> list[Entry]:
+    row = KINDS[kind]
+    names = [entry.name for entry in source.entries]
+    if not names and source.path == path:
+        names = [name for name in source.names if name.lower().endswith(row.suffixes)]
+        if others := sorted(set(source.names) - set(names)):
+            notes.append(
+                f"Left out {len(others):,} files of {path.name} that are no {row.file}s: {few(others)}."
+            )
+    if not names:
+        raise Error(f"{path} holds no {row.file}s. Give a folder or an archive of them.")
+    return [Entry(name, "", None) for name in names]
+
+
+def _digest(content: bytes) -> str:
+    return sha256(content).hexdigest()[:32]
+
+
 def _with_digests(source: Source, entries: list[Entry], known: dict[str, str]) -> list[Entry]:
     digested = []
     for name, label, split, _ in source.in_reading_order(entries):
         try:
-            digest = known.get(name) or sha256(source.read(name)).hexdigest()[:32]
+            digest = known.get(name) or _digest(source.read(name))
         except OSError:  # the data stage lists it with the other unreadable files
             digest = ""
         digested.append(Entry(name, label, split, digest))
@@ -132,17 +197,14 @@ def _summarize(path: Path, entries: list[Entry], digest: str, notes: list[str]) 
     return Listing(path, entries, sorted({entry.label for entry in entries}), digest, notes)
 
 
-def _read_cache(cache: Path | None, path: Path) -> dict[str, Any]:
-    if cache:
-        with suppress(OSError, ValueError):
-            return json.loads((cache / _CACHE_FILE).read_bytes()).get(str(path), {})
+def _read_cache(file: Path | None) -> dict[str, Any]:
+    if file:
+        with suppress(OSError, ValueError, TypeError):
+            return dict(json.loads(file.read_bytes()))
     return {}
 
 
-def _write_cache(cache: Path | None, path: Path, content: dict[str, Any]) -> None:
-    if cache:
+def _write_cache(file: Path | None, content: dict[str, Any]) -> None:
+    if file:
         with suppress(OSError):  # it only saves time
-            cache.mkdir(parents=True, exist_ok=True)
-            partial = cache / f"{_CACHE_FILE}.{os.getpid()}"
-            partial.write_text(json.dumps({str(path): content}))
-            partial.replace(cache / _CACHE_FILE)
+            write_whole(file, json.dumps(content).encode())

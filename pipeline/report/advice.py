@@ -31,10 +31,10 @@ def advise(facts: Facts) -> list[Advice]:
 
 
 def _too_large(facts: Facts) -> Iterator[Advice]:
-    if not facts.firmware["fits"]:
+    if not facts.firmware.fits:
         yield Advice(
             "Use a smaller model",
-            f"{facts.firmware['verdict']} A smaller input.size saves RAM, and a narrower model saves both.",
+            f"{facts.firmware.verdict} A smaller input.size saves RAM, and a narrower model saves both.",
         )
 
 
@@ -54,7 +54,7 @@ def _guessing(facts: Facts) -> Iterator[Advice]:
 
 
 def _conflicts(facts: Facts) -> Iterator[Advice]:
-    if count := facts.data["findings"]["conflicts"]:
+    if count := facts.data.findings["conflicts"]:
         yield Advice(
             "Fix the labels that disagree",
             f"Pictures filed under more than one class: {count:,}. They are listed in data/findings.json.",
@@ -62,13 +62,13 @@ def _conflicts(facts: Facts) -> Iterator[Advice]:
 
 
 def _unlike_test(facts: Facts) -> Iterator[Advice]:
-    val = facts.quantize["val_accuracy"][facts.quantize["shipped"]]
-    count = sum(facts.data["counts"]["val"].values())
-    lowest = accuracy(np.arange(count) < round(val * count), np.ones(count))["interval"][0]
-    if lowest > facts.shipped["interval"][1]:
+    val = facts.quantize.val_accuracy[facts.quantize.shipped] or 0
+    count = sum(facts.data.counts["val"].values())
+    lowest = accuracy(np.arange(count) < round(val * count), np.ones(count)).interval[0]
+    if lowest > facts.shipped.interval[1]:
         yield Advice(
             "Train on photos like the test's",
-            f"The model scores {val:.1%} on validation images and {facts.shipped['accuracy']:.1%} on the "
+            f"The model scores {val:.1%} on validation images and {facts.shipped.accuracy:.1%} on the "
             "test, which is more than luck explains. The two probably differ in camera, light or background.",
         )
 
@@ -77,7 +77,7 @@ def _spoilt_by_training(facts: Facts) -> Iterator[Advice]:
     if facts.history and facts.as_it_came:
         yield Advice(
             "Fine-tune more gently, or not at all",
-            f"The model scored {facts.train['val_accuracy']:.1%} on validation images as it came, and less "
+            f"The model scored {facts.train.val_accuracy:.1%} on validation images as it came, and less "
             "after training, so its weights were left unchanged. Lower train.optimizer.learning_rate, freeze "
             "some layers (model.freeze), or save the time.",
             "train.epochs=0",
@@ -85,9 +85,9 @@ def _spoilt_by_training(facts: Facts) -> Iterator[Advice]:
 
 
 def _few_photos(facts: Facts) -> Iterator[Advice]:
-    if facts.shipped["accuracy"] >= _GOOD:
+    if facts.shipped.accuracy >= _GOOD:
         return
-    typical = median(facts.data["counts"]["train"].values())
+    typical = median(facts.data.counts["train"].values())
     head_start = "" if facts.pretrained else " If you cannot, start from a pretrained model (model.file)."
     if _training_lead(facts) > _BY_HEART:
         last = facts.history[-1]
@@ -118,25 +118,25 @@ def _unfinished(facts: Facts) -> Iterator[Advice]:
 
 
 def _lost_in_int8(facts: Facts) -> Iterator[Advice]:
-    scores = facts.quantize["val_accuracy"]
-    lost = scores["float"] - scores[facts.quantize["shipped"]]
+    scores = facts.quantize.val_accuracy
+    lost = (scores["float"] or 0) - (scores[facts.quantize.shipped] or 0)
     if facts.qat_diverged and facts.qat_learning_rate:
         yield Advice(
             "Fine-tune in int8 at a lower rate",
             "Quantization-aware training diverged, so the model that ships is only rounded to 8 bits.",
             f"quantize.learning_rate={min(facts.qat_learning_rate / 10, _STEADY_QAT_RATE):g}",
         )
-    elif lost > 0.015 and lost * sum(facts.data["counts"]["val"].values()) > 2.5:
+    elif lost > 0.015 and lost * sum(facts.data.counts["val"].values()) > 2.5:
         yield Advice(
             "Win back what 8 bits cost",
             f"Validation accuracy fell by {100 * lost:.1f} points from float to int8. "
             "More fine-tuning in int8 may recover it.",
-            f"quantize.epochs={max(3, 2 * facts.quantize['epochs'])}",
+            f"quantize.epochs={max(3, 2 * facts.quantize.epochs)}",
         )
 
 
 def _mixed_up(facts: Facts) -> Iterator[Advice]:
-    classes, counts = facts.evaluate["classes"], np.array(facts.evaluate["confusion"])
+    classes, counts = facts.evaluate.classes, np.array(facts.evaluate.confusion)
     pairs = np.triu(counts + counts.T, 1)
     first, second = np.unravel_index(pairs.argmax(), pairs.shape)
     # With a few classes, some pair always has a large share.
@@ -149,8 +149,8 @@ def _mixed_up(facts: Facts) -> Iterator[Advice]:
 
 
 def _unbalanced(facts: Facts) -> Iterator[Advice]:
-    counts = facts.data["counts"]["train"]
-    smallest, largest = min(counts, key=counts.get), max(counts, key=counts.get)
+    counts = facts.data.counts["train"]
+    smallest, largest = min(counts, key=counts.__getitem__), max(counts, key=counts.__getitem__)
     if counts[largest] > 3 * counts[smallest] and not facts.class_weights:
         yield Advice(
             "Even out the classes",
@@ -161,13 +161,13 @@ def _unbalanced(facts: Facts) -> Iterator[Advice]:
 
 
 def _small_test(facts: Facts) -> Iterator[Advice]:
-    low, high = facts.shipped["interval"]
+    low, high = facts.shipped.interval
     if high - low > 0.1:
         share = (low + high) / 2
         needed = math.ceil(1.96**2 * share * (1 - share) / _WANTED_MARGIN**2 / 50) * 50
         yield Advice(
             "Test on more photos",
-            f"With {facts.evaluate['images']:,} test images, the true accuracy could be anywhere from "
+            f"With {facts.evaluate.images:,} test images, the true accuracy could be anywhere from "
             f"{low:.0%} to {high:.0%}. About {needed:,} would narrow that to "
             f"{100 * _WANTED_MARGIN:.0f} points either way.",
         )
@@ -175,17 +175,16 @@ def _small_test(facts: Facts) -> Iterator[Advice]:
 
 def _spare_room(facts: Facts) -> Iterator[Advice]:
     firmware = facts.firmware
-    flash, ram = (
-        firmware[f"{kind}_available_bytes"] - firmware[f"{kind}_bytes"] for kind in ("flash", "ram")
-    )
-    roomy = flash > firmware["flash_bytes"] and ram > firmware["ram_bytes"]
+    flash = firmware.flash_available_bytes - firmware.flash_bytes
+    ram = firmware.ram_available_bytes - firmware.ram_bytes
+    roomy = flash > firmware.flash_bytes and ram > firmware.ram_bytes
     if (
         roomy
         and facts.beats_guessing
-        and facts.shipped["accuracy"] < _GOOD
+        and facts.shipped.accuracy < _GOOD
         and _training_lead(facts) <= _BY_HEART
     ):
-        sharper = min(facts.data["native_size"]) >= 1.5 * max(facts.shape[:2])
+        sharper = min(facts.data.native_size) >= 1.5 * max(facts.shape[:2])
         keys = "model.file" if facts.from_file else "model.name, model.width"
         yield Advice(
             "Spend the spare memory",
@@ -202,11 +201,11 @@ def _try_it(facts: Facts) -> Iterator[Advice]:
             "This run learnt the built-in sample. Put your photos in one folder for each class.",
             "data.path=photos",
         )
-    if facts.firmware["self_test"] and facts.beats_guessing:
+    if facts.firmware.self_test and facts.beats_guessing:
         emulate = "" if facts.emulate else " Without a board, “make emulate RUN=DIR” runs it in QEMU."
         yield Advice(
             "Run it on the chip",
-            f"Flash firmware/firmware.bin to the {facts.firmware['board']['name']}: it checks the model's "
+            f"Flash firmware/firmware.bin to the {facts.firmware.board.name}: it checks the model's "
             f"answers and measures the real time.{emulate}",
         )
 

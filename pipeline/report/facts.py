@@ -3,9 +3,14 @@
 import csv
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-Results = dict[str, Any]
+from pipeline.results.data import Stored
+from pipeline.results.emulate import Emulated
+from pipeline.results.evaluate import Evaluated, FileScore
+from pipeline.results.export_c import ExportedC
+from pipeline.results.firmware import Linked
+from pipeline.results.quantize import Quantized
+from pipeline.results.train import Trained
 
 
 @dataclass(frozen=True)
@@ -20,36 +25,36 @@ class Facts:
     qat_learning_rate: float | None  # None: fine-tuning was turned off
     sample: bool  # the data is the embedded sample
     history: list[dict[str, float]]  # a row an epoch
-    data: Results
-    train: Results
-    quantize: Results
-    export_c: Results
-    firmware: Results
-    emulate: Results | None
-    evaluate: Results
+    data: Stored
+    train: Trained
+    quantize: Quantized
+    export_c: ExportedC
+    firmware: Linked
+    emulate: Emulated | None
+    evaluate: Evaluated
 
     @property
-    def shipped(self) -> Results:
+    def shipped(self) -> FileScore:
         """The test score of the model that goes on the chip."""
-        return self.evaluate[self.evaluate["shipped"]]
+        return self.evaluate.shipped_score
 
     @property
     def as_it_came(self) -> bool:
         """No training is in the float model: there was none, or it made a trained model worse."""
-        return not self.train["best_epoch"]
+        return not self.train.best_epoch
 
     @property
     def qat_diverged(self) -> bool:
-        return self.qat_learning_rate is not None and self.evaluate["qat"] is None
+        return self.qat_learning_rate is not None and self.evaluate.qat is None
 
     @property
     def guessing(self) -> float:
         """The test accuracy of always giving the commonest answer."""
-        return max(map(sum, self.evaluate["confusion"])) / self.evaluate["images"]
+        return max(map(sum, self.evaluate.confusion)) / self.evaluate.images
 
     @property
     def beats_guessing(self) -> bool:
-        return self.shipped["interval"][0] > self.guessing
+        return self.shipped.interval[0] > self.guessing
 
 
 def read_history(file: Path) -> list[dict[str, float]]:

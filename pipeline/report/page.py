@@ -23,16 +23,16 @@ def render(facts: Facts, mistakes: list[Mistake]) -> str:
     )
     environment.filters |= {"percent": _percent, "number": "{:,}".format, "kib": kib, "duration": _duration}
     charts = {
-        title: curves.chart(facts.history, columns, facts.train["best_epoch"], percent=columns is _ACCURACIES)
+        title: curves.chart(facts.history, columns, facts.train.best_epoch, percent=columns is _ACCURACIES)
         for title, columns in (("Accuracy", _ACCURACIES), ("Loss", _LOSSES))
         if facts.history
     }
     return environment.get_template("page.html").render(
         run=facts,
-        core=CORES[facts.firmware["board"]["core"]].title,
+        core=CORES[facts.firmware.board.core].title,
         charts=charts,
         plot=curves,
-        shown_classes=matrix_classes(facts.evaluate["confusion"]),
+        shown_classes=matrix_classes(facts.evaluate.confusion),
         mistakes=mistakes,
         advice=advise(facts),
     )

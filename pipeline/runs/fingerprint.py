@@ -2,19 +2,19 @@
 
 import hashlib
 import json
-from dataclasses import MISSING, fields
+from collections.abc import Iterable
 from functools import reduce
-from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from pipeline.config.schema import Config
-from pipeline.runs.graph import STAGES, UNREAD_KEYS
-from pipeline.runs.job import Plan
+from pipeline.data.listing import Dataset
+from pipeline.runs.graph import PLANNED_FROM, STAGES, UNREAD_KEYS
+from pipeline.runs.plan import Plan
+from stm32_export.files import file_digest
 
-
-def file_digest(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+PLANS = TypeAdapter(Plan)
 
 
 def digest(value: Any) -> str:
@@ -22,24 +22,43 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=file_digest).encode()).hexdigest()
 
 
-def fingerprints(config: Config, plan: Plan, photos: str) -> dict[str, str]:
-    """One for each stage. `photos` is the digest of the data's listing."""
-    # Defaults are left out, so that a release with a new key or a new field retrains nobody's model.
-    planned = {
-        field.name: getattr(plan, field.name)
-        for field in fields(plan)
-        if field.default is MISSING or getattr(plan, field.name) != field.default
-    }
-    values: Any = config.model_dump(exclude_defaults=True) | {"plan": planned, "photos": photos}
-    for section, key in (name.split(".") for name in UNREAD_KEYS):
+def plan_values(plan: Plan) -> dict[str, Any]:
+    return PLANS.dump_python(plan, exclude_defaults=True)
+
+
+def config_values(config: Config, unread: Iterable[str]) -> dict[str, Any]:
+    """Defaults are left out, so that a release with a new key retrains nobody's model."""
+    values = config.model_dump(exclude_defaults=True)
+    for section, key in (name.split(".") for name in unread):
         values.get(section, {}).pop(key, None)
+    return values
 
-    found: dict[str, str] = {}
+
+def picked(values: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
+    """By dotted key; `{}` for one that is at its default."""
+    return {key: reduce(lambda section, name: section.get(name, {}), key.split("."), values) for key in keys}
+
+
+def question(config: Config, dataset: Dataset) -> str:
+    """A digest of all that the plan is made from."""
+    values = config_values(config, ["target.compiler"])
+    return digest([_set_only(picked(values, PLANNED_FROM)), dataset.training_digest])
+
+
+def fingerprints(config: Config, plan: Plan, dataset: Dataset) -> dict[str, str]:
+    """One for each stage."""
+    values = config_values(config, UNREAD_KEYS) | {
+        "plan": plan_values(plan),
+        "files": dataset.training_digest,
+    }
+    inherited: dict[str, str] = {}
     for name, stage in STAGES.items():
-        reads = {key: reduce(_part, key.split("."), values) for key in stage.reads}
-        found[name] = digest([name, stage.revision, reads, [found[need] for need in stage.needs]])
-    return found
+        earlier = [inherited[need] for need in stage.needs]
+        inherited[name] = digest([name, _set_only(picked(values, stage.reads)), earlier])
+    test = dataset.labelled.digest
+    return {name: digest([own, test]) if STAGES[name].reads_test else own for name, own in inherited.items()}
 
 
-def _part(section: dict[str, Any], key: str) -> Any:
-    return section.get(key, {})
+def _set_only(values: dict[str, Any]) -> dict[str, Any]:
+    """So that a stage can begin to read a new key without going stale."""
+    return {key: value for key, value in values.items() if value != {}}

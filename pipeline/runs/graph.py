@@ -9,39 +9,74 @@ from stm32_export.errors import Error, did_you_mean
 class Stage:
     summary: str
     needs: tuple[str, ...]
-    # Dotted names in the config, in the plan, or `photos`. What an earlier stage reads is inherited.
+    # Dotted names in the config, in the plan, or `files`. What an earlier stage reads is inherited.
     reads: tuple[str, ...] = ()
+    reads_test: bool = False  # the test split that the user gave. This is not inherited
     also_shows: tuple[str, ...] = ()  # stages whose results it uses if they are up to date
     revision: int = 1  # raise it when the same inputs begin to give other results
 
 
+_INPUT = tuple(f"plan.{name}" for name in ("classes", "size", "color", "kind", "signal"))
+
 STAGES = {
     "data": Stage(
-        "Find, check, decode and split the photos",
+        "Find, check, decode and split the samples",
         needs=(),
-        reads=("photos", "seed", "data", "input.resize", "plan.classes", "plan.size", "plan.color"),
+        reads=("files", "seed", "data", "input", *_INPUT),
+        reads_test=True,
     ),
+    "teach": Stage("Have a large model label the photos, and doubt their labels", ("data",), ("plan",)),
     "augment": Stage(
         "Fix each epoch's resolution and strength; draw a preview",
-        needs=("data",),
-        reads=("plan", "augment", "train.epochs", "train.batch_size"),
+        needs=("teach",),
+        reads=("augment", "train.epochs", "train.batch_size"),
+        revision=2,
     ),
-    "train": Stage("Train the float model, with averaged weights", ("augment",), ("model", "train")),
-    "quantize": Stage("Calibrate, fine-tune in int8, and keep the better model", ("train",), ("quantize",)),
-    "export-tflite": Stage("Write model.tflite, and what a project needs beside it", ("quantize",)),
+    "train": Stage(
+        "Train the float model, with averaged weights", ("augment",), ("model", "train"), revision=2
+    ),
+    "quantize": Stage(
+        "Calibrate, fine-tune in int8, and keep the better model", ("train",), ("quantize",), revision=2
+    ),
+    "export-tflite": Stage(
+        "Write model.tflite, and what a project needs beside it", ("quantize",), ("answers",)
+    ),
     "export-onnx": Stage("Write the int8 and the float model as ONNX", ("export-tflite",)),
     "export-c": Stage("Compile the model to standalone C", ("export-tflite",)),
-    "firmware": Stage("Link a self-test for the board; read its flash and RAM", ("export-c",), ("target",)),
-    "emulate": Stage("Run the firmware in QEMU; compare bytes, count instructions", ("firmware",)),
-    "evaluate": Stage("Score the exported files on the test split", ("export-onnx", "firmware")),
-    "report": Stage("Write the report, one self-contained page", ("evaluate",), also_shows=("emulate",)),
+    "firmware": Stage(
+        "Link a self-test for the board; read its flash and RAM", ("export-c",), ("target",), reads_test=True
+    ),
+    "emulate": Stage(
+        "Run the firmware in QEMU; compare bytes, count instructions", ("firmware",), reads_test=True
+    ),
+    "evaluate": Stage(
+        "Score the exported files on the test split", ("export-onnx", "firmware"), reads_test=True
+    ),
+    "report": Stage(
+        "Write the report, one self-contained page", ("evaluate",), reads_test=True, also_shows=("emulate",)
+    ),
 }
 
-# These change no result, or do so only through `photos` and the plan.
-UNREAD_KEYS = ("train.display", "data.path", "model.name", "model.width", "target.max_ms")
+# These change no result, or do so only through `files` and the plan.
+UNREAD_KEYS = (
+    *("data.path", "data.unlabelled", "data.negatives", "data.background"),
+    *("input.kind", "input.size", "input.color", "model.name", "model.width", "model.weights"),
+    *("train.display", "quantize.weight_bits", "target.max_ms", "answers.min_accuracy"),
+)
 
-# Doing one of these again gives the same images and loses no training.
-PREPARATORY = ("data", "augment")
+# The plan is made from these keys and from the files, but for the test split.
+PLANNED_FROM = (
+    *("input", "model", "teacher", "target"),
+    *("quantize.per_channel_dense", "quantize.weight_bits"),
+)
+
+PLAN_REVISION = 2  # raise it when the same keys and files begin to give another plan
+
+# Doing one of these again gives the same samples and loses no training.
+PREPARATORY = ("data", "teach", "augment")
+
+# These make the model. While it is the one that the settings ask for, a newer revision leaves them alone.
+RECIPE = (*PREPARATORY, "train", "quantize")
 
 # Every worker of a TF_CONFIG job takes part in these; the chief does the rest alone.
 DISTRIBUTED = ("train", "quantize")

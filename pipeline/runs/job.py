@@ -1,42 +1,37 @@
 """What a stage is given."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pipeline.config.schema import Config
+from pipeline.data.listing import Dataset
+from pipeline.inputs.kinds import kind_named
+from pipeline.runs.plan import Plan
+from pipeline.runs.run_folder import R, RunFolder
 
-
-@dataclass(frozen=True)
-class Plan:
-    """What is settled once the classes are known, before any image is decoded."""
-
-    classes: list[str]
-    size: tuple[int, int]  # height, width
-    color: str  # rgb or gray
-    model: str | None  # a built-in model's name, never `auto`; None for `model.file`
-    width: float
-    fixed_size: bool  # the model runs at one size only
-    pretrained: bool  # it starts from trained weights
-
-    @property
-    def shape(self) -> tuple[int, int, int]:
-        return (*self.size, 1 if self.color == "gray" else 3)
+if TYPE_CHECKING:
+    from pipeline.inputs.kind import Kind
 
 
 @dataclass(frozen=True)
 class Job:
     config: Config  # its paths are absolute
     plan: Plan
-    run: Path
+    dataset: Dataset  # the very listings that the plan was made from
+    run: RunFolder
     out: Path  # an empty folder, published as RUN/<stage> when the stage returns
     checkpoints: Path  # survives a kill; one for each set of inputs, deleted when the stage is published
-    cache: Path | None = None  # for what only saves time
     callbacks: Sequence[Any] = ()
     up_to_date: Sequence[str] = ()  # the stages whose folders agree with this config and data
 
-    def results(self, stage: str) -> dict[str, Any]:
+    @property
+    def kind(self) -> "Kind":
+        return kind_named(self.plan.kind)
+
+    def results(self, record: type[R]) -> R:
         """What an earlier stage returned."""
-        return json.loads((self.run / stage / "stage.json").read_bytes())["results"]
+        results = self.run.results(record)
+        assert results, f"{record.stage} has not run"
+        return results

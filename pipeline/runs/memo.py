@@ -1,36 +1,42 @@
 """Slow steps' results, kept in the run folder so that an up-to-date run imports nothing heavy."""
 
-import json
 import os
 import pickle
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import asdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from pipeline.backend.cluster import is_chief
 from pipeline.runs.fingerprint import digest
-from pipeline.runs.job import Plan
-from pipeline.runs.planning import SETTLE_REVISION
-from pipeline.runs.run_folder import RunFolder, write_json
+from pipeline.runs.graph import PLAN_REVISION
+from pipeline.runs.plan import Plan
+from pipeline.runs.run_folder import RunFolder
 from stm32_export.errors import Error
+from stm32_export.files import write_whole
+
+_RESULTS: TypeAdapter[Plan | None] = TypeAdapter(Plan | None)
 
 
 class NotReadyError(Exception):
     """A worker needs something that the chief has yet to write."""
 
 
-def once(folder: RunFolder, inputs: Any, step: Callable[..., Plan | None], *arguments: Any) -> Any:
-    """The result of `step(*arguments)` as JSON values. It runs only when `inputs` are new."""
-    memo = folder.cache / f"{digest([step.__name__, SETTLE_REVISION, inputs])[:16]}.json"
-    if not memo.exists():
-        if not is_chief():
-            raise NotReadyError
-        result = _in_own_process(step, arguments, memo.parent) if os.getenv("TF_CONFIG") else step(*arguments)
-        write_json(memo, result and asdict(result))
-    return json.loads(memo.read_bytes())
+def once(folder: RunFolder, inputs: Any, step: Callable[..., Plan | None], *arguments: Any) -> Plan | None:
+    """The result of `step(*arguments)`. It runs only when `inputs` are new."""
+    memo = folder.cache / f"{digest([step.__name__, PLAN_REVISION, inputs])[:16]}.json"
+    with suppress(OSError, ValueError):
+        return _RESULTS.validate_json(memo.read_bytes())
+    if not is_chief():
+        raise NotReadyError
+    result = _in_own_process(step, arguments, memo.parent) if os.getenv("TF_CONFIG") else step(*arguments)
+    with suppress(PermissionError):  # it only saves time
+        write_whole(memo, _RESULTS.dump_json(result))
+    return result
 
 
 def _in_own_process(step: Callable[..., Plan | None], arguments: tuple, scratch: Path) -> Plan | None:

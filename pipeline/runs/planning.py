@@ -1,18 +1,17 @@
-"""Settles the model, the input and the fit once the classes are known, before any training.
+"""Chooses the model, the input and the fit once the classes are known, before any training.
 
-All of this is slow, if only by its imports, so `prepare` keeps the results.
+All of this is slow, if only by its imports, so `memo.py` keeps the results.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from pipeline.config.schema import Config
-from pipeline.data.listing import Listing, native_format
+from pipeline.data.listing import Dataset, Listing
+from pipeline.inputs.image.native import native_format
 from pipeline.models.zoo.auto import Choice, candidates, default_size, first_that
 from pipeline.models.zoo.names import MODELS
-from pipeline.runs.job import Plan
+from pipeline.runs.plan import Plan
 from stm32_export.boards import DEFAULT_BOARD, Board
 from stm32_export.errors import Error
 from stm32_export.fit import check_fit, fit_of
@@ -20,27 +19,35 @@ from stm32_export.fit import check_fit, fit_of
 if TYPE_CHECKING:
     from stm32_export.codegen.compiler import Footprint
 
-SETTLE_REVISION = 1  # raise it when the same config and photos begin to settle otherwise
 
-
-def settle(config: Config, listing: Listing) -> Plan:
+def make_plan(config: Config, dataset: Dataset) -> Plan:
     """Refuses a model that we cannot deploy, or that cannot fit a board which the user named."""
+    listing, negatives = dataset.labelled, dataset.negatives is not None
     native_size, native_color = native_format(listing)
     if not config.model.file:
-        return _built_in(config, listing, native_size, config.input.color or native_color)
-    plan, model = _from_file(config, listing.classes, native_size)
+        return _built_in(config, listing, native_size, config.input.color or native_color, negatives)
+    plan, model = _from_file(config, listing.classes, native_size, negatives)
     if board := config.target.named_board():
         check_fit(_footprint(config, plan, board, model), board, config.target.reserve)
     return plan
 
 
-def _built_in(config: Config, listing: Listing, native_size: tuple[int, int], color: str) -> Plan:
+def _built_in(
+    config: Config, listing: Listing, native_size: tuple[int, int], color: str, negatives: bool
+) -> Plan:
     name, width, size, target = config.model.name, config.model.width, config.input.size, config.target
     board = target.named_board() or DEFAULT_BOARD
 
     def plan_for(choice: Choice) -> Plan:
         return Plan(
-            listing.classes, choice.size, color, choice.name, choice.width, fixed_size=False, pretrained=False
+            listing.classes,
+            choice.size,
+            color,
+            choice.name,
+            choice.width,
+            fixed_size=False,
+            pretrained=False,
+            negatives=negatives,
         )
 
     @cache
@@ -68,14 +75,16 @@ def _built_in(config: Config, listing: Listing, native_size: tuple[int, int], co
     return plan_for(choice)
 
 
-def _from_file(config: Config, classes: list[str], native_size: tuple[int, int]) -> tuple[Plan, Any]:
+def _from_file(
+    config: Config, classes: list[str], native_size: tuple[int, int], negatives: bool
+) -> tuple[Plan, Any]:
     from pipeline.models.forms import takes
     from pipeline.models.importing.loading import load
     from pipeline.quantization.deployable import check_deployable
 
     keys, wanted = config.model, config.input
     assert keys.file
-    imported = load(keys, len(classes))
+    imported = load(keys, len(classes) + negatives)
     check_deployable(imported.model)
     color = "gray" if imported.channels == 1 else "rgb"
     if wanted.color not in (None, color):
@@ -91,7 +100,9 @@ def _from_file(config: Config, classes: list[str], native_size: tuple[int, int])
     if not imported.fixed_size and not takes(imported.model, size):
         raise Error(f"{keys.file} cannot run on images as small as {list(size)}. Set a larger input.size.")
     print(f"Read {keys.file.name}.", *imported.notes, sep="\n  ")
-    return Plan(classes, size, color, None, 1.0, imported.fixed_size, imported.pretrained), imported.model
+    return Plan(
+        classes, size, color, None, 1.0, imported.fixed_size, imported.pretrained, negatives=negatives
+    ), imported.model
 
 
 def _footprint(config: Config, plan: Plan, board: Board, model: Any = None) -> "Footprint":
@@ -105,29 +116,7 @@ def _footprint(config: Config, plan: Plan, board: Board, model: Any = None) -> "
     from stm32_export.codegen.compiler import footprint
 
     if plan.model:
-        model = build(plan.model, plan.shape[2], len(plan.classes), plan.width)
+        model = build(plan.model, plan.shape[2], plan.outputs, plan.width)
     images = np.random.default_rng(0).integers(0, 256, (2, *plan.shape), np.uint8)
     tflite = to_tflite(calibrated(resized(model, plan.size), images, config.quantize.per_channel_dense))
     return footprint(tflite, board.core)
-
-
-def check_transforms(config: Config, source: str) -> None:
-    from pipeline.inputs.image import transforms
-
-    with _blamed_on(source):
-        transforms.check_transforms(config.augment.transforms)
-
-
-def check_callbacks(config: Config, source: str) -> None:
-    from pipeline.training import callbacks
-
-    with _blamed_on(source):
-        callbacks.check_callbacks(config.train.callbacks)
-
-
-@contextmanager
-def _blamed_on(source: str) -> Iterator[None]:
-    try:
-        yield
-    except Error as error:
-        raise Error(f"{source}: {error}") from error

@@ -1,36 +1,42 @@
-"""A run folder: its remembered settings, its lock, and stages published whole or not at all.
+"""A run folder: its lock, and stages published whole or not at all.
 
 The folder may be one of the user's. A file counts as ours only while it holds what we wrote.
 """
 
 import itertools
-import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from filelock import FileLock, Timeout
+from pydantic import ValidationError
 
-from pipeline.runs.fingerprint import file_digest
+from pipeline.config.base import absolute_path
+from pipeline.results.base import Results
+from pipeline.runs.digests import Digests
 from pipeline.runs.graph import STAGES
-from pipeline.runs.settings import Settings
+from pipeline.runs.memory import Memory
+from pipeline.runs.record import RECORD, Record, read_versioned
 from stm32_export.errors import Error
+from stm32_export.files import file_digest, flush_to_disk, our_files
 
-FORMAT = 1
 DEFAULT = "runs/default"
-RECORD = "stage.json"
+
+R = TypeVar("R", bound=Results)
 
 
 class RunFolder:
     def __init__(self, path: str | Path | None) -> None:
-        self.path = Path(path or DEFAULT).expanduser().resolve()
+        self.path = absolute_path(path or DEFAULT)
         self.hidden = self.path / ".tinykiln"
         self.cache = self.hidden / "cache"
         self.log = self.path / "tinykiln.log"
-        self._settings = self.path / "tinykiln.json"
+        self.lock = FileLock(self.hidden / "lock")
+        self.memory = Memory(self.path, self.hidden / "written")
+        self._digests = Digests(self.cache / "digests.json")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -38,55 +44,39 @@ class RunFolder:
         if self.path.is_file():
             raise Error(f"The run folder {self.path} is a file. Name a folder with RUN or --run.")
         self.hidden.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.hidden / "lock")
         try:
-            lock.acquire(blocking=False)
+            self.lock.acquire(blocking=False)
         except Timeout:
             print(f"Waiting for another tinykiln process that works in {self.path}", flush=True)
-            lock.acquire(poll_interval=0.2)
+            self.lock.acquire(poll_interval=0.2)
         try:
             for stage in STAGES:
                 self._clear_replaced(stage)
+                self._restore_record(stage)
             yield
+            self._digests.save()
         finally:
-            lock.release()
+            self.lock.release()
 
-    def remembered(self) -> Settings:
-        saved = self._saved_settings()
-        if not saved:
-            return Settings()
-        return Settings.from_json(saved["settings"], Path(saved["run"]), self.path)
+    def record(self, stage: str) -> Record | None:
+        """A stage's stage.json, whatever has become of its files."""
+        return read_versioned(self.path / stage / RECORD, Record)
 
-    def remember(self, settings: Settings) -> None:
-        """Until `confirm`, `take_back` restores what was remembered before."""
-        before = self.remembered().to_json()
-        self._save_settings(settings.to_json(), before if before != settings.to_json() else None)
+    def results(self, kind: type[R]) -> R | None:
+        """What a stage returned when it last ran."""
+        record, folder = self.record(kind.stage), self.path / kind.stage
+        if not record or record.results is None:
+            return None
+        try:
+            return kind.model_validate(record.results | {"folder": folder})
+        except ValidationError:
+            raise Error(f"{folder / RECORD} is damaged. Delete it, and that stage runs again.") from None
 
-    def confirm(self) -> None:
-        self._save_settings(self.remembered().to_json(), None)
-
-    def take_back(self) -> bool:
-        """Whether there was anything to take back."""
-        if before := self._saved_settings().get("before"):
-            self._save_settings(before, None)
-        return bool(before)
-
-    def _saved_settings(self) -> dict[str, Any]:
-        saved = _read_versioned(self._settings)
-        if not saved and self._settings.exists():
-            raise Error(f"{self._settings} is damaged, or is not ours. Move it, then name the data again.")
-        return saved
-
-    def _save_settings(self, settings: dict[str, Any], before: dict[str, Any] | None) -> None:
-        saved = {"format": FORMAT, "run": str(self.path), "settings": settings, "before": before}
-        if saved != self._saved_settings():
-            write_json(self._settings, saved)
-
-    def record(self, stage: str) -> dict[str, Any]:
-        """A stage's stage.json; empty unless every file that it lists is there."""
-        folder = self.path / stage
-        record = _read_versioned(folder / RECORD)
-        return record if record and all((folder / name).exists() for name in record["files"]) else {}
+    def spoilt_files(self, stage: str) -> list[Path]:
+        """The files of a stage that are missing, or are not as it wrote them."""
+        record, folder = self.record(stage), self.path / stage
+        digests = record.files if record else {}
+        return sorted({folder / name for name in digests} - set(our_files(folder, digests, self._digests)))
 
     def check_ours(self, stage: str) -> None:
         """Refuses a folder of the user's that has a stage's name."""
@@ -94,9 +84,13 @@ class RunFolder:
         if not os.path.lexists(folder):
             return
         if folder.is_dir() and not folder.is_symlink():
-            ours = _read_versioned(folder / RECORD) or not any(folder.iterdir())
-            if ours or any(self._our_files(stage, folder)):
+            if self.record(stage) or not any(folder.iterdir()) or any(self._our_files(stage, folder)):
                 return
+            if (folder / RECORD).exists():
+                raise Error(
+                    f"{folder / RECORD} is damaged, or is not ours, and the {stage} stage needs its folder. "
+                    "Move it, with the folder, or name another run folder with RUN or --run."
+                )
         raise Error(
             f"tinykiln did not write {folder}, and the {stage} stage needs that name. "
             "Move it, or name another run folder with RUN or --run."
@@ -118,13 +112,14 @@ class RunFolder:
         finally:
             shutil.rmtree(self.building(stage), ignore_errors=True)
 
-    def publish(self, stage: str, record: dict[str, Any]) -> None:
+    def publish(self, stage: str, record: Record) -> None:
         built, folder = self.building(stage), self.path / stage
         files = sorted(file for file in built.rglob("*") if file.is_file())
         for file in files:
-            _flush_to_disk(file)
+            flush_to_disk(file)
         digests = {file.relative_to(built).as_posix(): file_digest(file) for file in files}
-        write_json(built / RECORD, {"format": FORMAT, **record, "files": digests})
+        record = record.model_copy(update={"files": digests})
+        record.write(built / RECORD)
 
         self.check_ours(stage)
         if folder.exists():
@@ -132,8 +127,8 @@ class RunFolder:
             folder.rename(self._replaced(stage))
         built.rename(folder)
         self._clear_replaced(stage)
-        # A copy, so that we still know our files when someone deletes stage.json to force the stage.
-        write_json(self._record_copy(stage), _read_versioned(folder / RECORD))
+        # A copy, so that we still know our files when stage.json is damaged, or deleted to force the stage.
+        record.write(self._record_copy(stage))
         shutil.rmtree(self.hidden / "checkpoints" / stage, ignore_errors=True)
 
     def _replaced(self, stage: str) -> Path:
@@ -142,13 +137,16 @@ class RunFolder:
     def _record_copy(self, stage: str) -> Path:
         return self.hidden / "written" / f"{stage}.json"
 
+    def _restore_record(self, stage: str) -> None:
+        file, copy = self.path / stage / RECORD, self._record_copy(stage)
+        record = read_versioned(copy, Record) if file.is_file() and not self.record(stage) else None
+        if record and len(list(self._our_files(stage, file.parent))) == len(record.files):
+            print(f"{file} was damaged, and is restored from its copy")
+            record.write(file)
+
     def _our_files(self, stage: str, folder: Path) -> Iterator[Path]:
-        record = _read_versioned(folder / RECORD) or _read_versioned(self._record_copy(stage))
-        for name, digest in record.get("files", {}).items():
-            file = folder / name
-            inside = file.resolve().is_relative_to(folder.resolve())
-            if inside and file.is_file() and file_digest(file) == digest:
-                yield file
+        record = read_versioned(folder / RECORD, Record) or read_versioned(self._record_copy(stage), Record)
+        return our_files(folder, record.files if record else {})
 
     def _clear_replaced(self, stage: str) -> None:
         """Deletes our files from a stage's former folder, and hands the user's on to the new one.
@@ -180,34 +178,3 @@ def _move_into(source: Path, target: Path) -> None:
         target.mkdir(parents=True, exist_ok=True)
         entry.rename(place)
     source.rmdir()
-
-
-def _flush_to_disk(file: Path) -> None:
-    """Without this, a power cut can leave a finished name on an empty file."""
-    with suppress(PermissionError), file.open("r+b") as stream:
-        os.fsync(stream.fileno())
-
-
-def write_json(file: Path, value: Any) -> None:
-    """Writes the file whole or not at all."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_name(f".{file.name}.partial")
-    partial.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")
-    _flush_to_disk(partial)
-    partial.replace(file)
-
-
-def _read_versioned(file: Path) -> dict[str, Any]:
-    """One of our JSON files; empty if it is missing or is something else."""
-    try:
-        content = json.loads(file.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
-        return {}
-    if not isinstance(content, dict) or not isinstance(content.get("format"), int):
-        return {}
-    if content["format"] > FORMAT:
-        raise Error(
-            f"{file} is from a newer tinykiln (format {content['format']}; this one reads {FORMAT}). "
-            "Upgrade tinykiln, or name another run folder with RUN or --run."
-        )
-    return content

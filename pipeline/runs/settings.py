@@ -9,13 +9,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from pipeline.config.base import Written
-from pipeline.config.reading import parse_yaml, read_config_file
-from pipeline.config.schema import FILE_MODEL_KEYS, NAMED_MODEL_KEYS, Config
+from pydantic import BaseModel
+
+from pipeline.config.base import Written, absolute_path
+from pipeline.config.model import FILE_MODEL_KEYS, NAMED_MODEL_KEYS
+from pipeline.config.reading import parse_yaml, read_config_file, written_in
+from pipeline.config.schema import Config
 from pipeline.config.validation import validate
 from stm32_export.errors import Error
 
 DATA, BOARD = "data.path", "target.board"
+_PATHS = (DATA, "data.unlabelled", "data.negatives", "data.background", "model.file")
 
 # Choosing one kind of model withdraws what was said earlier about the other kind.
 _WITHDRAWS = {"model.file": NAMED_MODEL_KEYS, "model.name": FILE_MODEL_KEYS}
@@ -26,7 +30,7 @@ class Setting(NamedTuple):
     folder: Path  # where it was typed
 
     def value(self, key: str) -> Any:
-        if key in (DATA, "model.file") and not re.fullmatch(r"""".*"|'.*'|null|""", self.text):
+        if key in _PATHS and not re.fullmatch(r"""".*"|'.*'|null|""", self.text):
             return Written.at(self.text, self.folder)
         return parse_yaml(self.text, self.folder, f"The setting {key}={self.text}")
 
@@ -53,7 +57,7 @@ class Options:
             for name, setting in _single_keys(key, Setting(text, Path.cwd())):
                 keys.pop(name, None)
                 keys[name] = setting
-        return cls(Path(config).expanduser().resolve() if config else None, keys)
+        return cls(absolute_path(config) if config else None, keys)
 
 
 def _single_keys(key: str, setting: Setting) -> list[tuple[str, Setting]]:
@@ -85,6 +89,13 @@ def _pairs(settings: Mapping[str, Any] | Iterable[str] | str) -> list[tuple[str,
     return pairs
 
 
+class SavedSettings(BaseModel):
+    config: Path | None
+    sections: dict[str, Any] | None = None  # what that file held
+    data: Path | None
+    set: dict[str, tuple[str, Path]]
+
+
 @dataclass(frozen=True)
 class Settings:
     """All the options so far."""
@@ -92,11 +103,17 @@ class Settings:
     file: Path | None = None
     keys: dict[str, Setting] = field(default_factory=dict)
     photos: Path | None = None  # the data last used, which stays until other data is named
+    sections: dict[str, Any] | None = None  # a copy of what `file` held, which serves when the file is gone
+
+    @property
+    def file_is_gone(self) -> bool:
+        return self.file is not None and self.sections is not None and not self.file.exists()
 
     def updated(self, options: Options) -> Self:
-        keys = self.keys
-        if options.config:
-            sections = read_config_file(options.config)
+        keys, file, sections = self.keys, options.config or self.file, self.sections
+        if file and (options.config or not self.file_is_gone):
+            sections = read_config_file(file)
+        if options.config and sections is not None:
             keys = {key: keys[key] for key in (DATA, BOARD) if key in keys and not _holds(sections, key)}
         withdrawn = _withdrawn(options.keys)
         kept = {
@@ -104,10 +121,16 @@ class Settings:
             for key, setting in keys.items()
             if key not in withdrawn and not any(_within(key, new) for new in options.keys)
         }
-        return replace(self, file=options.config or self.file, keys=kept | options.keys)
+        return replace(self, file=file, keys=kept | options.keys, sections=sections)
 
     def config(self) -> Config:
-        values = read_config_file(self.file) if self.file else {}
+        values: dict[str, Any] = {}
+        if self.file and self.file_is_gone:
+            values = written_in(self.sections, self.file.parent, str(self.file))
+            if self.photos and _holds(values, DATA):
+                del values["data"]["path"]  # `photos` has followed the run if it moved
+        elif self.file:
+            values = read_config_file(self.file)
         for key in _withdrawn(self.keys):
             if _holds(values, key):
                 del values["model"][key.removeprefix("model.")]
@@ -125,32 +148,29 @@ class Settings:
                 return f"The setting {name}={setting.text}{also}"
         return str(self.file or "The settings")
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "config": self.file and str(self.file),
-            "data": self.photos and str(self.photos),
-            "set": {key: [text, str(folder)] for key, (text, folder) in self.keys.items()},
-        }
+    def saved(self) -> SavedSettings:
+        keys = {key: (text, folder) for key, (text, folder) in self.keys.items()}
+        return SavedSettings(config=self.file, sections=self.sections, data=self.photos, set=keys)
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any], saved_in: Path, run: Path) -> Self:
+    def restored(cls, saved: SavedSettings, saved_in: Path, run: Path) -> Self:
         """If the run folder has moved from `saved_in`, its config and data may have moved with it."""
 
-        def followed(name: str, inside: str = "") -> Path:
+        def followed(name: Path, inside: str = "") -> Path:
             with suppress(ValueError):  # on Windows, no relative path leads to another drive
-                beside = (run / os.path.relpath(name, saved_in)).resolve()
+                beside = absolute_path(run / os.path.relpath(name, saved_in))
                 if saved_in != run and (beside / inside).exists():
                     return beside
-            return Path(name)
+            return name
 
         keys = {}
-        for key, (text, folder) in saved["set"].items():
+        for key, (text, folder) in saved.set.items():
             files = re.findall(r"[^\s\[{,'\"]+\.py(?=:)", text) or [text.strip("'\"")[:255]]
             keys[key] = Setting(text, followed(folder, inside=files[0]))
-        file, photos = (saved[name] and followed(saved[name]) for name in ("config", "data"))
+        file, photos = (name and followed(name) for name in (saved.config, saved.data))
         if DATA in keys and photos:
             keys[DATA] = Setting(_as_yaml(photos), run)
-        return cls(file, keys, photos)
+        return cls(file, keys, photos, saved.sections)
 
 
 def _within(key: str, section: str) -> bool:

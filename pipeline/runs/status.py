@@ -1,79 +1,74 @@
-"""The quick step before any stage: check the settings, settle the plan, and tell what is stale."""
+"""What is stale in a run."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from pipeline.backend.cluster import is_chief
 from pipeline.config.schema import Config
-from pipeline.config.validation import named_files
-from pipeline.data.listing import Listing, scan
+from pipeline.data.listing import Dataset
 from pipeline.runs.fingerprint import digest, fingerprints
-from pipeline.runs.graph import PREPARATORY, STAGES, steps_to
-from pipeline.runs.job import Plan
-from pipeline.runs.memo import once
-from pipeline.runs.planning import check_callbacks, check_transforms, settle
+from pipeline.runs.graph import PREPARATORY, RECIPE, STAGES, steps_to
+from pipeline.runs.plan import Plan
+from pipeline.runs.record import Identity
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Settings
-from stm32_export.errors import Error, did_you_mean
+
+# They name what the model learns from. A test file changes them only by being a copy of one of those.
+_SAMPLE_LISTS = ("train.json", "val.json", "unlabelled.json")
 
 
 @dataclass(frozen=True)
-class Prepared:
+class Status:
     folder: RunFolder
     settings: Settings
     config: Config
-    listing: Listing
+    dataset: Dataset
     plan: Plan
-    fingerprints: dict[str, str]
 
-    def inputs(self, stage: str) -> str:
-        """A digest of the fingerprint and of the earlier stages' files as they are now.
+    @cached_property
+    def fingerprints(self) -> dict[str, str]:
+        return fingerprints(self.config, self.plan, self.dataset)
 
-        Those can change under one fingerprint: a deleted model may be trained again with other callbacks.
+    def wanted(self, stage: str) -> Identity:
+        """What the stage would be made from now.
+
+        Earlier stages' files can change under one fingerprint: a deleted model may be trained again with
+        other callbacks.
         """
         earlier = [name for name in steps_to(stage)[:-1] if name not in PREPARATORY]
         earlier += filter(self.is_current, STAGES[stage].also_shows)
-        return digest([self.fingerprints[stage], [self.folder.record(name).get("files") for name in earlier]])
+        fingerprint, lists = self.fingerprints[stage], self._files("data")
+        return Identity(
+            fingerprint=fingerprint,
+            inputs=digest([fingerprint, [self._files(name) for name in earlier]]),
+            samples=None if stage == "data" else digest([lists.get(name) for name in _SAMPLE_LISTS]),
+        )
+
+    def made_from(self, stage: str) -> Identity | None:
+        record = self.folder.record(stage)
+        if record and record.format == 1:
+            return self.folder.memory.saved().adopted.get(record.inputs)
+        return record
+
+    def agrees(self, stage: str) -> bool:
+        """Whether the stage was made from these settings and this data."""
+        made, wanted = self.made_from(stage), self.wanted(stage)
+        return made is not None and made.inputs == wanted.inputs and made.samples in (None, wanted.samples)
 
     def is_current(self, stage: str) -> bool:
         """The one place that decides whether a stage must run."""
-        return self.folder.record(stage).get("inputs") == self.inputs(stage)
+        superseded = self.is_of_older_revision(stage) and not (stage in RECIPE and self.keeps_its_model)
+        return self.agrees(stage) and not superseded and not self.folder.spoilt_files(stage)
 
+    def is_of_older_revision(self, stage: str) -> bool:
+        record = self.folder.record(stage)
+        return record is not None and record.revision < STAGES[stage].revision
 
-def prepare(folder: RunFolder, settings: Settings) -> Prepared:
-    config = settings.config()
-    _check_places(folder, config)
-    if transforms := config.augment.model_dump()["transforms"]:
-        source = settings.source_of("augment.transforms")
-        once(folder, transforms, check_transforms, config, source)
-    if callbacks := config.train.model_dump()["callbacks"]:
-        once(folder, callbacks, check_callbacks, config, settings.source_of("train.callbacks"))
+    @property
+    def keeps_its_model(self) -> bool:
+        """The run has a model that was trained with these settings, this plan and these files."""
+        made = self.made_from("train")
+        return made is not None and made.fingerprint == self.fingerprints["train"]
 
-    listing = scan(config.data.path, folder.cache if is_chief() else None, folder.path)
-    _check_class_weights(config, listing.classes, settings.source_of("train.class_weights"))
-
-    target = config.target.model_dump(exclude={"compiler"})
-    keys = config.model_dump(include={"input": True, "model": True, "quantize": {"per_channel_dense"}})
-    settled = once(folder, [keys, target, listing.digest], settle, config, listing)
-    plan = Plan(**settled | {"size": tuple(settled["size"])})
-    return Prepared(folder, settings, config, listing, plan, fingerprints(config, plan, listing.digest))
-
-
-def _check_places(folder: RunFolder, config: Config) -> None:
-    """A run must not write where it reads, nor over the user's files."""
-    for stage in STAGES:
-        folder.check_ours(stage)
-        for key, path in named_files(config.model_dump()):
-            if path.is_relative_to(folder.path / stage):
-                raise Error(
-                    f"{key} is in {folder.path / stage}, which this run replaces. "
-                    "Copy it out, or name another run folder with RUN or --run."
-                )
-
-
-def _check_class_weights(config: Config, classes: list[str], source: str) -> None:
-    weights = config.train.class_weights
-    for name in map(str, weights if isinstance(weights, dict) else ()):
-        if name not in classes:
-            raise Error(
-                f"{source}: train.class_weights: there is no class '{name}'. {did_you_mean(name, classes)}"
-            )
+    def _files(self, stage: str) -> dict[str, str]:
+        record = self.folder.record(stage)
+        return record.files if record else {}

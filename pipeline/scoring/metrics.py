@@ -2,32 +2,35 @@
 
 import math
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 
+from pipeline.results.evaluate import Accuracy, ClassScore
 
-def accuracy(predicted: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
+
+def accuracy(predicted: np.ndarray, labels: np.ndarray) -> Accuracy:
     """With Wilson's 95% interval, which stays honest on few images and near 0 or 1."""
     count, share = len(labels), float(np.mean(predicted == labels))
     z = NormalDist().inv_cdf(0.975)
     centre = (count * share + z**2 / 2) / (count + z**2)
     margin = z * math.sqrt(count * share * (1 - share) + z**2 / 4) / (count + z**2)
-    return {"accuracy": share, "interval": [max(centre - margin, 0.0), min(centre + margin, 1.0)]}
+    return Accuracy(accuracy=share, interval=(max(centre - margin, 0.0), min(centre + margin, 1.0)))
 
 
-def by_class(predicted: np.ndarray, labels: np.ndarray, classes: list[str]) -> dict[str, Any]:
+def by_class(
+    predicted: np.ndarray, labels: np.ndarray, classes: list[str]
+) -> tuple[list[list[int]], list[ClassScore]]:
     """The confusion matrix, a row for each true class, and what each class's row and column say."""
     confusion = np.zeros((len(classes), len(classes)), int)
     np.add.at(confusion, (labels, predicted), 1)
     totals = (confusion.diagonal().tolist(), confusion.sum(axis=1).tolist(), confusion.sum(axis=0).tolist())
     per_class = [
-        {
-            "label": label,
-            "images": images,
-            "recall": right / images if images else None,
-            "precision": right / answers if answers else None,
-        }
+        ClassScore(
+            label=label,
+            images=images,
+            recall=right / images if images else None,
+            precision=right / answers if answers else None,
+        )
         for label, right, images, answers in zip(classes, *totals, strict=True)
     ]
-    return {"confusion": confusion.tolist(), "per_class": per_class}
+    return confusion.tolist(), per_class

@@ -1,31 +1,19 @@
-"""Find the images, check them, decode each once, and split them."""
-
-from typing import Any
+"""Check the files, decode each once, and split them."""
 
 from pipeline.data.checks import count_table
-from pipeline.data.listing import native_format, scan
-from pipeline.inputs.image.decoding import Framing, training_size
-from pipeline.inputs.image.storing import prepare
+from pipeline.results.data import Stored
 from pipeline.runs.job import Job
 
 
-def run(job: Job) -> dict[str, Any]:
-    data, size, mode = job.config.data, job.plan.size, job.config.input.resize
-    listing = scan(data.path, job.cache, job.run)
-    native_size, _ = native_format(listing)
-    framing = Framing(size, training_size(size, native_size, mode), job.plan.color, mode)
-    results = prepare(
-        listing,
-        framing,
-        job.out,
-        seed=job.config.seed,
-        val_fraction=data.val_fraction,
-        test_fraction=data.test_fraction,
-        skip_unreadable=data.skip_unreadable,
-    )
-    print(count_table(results["counts"]))
-    for warning in results["warnings"]:
+def run(job: Job) -> Stored:
+    stored = job.kind.store(job)
+    print(count_table(stored.counts))
+    if stored.negatives:
+        print(f"Negatives: {stored.negatives:,} to train on, and {stored.unknown:,} to test on.")
+    if stored.unlabelled:
+        print(f"Unlabelled: {stored.unlabelled:,}.")
+    for warning in stored.warnings:
         print(f"Warning: {warning}")
-    if any(results["findings"].values()):
-        print(f"Every such file is listed in {job.run / 'data' / 'findings.json'}")
-    return results | {"native_size": native_size, "train_size": framing.train_size}
+    if any(stored.findings.values()):
+        print(f"Every such file is listed in {job.run.path / Stored.stage / Stored.findings_file}")
+    return stored

@@ -1,9 +1,10 @@
 """The model on the board's core in QEMU: its bytes checked, its instructions counted, its stack measured."""
 
-from typing import Any
-
 from pipeline.commands.table import print_table
-from pipeline.data.store import load_split
+from pipeline.results.data import Stored
+from pipeline.results.emulate import Emulated, LayerCount
+from pipeline.results.export_c import ExportedC
+from pipeline.results.firmware import Linked
 from pipeline.runs.job import Job
 from stm32_export.boards import KIB, Board
 from stm32_export.cores import CORES
@@ -18,59 +19,59 @@ _IMAGES = 20
 _HARNESS_BYTES = 160 * KIB  # its stack and its records
 
 
-def run(job: Job) -> dict[str, Any]:
-    linked, c_dir = job.results("firmware"), job.run / "export-c"
-    board = Board(**linked["board"])
+def run(job: Job) -> Emulated:
+    linked, c_dir = job.results(Linked), job.results(ExportedC).folder
+    board = linked.board
     machine = emulated_board(board.core)
-    if max(linked["flash_bytes"], linked["ram_bytes"]) + _HARNESS_BYTES > machine.ram_kib * KIB:
+    if max(linked.flash_bytes, linked.ram_bytes) + _HARNESS_BYTES > machine.ram_kib * KIB:
         raise Error("The model is too large for QEMU's 4 MiB of flash and of RAM. Use a smaller one.")
 
-    test = load_split(job.run / "data", "test")
+    test = job.results(Stored).split("test")
     inputs = sample_inputs(test.images, test.labels, _IMAGES)
-    emulation = emulate(c_dir, inputs, board.core, linked["compiler"], by_layer=True)
+    emulation = emulate(c_dir, inputs, board.core, linked.compiler, by_layer=True)
     # No mistake of the user's can cause these two, so they are not an Error.
     if wrong := (emulation.outputs != run_on_host(c_dir, inputs)).any(axis=1).sum():
         raise RuntimeError(f"On {wrong} of {len(inputs)} images the emulated bytes differ from the host's.")
     self_test = None
-    if linked["self_test"] and runs_on_stm32f405(board):
-        self_test = boot(job.run / "firmware" / "firmware.bin", board).status
+    if linked.self_test and runs_on_stm32f405(board):
+        self_test = boot(linked.bin_file, board).status
         if self_test != "passed":
             raise RuntimeError(f"The self-test ended with '{self_test}' on the emulated STM32F405.")
 
     layers = [
-        {key: layer[key] for key in ("name", "operator", "macs")} | {"instructions": count}
-        for layer, count in zip(job.results("export-c")["layers"], emulation.layer_instructions, strict=True)
+        LayerCount(name=layer.name, operator=layer.operator, macs=layer.macs, instructions=count)
+        for layer, count in zip(job.results(ExportedC).layers, emulation.layer_instructions, strict=True)
     ]
-    results = {
-        "board": board.name,
-        "core": board.core,
-        "machine": machine.name,
-        "compiler": linked["compiler"],
-        "images": len(inputs),
-        "instructions": emulation.instructions,
-        "stack_bytes": emulation.stack_bytes,
-        "ram_bytes": emulation.ram_bytes,
-        "flash_bytes": emulation.flash_bytes,
-        "estimated_ms": board.estimated_ms(emulation.instructions),
-        "layers": layers,
-        "self_test": self_test,
-    }
+    results = Emulated(
+        board=board.name,
+        core=board.core,
+        machine=machine.name,
+        compiler=linked.compiler,
+        images=len(inputs),
+        instructions=emulation.instructions,
+        stack_bytes=emulation.stack_bytes,
+        ram_bytes=emulation.ram_bytes,
+        flash_bytes=emulation.flash_bytes,
+        estimated_ms=board.estimated_ms(emulation.instructions),
+        layers=layers,
+        self_test=self_test,
+    )
     _print(results, board)
-    if emulation.stack_bytes > linked["stack_bytes"]:
-        print(f"The verdict on fit counted only {kib(linked['stack_bytes'])} of stack: allow for the rest.")
+    if emulation.stack_bytes > linked.stack_bytes:
+        print(f"The verdict on fit counted only {kib(linked.stack_bytes)} of stack: allow for the rest.")
     return results
 
 
-def _print(results: dict[str, Any], board: Board) -> None:
+def _print(results: Emulated, board: Board) -> None:
     rows = [("Layer", "Operator", "MACs", "Instructions", "Share")]
-    for index, layer in enumerate(results["layers"]):
-        count = layer["instructions"]
-        share = count / results["instructions"]
-        rows.append((str(index), layer["operator"], f"{layer['macs']:,}", f"{count:,}", f"{share:.1%}"))
+    for index, layer in enumerate(results.layers):
+        count = layer.instructions
+        share = count / results.instructions
+        rows.append((str(index), layer.operator, f"{layer.macs:,}", f"{count:,}", f"{share:.1%}"))
     print_table(rows)
-    print(f"On an emulated {CORES[board.core].title}, all {results['images']} images gave the host's bytes.")
-    if results["self_test"]:
+    print(f"On an emulated {CORES[board.core].title}, all {results.images} images gave the host's bytes.")
+    if results.self_test:
         print("firmware.bin itself passed its self-test on an emulated STM32F405.")
-    stack, milliseconds = kib(results["stack_bytes"]), results["estimated_ms"]
-    print(f"One image takes {results['instructions']:,} instructions and {stack} of stack.")
+    stack, milliseconds = kib(results.stack_bytes), results.estimated_ms
+    print(f"One image takes {results.instructions:,} instructions and {stack} of stack.")
     print(f"Estimated, not measured: {milliseconds:,.1f} ms on the {board.name} at {board.mhz:g} MHz.")

@@ -1,39 +1,47 @@
 """Score the exported files themselves on the test split."""
 
-import json
-from typing import Any
-
 import numpy as np
 
-from pipeline.data.store import load_split
+from pipeline.results.data import Stored
+from pipeline.results.evaluate import Evaluated, FileScore, OnnxScore
+from pipeline.results.export_onnx import ExportedOnnx
+from pipeline.results.export_tflite import ExportedTflite
+from pipeline.results.quantize import Quantized
 from pipeline.runs.job import Job
 from pipeline.scoring.inference import onnx_scores, tflite_scores
 from pipeline.scoring.metrics import accuracy, by_class
 
 
-def run(job: Job) -> dict:
-    test = load_split(job.run / "data", "test")
-    quantize = job.results("quantize")
-    shipped = quantize["shipped"]
-    files = {"float": "export-onnx/model_float.onnx", "onnx": "export-onnx/model.onnx"}
-    for method in ("ptq", "qat"):
-        if quantize["val_accuracy"][method] is not None:
-            files[method] = "export-tflite/model.tflite" if method == shipped else f"quantize/{method}.tflite"
+def run(job: Job) -> Evaluated:
+    test, classes = job.results(Stored).split("test"), job.plan.classes
+    quantized, onnx = job.results(Quantized), job.results(ExportedOnnx)
+    files = {"float": onnx.float_file, "onnx": onnx.model_file}
+    files |= {method: quantized.tflite_file(method) for method in quantized.methods}
+    files[quantized.shipped] = job.results(ExportedTflite).model_file
 
-    metrics: dict[str, Any] = {"shipped": shipped, "images": len(test.labels), "qat": None}
     scores: dict[bytes, np.ndarray] = {}  # by content: fine-tuning may have changed nothing
-    answers = {}
+    answers, scored = {}, {}
     for name, file in files.items():
-        model = (job.run / file).read_bytes()
+        model = file.read_bytes()
         if model not in scores:
-            scores[model] = (onnx_scores if file.endswith(".onnx") else tflite_scores)(model, test.images)
-        answers[name] = scores[model].argmax(axis=1)
-        metrics[name] = accuracy(answers[name], test.labels) | {"bytes": len(model)}
-        if name == shipped:
-            np.save(job.out / "scores.npy", scores[model])
+            scores[model] = (onnx_scores if file.suffix == ".onnx" else tflite_scores)(model, test.images)
+        answers[name] = scores[model][:, : len(classes)].argmax(axis=1)
+        scored[name] = FileScore(**dict(accuracy(answers[name], test.labels)), bytes=len(model))
+        if name == quantized.shipped:
+            np.save(job.out / Evaluated.scores_file, scores[model])
 
-    metrics["onnx"]["agreement"] = float(np.mean(answers["onnx"] == answers[shipped]))
-    metrics |= {"classes": job.plan.classes, **by_class(answers[shipped], test.labels, job.plan.classes)}
-    text = json.dumps(metrics, indent=2, ensure_ascii=False)
-    (job.out / "metrics.json").write_text(f"{text}\n", encoding="utf-8")
-    return metrics
+    shipped = answers[quantized.shipped]
+    confusion, per_class = by_class(shipped, test.labels, classes)
+    evaluated = Evaluated(
+        shipped=quantized.shipped,
+        images=len(test.labels),
+        float=scored["float"],
+        ptq=scored["ptq"],
+        qat=scored.get("qat"),
+        onnx=OnnxScore(**dict(scored["onnx"]), agreement=float(np.mean(answers["onnx"] == shipped))),
+        classes=classes,
+        confusion=confusion,
+        per_class=per_class,
+    )
+    (job.out / Evaluated.metrics_file).write_text(evaluated.model_dump_json(indent=2) + "\n", "utf-8")
+    return evaluated

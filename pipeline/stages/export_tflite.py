@@ -1,16 +1,15 @@
 """The model that ships, and what a TFLite Micro or STM32Cube.AI project needs beside it."""
 
+from pipeline.results.export_tflite import ExportedTflite
+from pipeline.results.quantize import Quantized
 from pipeline.runs.job import Job
 from stm32_export.tflite_micro import write_project_files
 
 
-def run(job: Job) -> dict:
-    shipped = job.results("quantize")["shipped"]
-    tflite = (job.run / "quantize" / f"{shipped}.tflite").read_bytes()
-    resize = job.config.input.resize
-    (job.out / "model.tflite").write_bytes(tflite)
-    (job.out / "labels.txt").write_bytes("".join(f"{label}\n" for label in job.plan.classes).encode())
-    write_project_files(tflite, job.plan.classes, resize, job.out)
-    # `predict` prepares its images from these, whatever the run's settings have become since.
-    framing = {"size": list(job.plan.size), "color": job.plan.color, "resize": resize}
-    return {"bytes": len(tflite), "shipped": shipped, **framing}
+def run(job: Job) -> ExportedTflite:
+    quantized, plan, resize = job.results(Quantized), job.plan, job.config.input.resize
+    tflite = quantized.tflite_file(quantized.shipped).read_bytes()
+    (job.out / ExportedTflite.model_file).write_bytes(tflite)
+    (job.out / ExportedTflite.labels_file).write_bytes("".join(f"{name}\n" for name in plan.classes).encode())
+    write_project_files(tflite, plan.classes, resize, job.out)
+    return ExportedTflite(bytes=len(tflite), shipped=quantized.shipped, resize=resize)

@@ -3,12 +3,13 @@
 import os
 import shlex
 import subprocess
-from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-from pipeline.data.store import load_split
+from pipeline.results.data import Stored
+from pipeline.results.export_c import ExportedC
+from pipeline.results.export_tflite import ExportedTflite
+from pipeline.results.firmware import Linked, SelfTestImage
 from pipeline.runs.job import Job
 from stm32_export.boards import Board
 from stm32_export.codegen.compiler import footprint
@@ -19,12 +20,14 @@ from stm32_export.fit import SMALLEST_FIRST, check_fit, remedies
 _CANDIDATE_IMAGES = 40
 
 
-def run(job: Job) -> dict[str, Any]:
+def run(job: Job) -> Linked:
     target = job.config.target
     named = target.named_board()
     with TemporaryDirectory() as scratch:
         boards = [named] if named else SMALLEST_FIRST
-        model, fit = first_fit(job.run / "export-c", boards, target.reserve, target.compiler, Path(scratch))
+        model, fit = first_fit(
+            job.results(ExportedC).folder, boards, target.reserve, target.compiler, Path(scratch)
+        )
         board = fit.room.board
         if named:
             check_fit(model, board, target.reserve)
@@ -39,22 +42,23 @@ def run(job: Job) -> dict[str, Any]:
             print(f"{remedies(fit)}\nOr describe your own board in target.board. The exports are unaffected.")
         self_test = _write_self_test(job, model, board) if fit.fits else None
 
-    tflite = (job.run / "export-tflite" / "model.tflite").read_bytes()
+    tflite = job.results(ExportedTflite).model_file.read_bytes()
     instructions = footprint(tflite, board.core).instructions
-    return fit.results() | {
-        "board": asdict(board),
-        "named": named is not None,
-        "compiler": target.compiler,
-        "arena_bytes": model.arena_bytes,
-        "stack_bytes": model.stack_bytes,
-        "instructions": instructions,
-        "estimated_ms": board.estimated_ms(instructions),
-        "self_test": self_test,
-    }
+    return Linked(
+        **fit.results(),
+        board=board,
+        named=named is not None,
+        compiler=target.compiler,
+        arena_bytes=model.arena_bytes,
+        stack_bytes=model.stack_bytes,
+        instructions=instructions,
+        estimated_ms=board.estimated_ms(instructions),
+        self_test=self_test,
+    )
 
 
-def _write_self_test(job: Job, model: SelfTest, board: Board) -> dict[str, int] | None:
-    test = load_split(job.run / "data", "test")
+def _write_self_test(job: Job, model: SelfTest, board: Board) -> SelfTestImage | None:
+    test = job.results(Stored).split("test")
     vectors = model.write(board, sample_inputs(test.images, test.labels, _CANDIDATE_IMAGES), job.out)
     if vectors is None:
         print(
@@ -66,12 +70,18 @@ def _write_self_test(job: Job, model: SelfTest, board: Board) -> dict[str, int] 
     coarser = f", stored at 1/{vectors.step} of their size to fit" if vectors.step > 1 else ""
     print(f"The self-test runs {len(vectors.images)} test images{coarser}. To flash it:")
     # Where it will be once the stage is published.
-    command = ["STM32_Programmer_CLI", "-c", "port=SWD", "-w", str(job.run / "firmware" / "firmware.bin")]
+    command = [
+        "STM32_Programmer_CLI",
+        "-c",
+        "port=SWD",
+        "-w",
+        str(job.run.path / Linked.stage / Linked.bin_file),
+    ]
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
     print(f"  {join(command)} {board.flash_address:#010x} -v -rst")
-    return {
-        "images": len(vectors.images),
-        "classes": vectors.class_count,
-        "step": vectors.step,
-        "bin_bytes": (job.out / "firmware.bin").stat().st_size,
-    }
+    return SelfTestImage(
+        images=len(vectors.images),
+        classes=vectors.class_count,
+        step=vectors.step,
+        bin_bytes=(job.out / Linked.bin_file).stat().st_size,
+    )

@@ -1,34 +1,35 @@
 """Calibrates, fine-tunes with fake quantization, and picks the better int8 model on validation data."""
 
-from typing import Any
-
 import numpy as np
 
 from pipeline.backend.cluster import is_chief
 from pipeline.backend.devices import distributed_copy, strategy
 from pipeline.backend.frameworks import keras
 from pipeline.config.training import Checkpoint, Optimizer, Train
-from pipeline.data.store import load_split
 from pipeline.models.forms import logits_of
 from pipeline.quantization.convert import to_tflite
 from pipeline.quantization.fake_quant import calibrated
+from pipeline.results.augment import Scheduled
+from pipeline.results.data import Stored
+from pipeline.results.quantize import Quantized
+from pipeline.results.train import Trained
 from pipeline.runs.job import Job
 from pipeline.scoring.inference import tflite_scores
 from pipeline.training.checkpoint import State
+from pipeline.training.class_weights import class_weights
 from pipeline.training.defaults import default_qat_epochs
 from pipeline.training.history import write_history
 from pipeline.training.learner import Learner
 from pipeline.training.loop import Diverged, Loop, Validation
 from pipeline.training.optimizers import build_optimizer
 from pipeline.training.resolution import Epoch
-from pipeline.training.samples import class_weights, plain_images, training_batches
 
 
-def run(job: Job) -> dict[str, Any]:
+def run(job: Job) -> Quantized | None:
     strategy()
-    settings, val = job.config.quantize, load_split(job.run / "data", "val")
-    trained = logits_of(keras.models.load_model(job.run / "train" / "model.keras", compile=False))
-    images = plain_images(job, settings.calibration_images)
+    settings, val = job.config.quantize, job.results(Stored).split("val")
+    trained = logits_of(keras.models.load_model(job.results(Trained).model_file, compile=False))
+    images = job.kind.plain_samples(job, settings.calibration_images)
     model = calibrated(trained, images, settings.per_channel_dense)
     files, state = {"ptq": to_tflite(model)}, State()
     if settings.epochs != 0:
@@ -39,7 +40,7 @@ def run(job: Job) -> dict[str, Any]:
         except Diverged:
             print("quantize: fine-tuning diverged, so PTQ ships. Lower quantize.learning_rate.")
     if not is_chief():
-        return {}
+        return None
 
     accuracy, loss = {}, {}
     for name, tflite in files.items():
@@ -50,18 +51,18 @@ def run(job: Job) -> dict[str, Any]:
     shipped = max(files, key=lambda name: (accuracy[name], -loss[name]))
     scored = ", ".join(f"{name.upper()} {value:.1%}" for name, value in accuracy.items())
     print(f"quantize: {shipped.upper()} ships (int8 on validation data: {scored})")
-    write_history(state.history, job.out / "history.csv")
-    return {
-        "shipped": shipped,
-        "epochs": len(state.history),
-        "seconds": state.seconds,
-        "val_accuracy": {"float": job.results("train")["val_accuracy"], "qat": None} | accuracy,
-    }
+    write_history(state.history, job.out / Quantized.history_file)
+    return Quantized(
+        shipped=shipped,
+        epochs=len(state.history),
+        seconds=state.seconds,
+        val_accuracy={"float": job.results(Trained).val_accuracy, "qat": None, **accuracy},
+    )
 
 
 def _fine_tune(job: Job, live: keras.Model, average: keras.Model, validation: Validation) -> State:
     train, quantize = job.config.train, job.config.quantize
-    batches = training_batches(job, [], job.results("augment")["batch_size"])
+    batches = job.kind.batches(job, [], job.results(Scheduled).batch_size)
     batches.epochs = [Epoch(*job.plan.size, 1)] * (
         quantize.epochs or default_qat_epochs(batches.steps_per_epoch)
     )

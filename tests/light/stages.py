@@ -19,18 +19,17 @@ BEFORE = {}
 
 
 def _run(stage, job):
-    with (job.run.parent / ("ran" if is_chief() else "joined")).open("a") as ran:
+    with (job.run.path.parent / ("ran" if is_chief() else "joined")).open("a") as ran:
         print(stage, file=ran)
     BEFORE.get(stage, lambda job: None)(job)
     # The test decides when this stage may end, by making the file.
-    while os.getenv("HOLD") == stage and not (job.run.parent / "go").exists():
+    while os.getenv("HOLD") == stage and not (job.run.path.parent / "go").exists():
         time.sleep(0.02)
     if is_chief():
         (job.out / "part").mkdir()
         for name in ("output", "part/output"):
             with (job.out / name).open("a") as file:
                 print(stage, job.config.seed, file=file)
-    return {}
 
 
 def modules():

@@ -5,11 +5,10 @@ import os
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass
 
 from pipeline.data.entry import Entry
-from pipeline.data.listing import Listing, open_source
+from pipeline.data.listing import Listing, read_files
 from pipeline.inputs.image.files import Unreadable, decode
 from pipeline.inputs.image.resizing import Size, resize
 
@@ -27,7 +26,10 @@ class Framing:
     resize: str
 
     def shape(self, split: str) -> tuple[int, int, int]:
-        return (*(self.train_size if split == "train" else self.size), 1 if self.color == "gray" else 3)
+        return (
+            *(self.train_size if split in ("train", "unlabelled") else self.size),
+            1 if self.color == "gray" else 3,
+        )
 
 
 @dataclass(frozen=True)
@@ -49,14 +51,11 @@ def training_size(size: Size, native: Size, mode: str) -> Size:
 def decode_all(listing: Listing, framing: Framing) -> Iterator[Outcome]:
     """An outcome for each entry, in no particular order."""
     pending: deque[Future[Outcome]] = deque()
-    with closing(open_source(listing.path)) as source, ThreadPoolExecutor(_THREADS) as pool:
-        for entry in source.in_reading_order(listing.entries):
-            try:
-                content = source.read(entry.name)
-            except OSError as error:
-                yield Outcome(entry, problem=error.strerror or str(error))
-                continue
-            if len(content) < _THREAD_WORTHY_BYTES:
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for entry, content in read_files(listing):
+            if isinstance(content, OSError):
+                yield Outcome(entry, problem=content.strerror or str(content))
+            elif len(content) < _THREAD_WORTHY_BYTES:
                 yield _decode(entry, content, framing)
             else:
                 pending.append(pool.submit(_decode, entry, content, framing))

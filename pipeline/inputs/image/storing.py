@@ -1,95 +1,140 @@
-"""From a listing to checked splits on disk, with each image decoded once."""
+"""From a dataset's listings to checked splits on disk, with each image decoded once."""
 
 import json
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO
 
+import numpy as np
 from rich.console import Console
 from rich.progress import track
 
+from pipeline.config.data import Data
 from pipeline.data import checks
 from pipeline.data.entry import printable
-from pipeline.data.listing import Listing
-from pipeline.data.splitting import Picture, assign, copies
+from pipeline.data.listing import Dataset, Listing
+from pipeline.data.splitting import Sample, Splits, assign, copies, hold_out_negatives
 from pipeline.data.store import write_split
 from pipeline.inputs.image.decoding import Framing, Outcome, decode_all
+from pipeline.inputs.image.likeness import are_copies, thumbnails
+from pipeline.inputs.image.resizing import Size
+from pipeline.results.data import Stored
+from stm32_export.errors import Error
 
 
-def prepare(
-    listing: Listing,
-    framing: Framing,
-    out: Path,
-    *,
-    seed: int = 0,
-    val_fraction: float | None = None,
-    test_fraction: float | None = None,
-    skip_unreadable: bool = False,
-) -> dict[str, Any]:
-    """Write the splits and findings.json in `out`. Returns the counts and the warnings."""
+def store_images(
+    dataset: Dataset, framing: Framing, native: Size, data: Data, seed: int, out: Path
+) -> Stored:
+    """Writes the splits and findings.json in `out`."""
+    classes = dataset.labelled.classes
     # The split depends on which files are readable and which are copies, so pixels wait on disk.
     with TemporaryFile(dir=out) as scratch:
-        outcomes = _with_progress(decode_all(listing, framing), len(listing.entries))
-        pictures, problems, underfilled = _spool(outcomes, scratch, framing)
-        if not skip_unreadable:
-            checks.refuse_unreadable(problems)
-        splits, leaked = assign(pictures, seed, val_fraction, test_fraction)
-        counts = checks.count_images(splits, listing.classes)
-        checks.refuse_too_few(counts, leaked, underfilled)
-        numbers = {name: number for number, name in enumerate(listing.classes)}
+        spool = _Spool(scratch, framing)
+        labelled = spool.decode(dataset.labelled)
+        unlabelled, negatives = (spool.decode(it, it.path.name) if it else [] for it in _others(dataset))
+        if not data.skip_unreadable:
+            checks.refuse_unreadable(spool.problems)
+        splits, leaked = assign(labelled, seed, data.val_fraction, data.test_fraction, data.group)
+        group_warnings = checks.describe_groups(splits, data.group)
+        counts = checks.count_images(splits, classes)
+        checks.refuse_too_few(counts, leaked, spool.underfilled)
+        findings: dict[str, list] = {
+            "unreadable": [f"{name} ({problem})" for name, problem in sorted(spool.problems.items())],
+            "conflicts": checks.find_conflicts(labelled),
+            "duplicates": _duplicates(splits),
+            "leaked": sorted(sample.entry.name for sample in leaked),
+            "underfilled": sorted(spool.underfilled),
+        }
+
+        copied = _copies_of_labelled(unlabelled + negatives, splits, spool)
+        findings["copied"] = sorted(sample.entry.name for sample in copied)
+        unlabelled, negatives = ([s for s in some if s not in copied] for some in (unlabelled, negatives))
+        if dataset.negatives and not negatives:
+            raise Error("Every image of data.negatives is unreadable or copies a labelled one. Give others.")
+        rejected, unknown = hold_out_negatives(negatives, seed)
+        splits["train"] += rejected
+        splits |= {name: some for name, some in (("unknown", unknown), ("unlabelled", unlabelled)) if some}
+
+        numbers = {name: number for number, name in enumerate([*classes, ""])}
         for split, members in splits.items():
-            labels = [numbers[picture.entry.label] for picture in members]
-            names = [printable(picture.entry.name) for picture in members]
-            write_split(
-                out, split, _unspool(members, split, scratch, framing), framing.shape(split), labels, names
-            )
+            labels = [-1 if split == "unlabelled" else numbers[sample.entry.label] for sample in members]
+            names = [printable(sample.entry.name) for sample in members]
+            write_split(out, split, spool.read(members, split), framing.shape(split), labels, names)
 
-    findings: dict[str, list] = {
-        "unreadable": [f"{name} ({problem})" for name, problem in sorted(problems.items())],
-        "conflicts": checks.find_conflicts(pictures),
-        "duplicates": [
-            [picture.entry.name for picture in group]
-            for members in splits.values()
-            for group in copies(members)
-            if len(group) > 1 and len({picture.entry.label for picture in group}) == 1
-        ],
-        "leaked": sorted(picture.entry.name for picture in leaked),
-        "underfilled": sorted(underfilled),
-    }
-    (out / "findings.json").write_text(json.dumps(findings, indent=1))
-    return {
-        "counts": counts,
-        "findings": {kind: len(found) for kind, found in findings.items()},
-        "warnings": list(map(printable, listing.notes + checks.describe(findings, counts))),
-    }
+    (out / Stored.findings_file).write_text(json.dumps(findings, indent=1))
+    notes = [note for listing in (dataset.labelled, *_others(dataset)) if listing for note in listing.notes]
+    return Stored(
+        counts=counts,
+        findings={kind: len(found) for kind, found in findings.items()},
+        warnings=list(map(printable, notes + group_warnings + checks.describe(findings, counts))),
+        native_size=native,
+        train_size=framing.train_size,
+        negatives=len(rejected),
+        unknown=len(unknown),
+        unlabelled=len(unlabelled),
+    )
 
 
-def _spool(
-    outcomes: Iterable[Outcome], scratch: IO[bytes], framing: Framing
-) -> tuple[list[Picture], dict[str, str], list[str]]:
-    """Write each image at the deployed size, followed by its training size if that differs."""
-    pictures, problems, underfilled = [], {}, []
-    for outcome in outcomes:
-        if outcome.problem:
-            problems[printable(outcome.entry.name)] = outcome.problem
-            continue
-        if outcome.underfilled:
-            underfilled.append(outcome.entry.name)
-        pictures.append(Picture(outcome.entry, sha256(outcome.pixels).digest(), scratch.tell()))
-        scratch.write(outcome.pixels)
-        if framing.train_size != framing.size:
-            scratch.write(outcome.train_pixels)
-    return sorted(pictures, key=lambda picture: picture.entry[:2]), problems, underfilled
+@dataclass
+class _Spool:
+    """Holds each image at the deployed size, followed by its training size if that differs."""
+
+    scratch: IO[bytes]
+    framing: Framing
+    problems: dict[str, str] = field(default_factory=dict)
+    underfilled: list[str] = field(default_factory=list)
+
+    def decode(self, listing: Listing, folder: str = "") -> list[Sample]:
+        """`folder` tells its files from those of the labelled data, in messages."""
+        samples = []
+        for outcome in _with_progress(decode_all(listing, self.framing), len(listing.entries)):
+            name = f"{folder}/{outcome.entry.name}" if folder else outcome.entry.name
+            if outcome.problem:
+                self.problems[printable(name)] = outcome.problem
+                continue
+            if outcome.underfilled:
+                self.underfilled.append(name)
+            samples.append(Sample(outcome.entry, sha256(outcome.pixels).digest(), self.scratch.tell()))
+            self.scratch.write(outcome.pixels)
+            if self.framing.train_size != self.framing.size:
+                self.scratch.write(outcome.train_pixels)
+        return sorted(samples, key=lambda sample: sample.entry[:2])
+
+    def read(self, samples: list[Sample], split: str) -> Iterator[bytes]:
+        size, deployed = math.prod(self.framing.shape(split)), math.prod(self.framing.shape("test"))
+        for sample in samples:
+            self.scratch.seek(sample.offset + (0 if size == deployed else deployed))
+            yield self.scratch.read(size)
+
+    def thumbnails(self, samples: list[Sample]) -> np.ndarray:
+        shape = self.framing.shape("test")
+        return thumbnails(np.frombuffer(one, np.uint8).reshape(shape) for one in self.read(samples, "test"))
 
 
-def _unspool(pictures: list[Picture], split: str, scratch: IO[bytes], framing: Framing) -> Iterator[bytes]:
-    size, deployed = math.prod(framing.shape(split)), math.prod(framing.shape("test"))
-    for picture in pictures:
-        scratch.seek(picture.offset + (0 if size == deployed else deployed))
-        yield scratch.read(size)
+def _others(dataset: Dataset) -> tuple[Listing | None, Listing | None]:
+    return dataset.unlabelled, dataset.negatives
+
+
+def _copies_of_labelled(others: list[Sample], splits: Splits, spool: _Spool) -> set[Sample]:
+    """A copy of a training image has a label already, and one of another would flatter the scores."""
+    if not others:
+        return set()
+    trained = {sample.content for sample in splits["train"]}
+    scored = are_copies(spool.thumbnails(others), spool.thumbnails(splits["val"] + splits["test"]))
+    return {sample for sample, same in zip(others, scored, strict=True) if same or sample.content in trained}
+
+
+def _duplicates(splits: Splits) -> list[list[str]]:
+    return [
+        [sample.entry.name for sample in group]
+        for members in splits.values()
+        for group in copies(members)
+        if len(group) > 1 and len({sample.entry.label for sample in group}) == 1
+    ]
 
 
 def _with_progress(outcomes: Iterator[Outcome], total: int) -> Iterable[Outcome]:

@@ -5,13 +5,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.data.entry import Entry
-from pipeline.data.splitting import Picture, assign
+from pipeline.data.splitting import Sample, assign
 from stm32_export.errors import Error
 
 
 def picture(name, label, content=None, split=None):
     content = name if content is None else str(content)
-    return Picture(Entry(name, label, split, content), content.encode())
+    return Sample(Entry(name, label, split, content), content.encode())
 
 
 def pictures(**counts):
@@ -67,6 +67,6 @@ def test_no_picture_is_on_two_sides_and_none_is_lost(rows):
     members = [picture(str(number), *row) for number, row in enumerate(rows)]
     splits, leaked = assign(members, 0, None, None)
     assert sorted(sum(splits.values(), leaked)) == sorted(members)
-    placed = {(member.pixels, split) for split, chosen in splits.items() for member in chosen}
-    assert len(placed) == len({member.pixels for member in members})
+    placed = {(member.content, split) for split, chosen in splits.items() for member in chosen}
+    assert len(placed) == len({member.content for member in members})
     assert {member for member in members if member.entry.split == "test"} <= set(splits["test"])

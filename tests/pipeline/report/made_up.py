@@ -1,13 +1,15 @@
 """The results of a run that never happened, with figures that are easy to check by hand."""
 
 from dataclasses import replace
+from typing import get_args, get_type_hints
 
 import numpy as np
 
 from pipeline.report.facts import Facts
 from pipeline.scoring.metrics import accuracy, by_class
+from stm32_export.boards import BOARDS
 
-BOARD = {"name": "NUCLEO-F401RE", "core": "m4", "mhz": 84, "flash_kib": 512, "ram_kib": 96}
+BOARD = BOARDS["NUCLEO-F401RE"]
 LAYERS = [
     {"name": "a", "operator": "CONV_2D", "output_shape": [1, 8, 8, 4], "macs": 900, "weight_bytes": 2048},
     {"name": "b", "operator": "SOFTMAX", "output_shape": [1, 3], "macs": 0, "weight_bytes": 0},
@@ -26,7 +28,7 @@ def facts(confusion=((97, 2, 1), (1, 97, 2), (2, 1, 97)), classes=("cat", "dog",
     """A good run. A change to a stage's results is merged into them."""
     cells = [(truth, answer) for (truth, answer), count in np.ndenumerate(confusion) for _ in range(count)]
     labels, answers = np.array(cells).T
-    score = accuracy(answers, labels) | {"bytes": 10240}
+    score = dict(accuracy(answers, labels)) | {"bytes": 10240}
     counts = {
         split: dict.fromkeys(classes, count) for split, count in (("train", 800), ("val", 100), ("test", 100))
     }
@@ -41,7 +43,13 @@ def facts(confusion=((97, 2, 1), (1, 97, 2), (2, 1, 97)), classes=("cat", "dog",
         qat_learning_rate=5e-5,
         sample=False,
         history=history(),
-        data={"counts": counts, "findings": {"conflicts": 0}, "warnings": [], "native_size": [32, 32]},
+        data={
+            "counts": counts,
+            "findings": {"conflicts": 0},
+            "warnings": [],
+            "native_size": [32, 32],
+            "train_size": [32, 32],
+        },
         train={"epochs": 4, "best_epoch": 4, "parameters": 1000, "seconds": 150},
         quantize={"shipped": "qat", "epochs": 2, "seconds": 30}
         | {"val_accuracy": dict.fromkeys(("float", "ptq", "qat"), score["accuracy"])},
@@ -53,12 +61,38 @@ def facts(confusion=((97, 2, 1), (1, 97, 2), (2, 1, 97)), classes=("cat", "dog",
         | {"flash_bytes": 256 * 1024, "flash_available_bytes": 384 * 1024, "instructions": 4000}
         | {"ram_bytes": 48 * 1024, "ram_available_bytes": 72 * 1024, "estimated_ms": 0.07},
         emulate=None,
-        evaluate={"shipped": "qat", "images": len(labels), "classes": list(classes), "onnx": {"agreement": 1}}
+        evaluate={
+            "shipped": "qat",
+            "images": len(labels),
+            "classes": list(classes),
+            "onnx": score | {"agreement": 1},
+        }
         | dict.fromkeys(("float", "ptq", "qat"), score)
-        | by_class(answers, labels, list(classes)),
+        | dict(zip(("confusion", "per_class"), by_class(answers, labels, list(classes)), strict=True)),
     )
     merged = {key: (getattr(run, key) or {}) | new for key, new in changes.items() if isinstance(new, dict)}
-    return replace(run, **changes | merged)
+    run = replace(run, **changes | merged)
+    kinds = {key: get_args(kind) or [kind] for key, kind in get_type_hints(Facts).items()}
+    typed = {key: _typed(kinds[key][0], value) for key, value in vars(run).items() if isinstance(value, dict)}
+    return replace(run, **typed)
+
+
+def _typed(kind, values):
+    """A record in which the fields that no test looks at hold anything."""
+    blanks = {str: "", int: 0, float: 0}
+    filled = {}
+    for key, field in kind.model_fields.items():
+        inner = next((k for k in get_args(field.annotation) if hasattr(k, "model_fields")), None)
+        value = values.get(key)
+        if inner and value:
+            filled[key] = (
+                [_typed(inner, dict(one)) for one in value]
+                if isinstance(value, list)
+                else _typed(inner, value)
+            )
+        elif key in values or field.is_required():
+            filled[key] = values.get(key, blanks.get(field.annotation))
+    return kind(**filled)
 
 
 def without_qat(learning_rate):

@@ -2,15 +2,15 @@ import pytest
 
 from pipeline.backend.frameworks import keras
 from pipeline.config.schema import Config
-from pipeline.data.listing import scan
-from pipeline.runs.planning import settle
+from pipeline.data.listing import Dataset, scan
+from pipeline.runs.planning import make_plan
 from stm32_export.errors import Error
 from tests.commands import write_photos
 
 
 @pytest.fixture
 def listing(tmp_path):
-    return scan(write_photos(tmp_path / "photos", size=(70, 90)))
+    return Dataset(scan(write_photos(tmp_path / "photos", size=(70, 90))))
 
 
 def saved(tmp_path, *layers):
@@ -23,35 +23,35 @@ def saved(tmp_path, *layers):
 
 def test_a_file_gives_its_own_size_and_colour_and_refuses_others(tmp_path, listing):
     model = saved(tmp_path, keras.layers.Flatten())
-    plan = settle(Config(model=model), listing)
+    plan = make_plan(Config(model=model), listing)
     assert (plan.shape, plan.fixed_size, plan.model) == ((10, 14, 1), True, None)
     with pytest.raises(Error, match=r"runs only at \[10, 14\]"):
-        settle(Config(model=model, input={"size": [14, 10]}), listing)
+        make_plan(Config(model=model, input={"size": [14, 10]}), listing)
     with pytest.raises(Error, match="takes gray images"):
-        settle(Config(model=model, input={"color": "rgb"}), listing)
+        make_plan(Config(model=model, input={"color": "rgb"}), listing)
 
 
 def test_a_file_with_global_pooling_takes_any_size_that_its_kernels_fit(tmp_path, listing):
     model = saved(tmp_path, keras.layers.GlobalAveragePooling2D())
-    assert settle(Config(model=model, input={"size": [20, 8]}), listing).size == (20, 8)
+    assert make_plan(Config(model=model, input={"size": [20, 8]}), listing).size == (20, 8)
     with pytest.raises(Error, match=r"Set a larger input\.size"):
-        settle(Config(model=model, input={"size": 4}), listing)
+        make_plan(Config(model=model, input={"size": 4}), listing)
 
 
 def test_only_a_named_board_refuses_a_model(listing):
     keys = {"model": {"name": "resnet8"}, "input": {"size": 128}}
-    assert settle(Config(**keys), listing).size == (128, 128)
+    assert make_plan(Config(**keys), listing).size == (128, 128)
     with pytest.raises(Error, match="does not fit the NUCLEO-F401RE"):
-        settle(Config(**keys, target={"board": "NUCLEO-F401RE"}), listing)
+        make_plan(Config(**keys, target={"board": "NUCLEO-F401RE"}), listing)
 
 
 def test_auto_chooses_a_smaller_input_when_the_application_leaves_little_ram(listing):
     # The 96 KiB board has 10 KiB left, and a 64x64 RGB input alone is 12 KiB.
-    plan = settle(Config(target={"board": "NUCLEO-F401RE", "reserve": {"ram_kib": 86}}), listing)
+    plan = make_plan(Config(target={"board": "NUCLEO-F401RE", "reserve": {"ram_kib": 86}}), listing)
     assert plan.size[0] * plan.size[1] * 3 < 10 * 1024
 
 
 def test_a_time_limit_that_nothing_meets_gives_the_smallest_model_and_says_so(listing, capsys):
-    plan = settle(Config(target={"max_ms": 0.01}), listing)
+    plan = make_plan(Config(target={"max_ms": 0.01}), listing)
     assert (plan.size, plan.width) == ((24, 24), 0.25)
     assert "No model is within target.max_ms=0.01" in capsys.readouterr().out

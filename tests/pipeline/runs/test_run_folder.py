@@ -43,7 +43,7 @@ def test_a_second_process_waits_and_repeats_nothing(project):
             Path("go").touch()
             assert (first.wait(60), second.wait(60)) == (0, 0)
     assert said.startswith("Waiting for another tinykiln process")
-    assert stages.ran(project) == ["data", "augment", "train"]
+    assert stages.ran(project) == ["data", "teach", "augment", "train"]
 
 
 def test_a_worker_joins_only_training_and_writes_nothing(project):
@@ -59,7 +59,7 @@ def test_a_worker_joins_only_training_and_writes_nothing(project):
             Path("go").touch()
             assert (chief.wait(60), worker.wait(60)) == (0, 0)
     assert said.startswith("Waiting for the chief") and not early
-    assert stages.ran(project) == ["data", "augment", "train"]
+    assert stages.ran(project) == ["data", "teach", "augment", "train"]
     assert stages.ran(project, "joined") == ["train"]
 
     before = snapshot(project / "run")
@@ -109,7 +109,7 @@ def test_a_run_cannot_start_from_a_model_that_it_would_replace(project):
 @pytest.mark.parametrize("file", ["tinykiln.json", "train/stage.json"])
 def test_a_newer_format_is_refused(project, file):
     path = tinykiln.run("train", run="run", config="config.yaml") / file
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 3}))
     with pytest.raises(tinykiln.Error, match=r"newer tinykiln.*Upgrade"):
         tinykiln.run(run="run")
 

@@ -11,7 +11,7 @@ from tests.commands import snapshot, write_photos
 from tests.light import stages
 
 FROM_QUANTIZE = ["quantize", "export-tflite", "export-onnx", "export-c", "firmware", "evaluate", "report"]
-EVERYTHING = ["data", "augment", "train", *FROM_QUANTIZE]
+EVERYTHING = ["data", "teach", "augment", "train", *FROM_QUANTIZE]
 
 
 def run(stage=None, **options):
@@ -39,7 +39,7 @@ def finished(project):
 
 
 def test_a_stage_first_does_only_what_it_needs(project):
-    assert run("export-c", config="config.yaml") == [*EVERYTHING[:5], "export-c"]
+    assert run("export-c", config="config.yaml") == [*EVERYTHING[:6], "export-c"]
     assert run("emulate") == ["firmware", "emulate"]
     assert run() == ["export-onnx", "evaluate", "report"]
 
@@ -55,8 +55,8 @@ def test_the_report_is_redone_to_show_an_emulation(finished):
     ("setting", "expected"),
     [
         ("quantize.epochs=7", FROM_QUANTIZE),
-        ("train.label_smoothing=0.2", EVERYTHING[2:]),
-        ("train.epochs=3", EVERYTHING[1:]),
+        ("train.label_smoothing=0.2", EVERYTHING[3:]),
+        ("train.epochs=3", EVERYTHING[2:]),
         ("model.name=resnet14", EVERYTHING[1:]),
         ("input.resize=pad", EVERYTHING),
         ("seed=1", EVERYTHING),
@@ -122,7 +122,7 @@ def test_a_deleted_output_is_made_again_and_nothing_else(finished, deleted):
 def test_a_model_that_came_out_otherwise_is_exported_again(finished):
     stages.BEFORE["train"] = lambda job: (job.out / "output").write_text("other callbacks")
     shutil.rmtree("run/train")
-    assert run() == EVERYTHING[2:]
+    assert run() == EVERYTHING[3:]
 
 
 def test_later_stages_left_from_earlier_settings_are_named(finished, capsys):
@@ -175,8 +175,8 @@ def test_settings_that_a_stage_refuses_are_taken_back_and_the_model_is_kept(fini
     stages.BEFORE["train"] = refuse
     with pytest.raises(tinykiln.Error):
         run(set=["seed=5"])
-    assert stages.ran(finished) == ["data", "augment", "train"]
-    assert run() == ["data", "augment"]
+    assert stages.ran(finished) == ["data", "teach", "augment", "train"]
+    assert run() == ["data", "teach", "augment"]
 
 
 def test_settings_stay_once_a_model_was_trained_with_them(finished):
@@ -215,6 +215,6 @@ def test_callbacks_reach_the_stage_and_the_user_hears_when_they_cannot(project, 
 
 def test_a_stage_records_its_format_versions_and_files(finished):
     record = json.loads(Path("run/train/stage.json").read_text())
-    assert record["format"] == 1
+    assert record["format"] == 2
     assert record["versions"]["tensorflow"].startswith("2.")
     assert list(record["files"]) == ["output", "part/output"]

@@ -8,11 +8,11 @@ from pipeline.scoring.metrics import accuracy, by_class
 @pytest.mark.parametrize(("right", "images", "interval"), [(81, 263, [0.2553, 0.3662]), (0, 20, [0, 0.1611])])
 def test_the_interval_is_wilsons(right, images, interval):
     scored = accuracy(np.arange(images) < right, np.ones(images))
-    assert scored == {"accuracy": right / images, "interval": pytest.approx(interval, abs=1e-4)}
+    assert dict(scored) == {"accuracy": right / images, "interval": pytest.approx(interval, abs=1e-4)}
 
 
 def test_rows_are_true_classes_and_an_empty_one_has_no_score():
-    scored = by_class(np.array([0, 1, 1]), np.array([0, 0, 1]), ["a", "b", "c"])
-    assert scored["confusion"] == [[1, 1, 0], [0, 1, 0], [0, 0, 0]]
-    rows = [(row["label"], row["images"], row["recall"], row["precision"]) for row in scored["per_class"]]
+    confusion, per_class = by_class(np.array([0, 1, 1]), np.array([0, 0, 1]), ["a", "b", "c"])
+    assert confusion == [[1, 1, 0], [0, 1, 0], [0, 0, 0]]
+    rows = [(row.label, row.images, row.recall, row.precision) for row in per_class]
     assert rows == [("a", 2, 0.5, 1), ("b", 1, 1, 0.5), ("c", 0, None, None)]

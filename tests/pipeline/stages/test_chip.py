@@ -1,6 +1,5 @@
 """The stages export-c, firmware and emulate, on a model that names the strongest colour."""
 
-import json
 import re
 import shlex
 import shutil
@@ -11,15 +10,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pipeline.config.schema import Config
 from pipeline.data.store import write_split
 from pipeline.quantization.convert import to_tflite
 from pipeline.quantization.fake_quant import calibrated
-from pipeline.runs.job import Job, Plan
+from pipeline.results.export_tflite import ExportedTflite
+from pipeline.runs.plan import Plan
 from pipeline.stages import emulate, export_c, firmware
 from stm32_export.errors import Error
 from stm32_export.firmware.toolchain import call
 from tests.pipeline.quantization.networks import SHAPE, chain, layers, network, pictures
+from tests.pipeline.stages import jobs
 from tests.stm32_export.firmware.toy import needs_gcc, needs_qemu
 
 PLAN = Plan(['12" red', "green??/", "l'été"], SHAPE[:2], "rgb", "resnet8", 1.0, False, False)
@@ -27,11 +27,7 @@ MANUAL = Path(__file__).parents[3] / "docs" / "integration.md"
 
 
 def run_stage(run, module, **target):
-    out = run / module.__name__.rpartition(".")[2].replace("_", "-")
-    out.mkdir()
-    results = module.run(Job(Config.model_validate({"target": target}), PLAN, run, out, run / "checkpoints"))
-    (out / "stage.json").write_text(json.dumps({"results": results}))
-    return results
+    return jobs.run_stage(run, PLAN, module, target=target).model_dump()
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +43,8 @@ def exported(tmp_path_factory):
     model = network(lambda x: chain(x, layers.GlobalAveragePooling2D(), layers.Dense(3, "softmax")))
     model.set_weights([np.eye(3) / 40, np.zeros(3)])
     (run / "export-tflite" / "model.tflite").write_bytes(to_tflite(calibrated(model, pictures(64))))
+    jobs.record_data(run, PLAN)
+    jobs.record(run, PLAN, ExportedTflite(bytes=0, shipped="ptq", resize="crop"))
     run_stage(run, export_c)
     return run
 

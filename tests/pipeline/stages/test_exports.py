@@ -9,15 +9,17 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pipeline.commands.predict import predict
-from pipeline.config.schema import Config
 from pipeline.data.store import write_split
 from pipeline.quantization.convert import to_tflite
 from pipeline.quantization.fake_quant import calibrated
-from pipeline.runs.job import Job, Plan
+from pipeline.results.quantize import Quantized
+from pipeline.results.train import Trained
+from pipeline.runs.plan import Plan
 from pipeline.stages import evaluate, export_onnx, export_tflite
 from stm32_export.errors import Error
 from tests.pipeline.quantization.networks import SHAPE, chain, layers, network, pictures
+from tests.pipeline.stages import jobs
+from tinykiln import predict
 
 CLASSES = ['12" red', "gr\u2028een", "l'été"]
 PLAN = Plan(CLASSES, SHAPE[:2], "rgb", "resnet8", 1.0, False, False)
@@ -29,14 +31,13 @@ def colour_model(sign):
     return model
 
 
-def record(run, stage, results):
-    (run / stage / "stage.json").write_text(json.dumps({"results": results}))
+def record_quantize(run, qat):
+    accuracy = {"float": 1, "ptq": 1, "qat": qat}
+    jobs.record(run, PLAN, Quantized(shipped="ptq", epochs=0, seconds=0, val_accuracy=accuracy))
 
 
-def run_stage(run, stage, module):
-    (run / stage).mkdir(exist_ok=True)
-    config = Config.model_validate({"input": {"resize": "stretch"}})
-    record(run, stage, module.run(Job(config, PLAN, run, run / stage, run / "checkpoints")))
+def run_stage(run, module, **keys):
+    return jobs.run_stage(run, PLAN, module, input={"resize": "stretch"}, **keys)
 
 
 @pytest.fixture(scope="module")
@@ -51,13 +52,13 @@ def run(tmp_path_factory):
     for method, sign in (("ptq", 1), ("qat", -1)):
         tflite = to_tflite(calibrated(colour_model(sign), pictures(64)))
         (run / "quantize" / f"{method}.tflite").write_bytes(tflite)
-    record(run, "quantize", {"shipped": "ptq", "val_accuracy": {"float": 1, "ptq": 1, "qat": 0}})
-    for stage, module in {
-        "export-tflite": export_tflite,
-        "export-onnx": export_onnx,
-        "evaluate": evaluate,
-    }.items():
-        run_stage(run, stage, module)
+    jobs.record_data(run, PLAN)
+    jobs.record(
+        run, PLAN, Trained(**{key: 1 for key, field in Trained.model_fields.items() if field.is_required()})
+    )
+    record_quantize(run, qat=0)
+    for module in (export_tflite, export_onnx, evaluate):
+        run_stage(run, module)
     return run
 
 
@@ -81,8 +82,8 @@ def test_each_file_gets_its_own_score(run):
 def test_skipped_fine_tuning_is_null(run, tmp_path):
     run = shutil.copytree(run, tmp_path / "run")
     (run / "quantize" / "qat.tflite").unlink()
-    record(run, "quantize", {"shipped": "ptq", "val_accuracy": {"float": 1, "ptq": 1, "qat": None}})
-    run_stage(run, "evaluate", evaluate)
+    record_quantize(run, qat=None)
+    run_stage(run, evaluate)
     assert json.loads((run / "evaluate" / "metrics.json").read_bytes())["qat"] is None
 
 
@@ -94,37 +95,37 @@ def test_predict_needs_the_export_alone_and_resizes_as_it_was_trained(run, tmp_p
     Image.new("RGB", (50, 50), "lime").save(tmp_path / "green.jpg")
     files = [tmp_path / "wide.png", tmp_path / "green.jpg"]
 
-    answers = predict(files, tmp_path)
+    answers = predict(files, run=tmp_path)
     assert [(answer["file"], answer["label"]) for answer in answers] == [
         (str(files[0]), CLASSES[2]),
         (str(files[1]), CLASSES[1]),
     ]
     assert list(answers[0]["scores"]) == CLASSES
     assert sum(answers[0]["scores"].values()) == pytest.approx(1, abs=0.01)
-    assert predict([], tmp_path) == []
+    assert predict([], run=tmp_path) == []
 
 
 def test_predict_names_what_is_missing(run, tmp_path):
     with pytest.raises(Error, match="export-tflite stage"):
-        predict(["a.jpg"], tmp_path)
+        predict(["a.jpg"], run=tmp_path)
     with pytest.raises(Error, match=r"gone\.jpg"):
-        predict([tmp_path / "gone.jpg"], run)
+        predict([tmp_path / "gone.jpg"], run=run)
 
 
 def test_predict_takes_labels_that_were_renamed_but_not_too_few(run, tmp_path):
     labels = shutil.copytree(run / "export-tflite", tmp_path / "export-tflite") / "labels.txt"
     Image.new("RGB", (8, 8), "red").save(tmp_path / "red.png")
     labels.write_bytes("\ufeffrot\r\ngrün\r\nblau\r\n\r\n".encode())
-    assert predict([tmp_path / "red.png"], tmp_path)[0]["label"] == "rot"
+    assert predict([tmp_path / "red.png"], run=tmp_path)[0]["label"] == "rot"
     labels.write_bytes(b"rot\n")
     with pytest.raises(Error, match="the model has 3 classes"):
-        predict([tmp_path / "red.png"], tmp_path)
+        predict([tmp_path / "red.png"], run=tmp_path)
 
 
 def test_predict_does_not_import_tensorflow(run, tmp_path):
     Image.new("RGB", (8, 8)).save(tmp_path / "a.png")
     script = (
-        "import sys, pathlib; from pipeline.commands.predict import predict;"
-        "predict(sys.argv[1:2], pathlib.Path(sys.argv[2])); sys.exit('tensorflow' in sys.modules)"
+        "import sys, pathlib; from tinykiln import predict;"
+        "predict(sys.argv[1:2], run=pathlib.Path(sys.argv[2])); sys.exit('tensorflow' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "a.png", run]).returncode == 0

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from pipeline.training.samples import class_weights
 
 from pipeline.backend.frameworks import tf
 from pipeline.training.loop import Diverged
-from pipeline.training.samples import class_weights
 from tests.pipeline.training import tiny
 
 SGD = {"name": "sgd", "momentum": 0, "learning_rate": 1}

@@ -4,16 +4,21 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from pipeline.config.data import Data
 from pipeline.data.entry import SPLITS
-from pipeline.data.listing import scan
+from pipeline.data.listing import Dataset, scan
 from pipeline.data.store import load_split
 from pipeline.inputs.image.decoding import Framing, training_size
 from pipeline.inputs.image.files import load_image
-from pipeline.inputs.image.storing import prepare
+from pipeline.inputs.image.storing import store_images
 from stm32_export.errors import Error
 from tests.pipeline.data.samples import class_folders, encode, noise, write
 
 FRAMING = Framing((6, 8), (6, 8), "rgb", "crop")
+
+
+def store(listing, framing, out, **keys):
+    return store_images(Dataset(listing), framing, framing.size, Data(**keys), 0, out)
 
 
 @pytest.fixture
@@ -27,7 +32,7 @@ def test_stored_images_are_what_prediction_would_load(color, mode, tmp_path):
     photos = write(
         tmp_path / "photos", {name: encode(noise(name, (20 + 9 * n, 50))) for n, name in enumerate(names)}
     )
-    prepare(scan(photos), Framing((6, 10), (9, 15), color, mode), tmp_path)
+    store(scan(photos), Framing((6, 10), (9, 15), color, mode), tmp_path)
     for split, size in (("train", (9, 15)), ("val", (6, 10)), ("test", (6, 10))):
         stored = load_split(tmp_path, split)
         assert isinstance(stored.images, np.memmap)
@@ -38,11 +43,11 @@ def test_stored_images_are_what_prediction_would_load(color, mode, tmp_path):
 
 
 def test_a_test_folder_that_lacks_a_class_shifts_no_label(photos, tmp_path):
-    results = prepare(scan(write(photos, class_folders("test/", dog=1, fox=2))), FRAMING, tmp_path)
+    results = store(scan(write(photos, class_folders("test/", dog=1, fox=2))), FRAMING, tmp_path)
     assert load_split(tmp_path, "test").labels.tolist() == [1, 2, 2]
-    assert results["counts"]["test"] == {"cat": 0, "dog": 1, "fox": 2}
-    assert results["counts"]["train"] == {"cat": 4, "dog": 4, "fox": 4}
-    assert "cat (0)" in next(warning for warning in results["warnings"] if "test images" in warning)
+    assert results.counts["test"] == {"cat": 0, "dog": 1, "fox": 2}
+    assert results.counts["train"] == {"cat": 4, "dog": 4, "fox": 4}
+    assert "cat (0)" in next(warning for warning in results.warnings if "test images" in warning)
 
 
 def test_every_unreadable_file_is_listed_and_can_be_skipped(photos, tmp_path):
@@ -50,9 +55,9 @@ def test_every_unreadable_file_is_listed_and_can_be_skipped(photos, tmp_path):
     (photos / "train/fox/gone.png").symlink_to("nowhere")
     listing = scan(write(photos, bad))
     with pytest.raises(Error, match=r"data\.skip_unreadable") as refusal:
-        prepare(listing, FRAMING, tmp_path)
+        store(listing, FRAMING, tmp_path)
     assert all(name in str(refusal.value) for name in [*bad, "gone.png"])
-    assert prepare(listing, FRAMING, tmp_path, skip_unreadable=True)["findings"]["unreadable"] == 32
+    assert store(listing, FRAMING, tmp_path, skip_unreadable=True).findings["unreadable"] == 32
     assert sum(len(load_split(tmp_path, split).names) for split in SPLITS) == 15
 
 
@@ -60,18 +65,18 @@ def test_copies_in_another_format_conflicts_and_leaks_are_all_reported(photos, t
     originals = {"train/cat/copy.bmp": "train/cat/0.png", "train/fox/odd.bmp": "train/dog/0.png"}
     originals["test/cat/seen.bmp"] = "train/cat/1.png"
     write(photos, {name: encode(noise(original), "BMP") for name, original in originals.items()})
-    results = prepare(scan(photos), FRAMING, tmp_path)
+    results = store(scan(photos), FRAMING, tmp_path)
     findings = json.loads((tmp_path / "findings.json").read_text())
     assert findings["duplicates"] == [["train/cat/0.png", "train/cat/copy.bmp"]]
     assert findings["conflicts"] == [["train/dog/0.png (dog)", "train/fox/odd.bmp (fox)"]]
     assert findings["leaked"] == ["train/cat/1.png"]
     assert "train/cat/1.png" not in load_split(tmp_path, "train").names + load_split(tmp_path, "val").names
-    assert "different labels: train/dog/0.png" in results["warnings"][0]
+    assert "different labels: train/dog/0.png" in results.warnings[0]
 
 
 def test_twelve_bit_data_gets_a_warning_that_names_the_cause(photos, tmp_path):
     write(photos, {"train/cat/raw.png": encode(noise(0)[..., 0].astype(np.uint16) * 16)})
-    assert "fit in 12 bits: train/cat/raw.png" in prepare(scan(photos), FRAMING, tmp_path)["warnings"][0]
+    assert "fit in 12 bits: train/cat/raw.png" in store(scan(photos), FRAMING, tmp_path).warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -83,14 +88,14 @@ def test_twelve_bit_data_gets_a_warning_that_names_the_cause(photos, tmp_path):
 )
 def test_too_few_images_are_refused(files, cause, tmp_path):
     with pytest.raises(Error, match=cause):
-        prepare(scan(write(tmp_path / "photos", files)), FRAMING, tmp_path, skip_unreadable=True)
+        store(scan(write(tmp_path / "photos", files)), FRAMING, tmp_path, skip_unreadable=True)
 
 
 def test_memory_stays_far_below_the_size_of_the_data(tmp_path):
     files = {name: encode(noise(name, (96, 96)), "BMP") for name in class_folders(cat=200, dog=200)}
     listing = scan(write(tmp_path / "photos", files))
     tracemalloc.start()
-    prepare(listing, Framing((96, 96), (96, 96), "rgb", "crop"), tmp_path)
+    store(listing, Framing((96, 96), (96, 96), "rgb", "crop"), tmp_path)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 400 * 96 * 96 * 3 / 3
@@ -112,4 +117,4 @@ def test_training_images_are_larger_only_as_far_as_the_photos_have_detail(native
 def test_eight_bit_values_in_sixteen_bit_files_are_named_as_the_cause(tmp_path):
     files = {name: encode(noise(name)[..., 0].astype(np.uint16)) for name in class_folders(cat=5, dog=5)}
     with pytest.raises(Error, match=r"16-bit files look nearly black.*cat/0\.png"):
-        prepare(scan(write(tmp_path / "photos", files)), FRAMING, tmp_path)
+        store(scan(write(tmp_path / "photos", files)), FRAMING, tmp_path)

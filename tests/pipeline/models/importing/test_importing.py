@@ -8,11 +8,11 @@ import pytest
 from pipeline.backend.frameworks import keras as keras2
 from pipeline.backend.frameworks import tf
 from pipeline.config.schema import Config
-from pipeline.data.listing import scan
+from pipeline.data.listing import Dataset, scan
 from pipeline.models.forms import deployed, resized, takes
 from pipeline.models.importing import translation
 from pipeline.models.zoo.build import build
-from pipeline.runs.planning import settle
+from pipeline.runs.planning import make_plan
 from stm32_export.errors import Error
 from tests.pipeline.data.samples import class_folders, write
 from tests.pipeline.models.importing.loading import load
@@ -315,4 +315,4 @@ def test_a_leaky_relu_is_refused_by_name_before_any_training(keras, save, tmp_pa
     leaky = [layers.LeakyReLU(name="seep"), layers.Conv2D(2, 1, activation="leaky_relu", name="drip")]
     config = Config(model={"file": save(small(keras, *leaky))})
     with pytest.raises(Error, match=r"'seep' \(LeakyReLU\): .*\n.*'drip_activation' \(LeakyReLU\)"):
-        settle(config, scan(write(tmp_path / "photos", class_folders(cat=1, dog=1))))
+        make_plan(config, Dataset(scan(write(tmp_path / "photos", class_folders(cat=1, dog=1)))))

@@ -1,0 +1,26 @@
+"""How a command that runs stages goes, from its first line to its last."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pipeline.commands.summary import print_results, print_settings
+from pipeline.runs import runner
+from pipeline.runs.graph import steps_to
+from pipeline.runs.run_folder import RunFolder
+from pipeline.runs.settings import Options
+from pipeline.runs.status import Status
+
+
+def run(goal: str, folder: RunFolder, options: Options, callbacks: Sequence[Any] = ()) -> None:
+    steps_to(goal)  # refuses an unknown stage before anything is remembered
+    with runner.opened(folder, options) as status:
+        print_settings(status)
+        if callbacks and status.is_current("train"):
+            print("`train` is up to date, so it calls no callback. Delete its folder to train again.")
+        runner.build(status, goal, callbacks)
+        finish(status, goal)
+
+
+def finish(status: Status, goal: str) -> None:
+    runner.confirm(status)
+    print_results(status, goal)

@@ -1,0 +1,50 @@
+"""The config's `model` section."""
+
+from typing import Literal, Self
+
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
+
+from pipeline.config.base import Section, UserPath
+from pipeline.models.zoo.names import MODEL_NAMES
+from stm32_export.errors import did_you_mean
+
+NAMED_MODEL_KEYS = ("name", "width")
+FILE_MODEL_KEYS = ("file", "input_range", "head", "freeze")
+
+
+class Model(Section):
+    name: str = Field("auto", description="A built-in model, or `auto` to choose one for the board.")
+    width: float | None = Field(
+        None, gt=0, le=16, description="Multiplies a built-in model's channels. Unset: the model's own."
+    )
+    dropout: float = Field(0, ge=0, lt=1, description="Dropout before the last layer; it replaces a file's.")
+    file: UserPath | None = Field(None, description="Your own `.keras` or `.h5` model, instead of a name.")
+    input_range: tuple[float, float] = Field(
+        (0, 255), description="The values that the file's input expects for black and for white."
+    )
+    head: Literal["auto", "new"] = Field(
+        "auto", description="`auto` keeps the file's last layer if it has one output a class."
+    )
+    freeze: NonNegativeInt | str | None = Field(
+        None, description="The file's layers that do not train: the first so many, or up to a named one."
+    )
+
+    @field_validator("name")
+    @classmethod
+    def _known_name(cls, name: str) -> str:
+        names = ("auto", *MODEL_NAMES)
+        if name.endswith((".keras", ".h5")):
+            raise ValueError(f"'{name}' is a file, so give it as model.file")
+        if name not in names:
+            raise ValueError(f"there is no model '{name}'. {did_you_mean(name, names)}")
+        return name
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        for key in NAMED_MODEL_KEYS if self.file else FILE_MODEL_KEYS:
+            if getattr(self, key) != Model.model_fields[key].default:
+                kind = "a built-in model" if self.file else "a model that is given as model.file"
+                raise ValueError(f"model.{key} is only for {kind}. Remove it")
+        if self.input_range[0] >= self.input_range[1]:
+            raise ValueError("model.input_range is [black, white], and white is the larger")
+        return self

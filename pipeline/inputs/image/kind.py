@@ -1,0 +1,72 @@
+"""Photos as a kind of input. What is slow to import is imported where it is needed."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pipeline.config.base import Call
+from pipeline.config.schema import Config
+from pipeline.data.listing import Dataset
+from pipeline.inputs.image.decoding import Framing, training_size
+from pipeline.inputs.image.files import load_image
+from pipeline.inputs.image.native import native_format
+from pipeline.inputs.image.storing import store_images
+from pipeline.inputs.kind import Exhibit, Kind, Prediction, Scorer
+from pipeline.results.data import Stored
+from pipeline.results.export_tflite import ExportedTflite
+from pipeline.runs.job import Job
+from pipeline.runs.plan import Plan
+from pipeline.training.resolution import Epoch
+
+if TYPE_CHECKING:
+    from pipeline.training.batches import Batches
+
+
+class Images(Kind):
+    def plan(self, config: Config, dataset: Dataset) -> Plan:
+        from pipeline.runs.planning import make_plan
+
+        return make_plan(config, dataset)
+
+    def check_transforms(self, calls: Sequence[Call]) -> None:
+        from pipeline.inputs.image.transforms import check_transforms
+
+        check_transforms(calls)
+
+    def store(self, job: Job) -> Stored:
+        size, mode = job.plan.size, job.config.input.resize
+        native_size, _ = native_format(job.dataset.labelled)
+        framing = Framing(size, training_size(size, native_size, mode), job.plan.color, mode)
+        return store_images(job.dataset, framing, native_size, job.config.data, job.config.seed, job.out)
+
+    def schedule(self, job: Job) -> tuple[list[Epoch], int]:
+        from pipeline.inputs.image.batching import schedule
+
+        return schedule(job)
+
+    def batches(self, job: Job, epochs: list[Epoch], batch_size: int) -> "Batches":
+        from pipeline.inputs.image.batching import training_batches
+
+        return training_batches(job, epochs, batch_size)
+
+    def plain_samples(self, job: Job, count: int) -> np.ndarray:
+        from pipeline.inputs.image.batching import plain_images
+
+        return plain_images(job, count)
+
+    def preview(self, job: Job, batches: "Batches", file: Path) -> None:
+        from pipeline.inputs.image.batching import preview
+
+        preview(job, batches, file)
+
+    def exhibit(self, job: Job, split: str, index: int) -> Exhibit:
+        return Exhibit(job.results(Stored).split(split).images[index])
+
+    def predict(self, file: Path | str, plan: Plan, exported: ExportedTflite, score: Scorer) -> Prediction:
+        image = load_image(file, plan.size, plan.color, exported.resize)
+        return Prediction(score(image[None])[0])
+
+
+KIND = Images()

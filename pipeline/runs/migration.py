@@ -1,0 +1,64 @@
+"""Opens a run folder of format 1 without training it again.
+
+That format hashed a stage's inputs in another way, which is repeated here and must never change. A stage
+that was up to date by that rule is noted in tinykiln.json with today's digests; its own files stay untouched.
+The stages after `quantize` are simply made again.
+"""
+
+from contextlib import suppress
+
+from pipeline.config.schema import Config
+from pipeline.data.listing import Dataset
+from pipeline.runs.fingerprint import config_values, digest, picked, plan_values, question
+from pipeline.runs.plan import Plan
+from pipeline.runs.run_folder import RunFolder
+from pipeline.runs.settings import Settings
+from pipeline.runs.status import Status
+from stm32_export.errors import Error
+
+_READS = {
+    "data": ("photos", "seed", "data", "input.resize", "plan.classes", "plan.size", "plan.color"),
+    "augment": ("plan", "augment", "train.epochs", "train.batch_size"),
+    "train": ("model", "train"),
+    "quantize": ("quantize",),
+}
+_UNREAD_KEYS = ("train.display", "data.path", "model.name", "model.width")
+
+
+def adopt_format_1(folder: RunFolder, config: Config, dataset: Dataset) -> None:
+    trained, saved = folder.record("train"), folder.memory.saved()
+    if not trained or trained.format != 1 or trained.inputs in saved.adopted:
+        return
+    # This command's options are a change to the run, unless they mend settings that no longer load.
+    with suppress(Error):
+        if not folder.memory.is_blank:
+            config = folder.memory.settings().config()
+    inputs = _inputs(config, trained.plan, dataset.labelled.digest, trained.files)
+    if inputs["train"] != trained.inputs or _asks_for_another(config, trained.plan):
+        return
+
+    status = Status(folder, Settings(), config, dataset, trained.plan)
+    current = [stage for stage in _READS if (r := folder.record(stage)) and r.inputs == inputs[stage]]
+    unknown = {} if "data" in current else {"samples": None}
+    folder.memory.update(
+        adopted={inputs[stage]: status.wanted(stage).model_copy(update=unknown) for stage in current},
+        plans={question(config, dataset): digest(plan_values(trained.plan))},
+    )
+
+
+def _inputs(config: Config, plan: Plan, photos: str, trained: dict[str, str]) -> dict[str, str]:
+    values = config_values(config, _UNREAD_KEYS) | {"plan": plan_values(plan), "photos": photos}
+    inputs: dict[str, str] = {}
+    earlier: list[str] = []
+    for stage, keys in _READS.items():
+        earlier = [digest([stage, 1, picked(values, keys), earlier])]
+        inputs[stage] = digest([earlier[0], [trained] if stage == "quantize" else []])
+    return inputs
+
+
+def _asks_for_another(config: Config, plan: Plan) -> bool:
+    """These keys counted only through the plan, and the config file may have been edited since."""
+    name = None if config.model.name == "auto" else config.model.name
+    asked = (name, config.model.width, config.input.size, config.input.color)
+    planned = (plan.model, plan.width, plan.size, plan.color)
+    return any(value not in (None, had) for value, had in zip(asked, planned, strict=True))
