@@ -75,7 +75,7 @@ def test_an_interruption_ends_with_one_line_and_keeps_the_settings(tinykiln, err
 
     stages.BEFORE.clear()
     assert tinykiln("train")[0] == 0
-    assert stages.ran(Path("runs")) == ["data", "augment", "train", "train"]
+    assert stages.ran(Path("runs")) == ["data", "teach", "augment", "train", "train"]
 
 
 def test_a_fault_of_ours_keeps_its_traceback(tinykiln):
