@@ -1,0 +1,1 @@
+"""Trained weights that others publish: which files there are, and how to get them."""
