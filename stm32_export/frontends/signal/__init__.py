@@ -1,0 +1,1 @@
+"""What sound and motion share: frames, the stream and the detector."""

@@ -1,0 +1,1 @@
+"""From a motion sensor's values to scaled levels."""
