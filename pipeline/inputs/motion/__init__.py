@@ -1,0 +1,1 @@
+"""Motion and vibration, as a kind of input."""

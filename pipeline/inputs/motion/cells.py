@@ -1,0 +1,170 @@
+"""A log's text as a header and columns of cells, and cells as numbers."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.inputs.motion.columns import column_headed, is_unit
+from pipeline.inputs.signal.recording import Unreadable
+
+HEAD_CHARACTERS = 30_000  # enough to tell how a log is laid out
+
+_DELIMITERS = ";\t|, "  # a tie goes to the first, as commas and spaces also occur inside cells
+_ROWS_TO_JUDGE = 200
+_NUMBER = re.compile(r"[-+−]?(\d[\d.,'\u00a0\u202f]*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)")
+_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
+_EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234
+_LONE_DECIMAL_COMMA = re.compile(r"^(-0,\d+|-?\d+,0\d+)\r?$", re.MULTILINE)  # never two integers
+_TYPOGRAPHY = {ord("−"): "-", ord("'"): None, 0xA0: None, 0x202F: None}
+
+
+class Table(NamedTuple):
+    header: list[str]  # empty strings if there is none
+    columns: list[tuple[str, ...]]
+    lines: list[int]  # each row's number in the file
+    after_empty: list[int]  # the rows that follow an empty one
+    after_header: list[int]  # the rows that follow a repeated header, where a logger began again
+    delimiter: str
+    notes: list[str]
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def is_quantity(cell: str) -> bool:
+    """A number, even one with its unit after it."""
+    return bool((match := _NUMBER.match(cell)) and (match[0] == cell or is_unit(cell[match.end() :])))
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
+
+
+def is_clock(cell: str) -> bool:
+    return bool(_CLOCK.search(cell))
+
+
+def read_table(text: str) -> Table:
+    """Titles, comments, empty rows and a last row that was cut short are left out."""
+    head = text[:HEAD_CHARACTERS]
+    delimiter = max(_DELIMITERS, key=lambda delimiter: _shape(head, delimiter)[0])
+    if _LONE_DECIMAL_COMMA.search(head):
+        delimiter = ";"
+    _, width, numbers = _shape(head, delimiter)
+    if not width:
+        raise Unreadable("it has no rows of numbers")
+    above: list[list[str]] = []
+    rows: list[list[str]] = []
+    table = Table([], [], [], [], [], delimiter, [])
+    for line, cells in _rows(text, delimiter):
+        if not any(cells):
+            table.after_empty.append(len(rows))
+        elif not rows and (len(cells) < width or not _is_first_sample(cells, numbers)):
+            above.append(cells)
+        elif cells in above:
+            table.after_header.append(len(rows))
+        elif not cells[0].startswith("#"):
+            rows.append(cells)
+            table.lines.append(line)
+    if rows and any(rows[0][len(rows[-1]) :]):
+        table.notes.append(f"line {table.lines.pop()} is cut short")
+        rows.pop()
+    if not rows:
+        raise Unreadable("it has no whole row of numbers")
+    header = _header(above, rows[0])[:width]
+    for line, cells in zip(table.lines, rows, strict=True):
+        if any(cells[width:]) or (len(cells) < len(rows[0]) and any(rows[0][len(cells) :])):
+            raise Unreadable(f"line {line} has {len(cells)} cells, and the others have {width}")
+        cells[width:] = [""] * (width - len(cells))
+    return table._replace(header=header + [""] * (width - len(header)), columns=list(zip(*rows, strict=True)))
+
+
+def decimal_mark(table: Table, columns: Sequence[int]) -> str:
+    """The one of the whole file. The other mark, if it occurs, parts thousands."""
+    doubtful = ""
+    for cells in zip(*(table.columns[index] for index in columns), strict=True):
+        for cell in cells:
+            marks = re.sub(r"[^.,]", "", cell)
+            if _EITHER_WAY.fullmatch(cell):
+                doubtful = doubtful or cell
+            elif marks and marks.count(marks[-1]) == 1 and is_number(cell):
+                return marks[-1]
+    if "," in doubtful and table.delimiter == ",":
+        raise Unreadable(f"the comma in '{doubtful}' may mark decimals or thousands; save it with neither")
+    return "," if "," in doubtful else "."
+
+
+def numbers(table: Table, index: int, mark: str) -> np.ndarray:
+    """A column as float64, with NaN where a value is missing. Times of day become seconds."""
+    cells = table.columns[index]
+    if mark == ".":
+        try:
+            return np.array(cells, float)
+        except ValueError:
+            pass  # the slow way tells a missing value from a wrong one
+    values = []
+    thousands = re.compile(rf"(?<=\d)[{',' if mark == '.' else '.'}](?=\d{{3}}(?!\d))")
+    for line, cell in zip(table.lines, cells, strict=True):
+        plain = thousands.sub("", cell.translate(_TYPOGRAPHY))
+        try:
+            if clock := _CLOCK.search(cell):
+                hours, minutes, seconds = (float(part.replace(",", ".")) for part in clock.groups("0"))
+                values.append(3600 * hours + 60 * minutes + seconds)
+            elif mark == "," and "." in plain:
+                raise ValueError
+            else:
+                values.append(np.nan if is_missing(cell) else float(plain.replace(mark, ".")))
+        except ValueError:
+            like = f"1{mark}5"
+            raise Unreadable(f"line {line} has '{cell:.40}' where a number such as {like} belongs") from None
+    return np.array(values)
+
+
+def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            yield reader.line_num, [cell.strip() for cell in cells]
+    except csv.Error as error:
+        raise Unreadable(f"line {reader.line_num}: {error}; look for a quote left open") from error
+
+
+def _shape(text: str, delimiter: str) -> tuple[float, int, int]:
+    """How well `delimiter` cuts the first rows into numbers, and the usual row's cells and numbers."""
+    shapes: Counter[tuple[int, int]] = Counter()
+    for _, cells in islice(_rows(text, delimiter), _ROWS_TO_JUDGE):
+        if count := sum(map(is_number, cells)):
+            shapes[len(cells), count] += 1
+    if not shapes:
+        return 0, 0, 0
+    (width, count), rows = max(shapes.items(), key=lambda item: item[::-1])
+    # Cut at their decimal commas, the rows of a log with semicolons give a number or two as well.
+    return rows * count * (count / width) ** 0.5, width, count
+
+
+def _is_first_sample(cells: list[str], numbers: int) -> bool:
+    return sum(map(is_number, cells)) > numbers / 2 and not cells[0].startswith("#")
+
+
+def _header(above: list[list[str]], sample: list[str]) -> list[str]:
+    """The last row above the samples that names their columns, with the row of units that may follow it."""
+    filled = sum(map(bool, sample))
+    named = [
+        [cells[0].lstrip("#% "), *cells[1:]]
+        for cells in above
+        # pandas leaves the heading of its index empty.
+        if filled <= sum(map(bool, cells)) + (not cells[0]) and not any(cells[len(sample) :])
+        if not any(map(is_number, cells))
+    ]
+    if len(named) > 1 and sum(is_unit(cell.strip("[]()")) for cell in named[-1]) > filled / 2:
+        pairs = zip(*named[-2:], strict=False)
+        return [f"{column_headed(name).name} [{unit.strip('[]()')}]" for name, unit in pairs]
+    return named[-1] if named else []

@@ -1,0 +1,102 @@
+"""From a log's rows, however they are timed, to evenly spaced samples."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from pipeline.inputs.motion.logs import Log
+from pipeline.inputs.signal.recording import Stretch, Unreadable
+from pipeline.inputs.signal.resampling import resampled
+
+_GAP = 4.5  # usual steps; up to three lost rows in a row are filled in
+_TICKS = (1, 1e-3, 1e-6, 1e-9)
+_SAME_RATE = 0.005  # no sensor's oscillator is better
+_MAX_UPSAMPLING = 16
+
+
+def own_rate(log: Log, hint_hz: float | None = None) -> float | None:
+    """By the log's clock, if it has one. `hint_hz` tells the clock's unit where the log does not."""
+    if log.times is None:
+        return None
+    steps = np.diff(log.times[np.isfinite(log.times)])
+    if not (steps > 0).any():
+        raise Unreadable("its time never advances")
+    usual = np.median(steps[steps > 0])
+    step = _mean_step(steps[(steps >= 0) & (steps < _GAP * usual)], usual)
+    return 1 / (step * _tick(log, step, hint_hz))
+
+
+def stretches(log: Log, rate_hz: float) -> tuple[list[Stretch], int]:
+    """The log at `rate_hz`, cut wherever its time jumps or its label changes, and the count of such jumps."""
+    own_hz = own_rate(log, rate_hz) or rate_hz
+    if own_hz * _MAX_UPSAMPLING < rate_hz:
+        raise Unreadable(f"its rate is {own_hz:.3g} Hz, far under {rate_hz:g} Hz")
+    times = np.arange(len(log.values)) / rate_hz if log.times is None else _seconds(log, rate_hz)
+    rows = np.flatnonzero(np.isfinite(times) & (np.abs(log.values) < 1e30).all(axis=1))
+    if not len(rows):
+        raise Unreadable("no row has a value in every column; choose some with input.columns")
+    times, steps = times[rows], np.diff(times[rows])
+    usual = np.median(steps[steps > 0]) if (steps > 0).any() else 0
+    jumps = (steps < 0) | (steps > _GAP * usual)
+    cuts = jumps | (np.diff(np.searchsorted(log.breaks, rows, side="right")) > 0)
+    if log.labels is not None:
+        cuts |= log.labels[rows[1:]] != log.labels[rows[:-1]]
+    # Where the clock runs backwards, events are still told in the order of the rows.
+    elapsed = np.concatenate([[0], np.cumsum(np.where(steps < 0, usual, steps))])
+    return [
+        Stretch(
+            _evenly(times[first:end] - times[first], log.values[rows[first:end]], own_hz, rate_hz),
+            float(elapsed[first]),
+            None if log.labels is None else str(log.labels[rows[first]]),
+        )
+        for first, end in pairwise([0, *np.flatnonzero(cuts) + 1, len(rows)])
+    ], int(jumps.sum())
+
+
+def _mean_step(steps: np.ndarray, usual: float) -> float:
+    """A few lost rows do not lower the rate, though a clock too coarse for it averages out."""
+    regular = (steps > 0.4 * usual) & (steps < 1.6 * usual)
+    return float(steps[regular].mean() if regular.mean() > 0.9 else steps.mean())
+
+
+def _tick(log: Log, step: float, hint_hz: float | None) -> float:
+    assert log.times is not None
+    if log.tick:
+        return log.tick
+    if hint_hz:
+        return min(_TICKS, key=lambda tick: abs(math.log(step * tick * hint_hz)))
+    since_1970 = (tick for tick in _TICKS if 1e9 < np.nanmin(log.times) * tick < 3e9)
+    # Otherwise the unit that makes it a rate above 1 Hz, and up to 1 kHz.
+    return next(since_1970, None) or next((tick for tick in _TICKS if step * tick < 0.999), _TICKS[-1])
+
+
+def _seconds(log: Log, hint_hz: float) -> np.ndarray:
+    assert log.times is not None
+    steps = np.diff(log.times)
+    step = np.median(steps[steps > 0]) * np.sum(steps > 0) / np.sum(steps >= 0)
+    return (log.times - np.nanmin(log.times)) * _tick(log, step, hint_hz)
+
+
+def _evenly(times: np.ndarray, values: np.ndarray, own_hz: float, rate_hz: float) -> np.ndarray:
+    if abs(own_hz / rate_hz - 1) < _SAME_RATE:
+        own_hz = rate_hz
+    if not _is_even(times, own_hz):
+        stamps, firsts = np.unique(times, return_index=True)
+        # Rows that share a stamp, as a radio's packets do, are spread up to the next.
+        ends = np.append(stamps, stamps[-1] + (len(times) - firsts[-1]) / own_hz)
+        times = np.interp(np.arange(len(times)), np.append(firsts, len(times)), ends)
+        grid = np.arange(int(times[-1] * own_hz + 0.5) + 1) / own_hz
+        values = np.stack([np.interp(grid, times, column) for column in values.T], axis=1)
+    return resampled(values, own_hz, rate_hz).astype(np.float32)
+
+
+def _is_even(times: np.ndarray, rate_hz: float) -> bool:
+    """Whether the stamps leave a straight line by no more than their rounding, which must not blur the values."""
+    if len(times) < 3 or not times[-1]:
+        return True
+    steps = np.diff(times)
+    step, last_digit = times[-1] / len(steps), np.ptp(steps)
+    off_line = np.abs(times - step * np.arange(len(times))).max()
+    rounded = len(np.unique(np.round(steps / step, 2))) <= 2 and not math.isclose(last_digit * rate_hz, 1)
+    return abs(step * rate_hz - 1) < _SAME_RATE and off_line <= (last_digit if rounded else 0) + 0.02 * step

@@ -1,0 +1,1 @@
+"""What sound and motion share: recordings, their windows, and events."""

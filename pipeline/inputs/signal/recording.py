@@ -1,0 +1,24 @@
+"""A file of sound or motion once it is read."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Unreadable(Exception):
+    """Its message says why, in words that follow the file's name."""
+
+
+class Stretch(NamedTuple):
+    """Evenly spaced samples of one label. No window reaches from one stretch into another."""
+
+    samples: np.ndarray  # (count, channels): int16 for sound, float32 for motion
+    start: float = 0  # seconds into the file
+    label: str | None = None  # None: the file's own
+
+
+@dataclass(frozen=True)
+class Recording:
+    stretches: list[Stretch]
+    findings: dict[str, str] = field(default_factory=dict)  # a key of findings.SENTENCES, and a detail
