@@ -1,6 +1,6 @@
 """The config's `model` section."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
@@ -9,7 +9,7 @@ from pipeline.models.zoo.names import MODEL_NAMES
 from stm32_export.errors import did_you_mean
 
 NAMED_MODEL_KEYS = ("name", "width")
-FILE_MODEL_KEYS = ("file", "input_range", "head", "freeze")
+FILE_MODEL_KEYS = ("file", "input_range", "head", "labels", "freeze")
 
 
 class Model(Section):
@@ -24,6 +24,11 @@ class Model(Section):
     )
     head: Literal["auto", "new"] = Field(
         "auto", description="`auto` keeps the file's last layer if it has one output a class."
+    )
+    labels: list[Annotated[str, Field(coerce_numbers_to_str=True)]] | None = Field(
+        None,
+        description="The classes in the order of the file's outputs. "
+        "Unset: as in a `labels.txt` beside it, or sorted.",
     )
     freeze: NonNegativeInt | str | None = Field(
         None, description="The file's layers that do not train: the first so many, or up to a named one."
