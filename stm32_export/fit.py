@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from stm32_export.boards import BOARDS, KIB, Board
 from stm32_export.errors import Error
+from stm32_export.frontends.front_end import FrontEnd
 
 SMALLEST_FIRST = sorted(BOARDS.values(), key=lambda board: (board.ram_kib, board.flash_kib))
 
@@ -55,26 +56,42 @@ class Room:
 class Fit:
     room: Room
     flash_bytes: int
-    ram_bytes: int  # arena and stack
+    ram_bytes: int  # arena, stack, and the front end's buffers
+    front_end: FrontEnd | None = None
+    ms: float = 0  # estimated, from one whole sample to its answer
+    ms_a_hop: float = 0  # likewise, from one answer of a stream to the next
+
+    @property
+    def keeps_up(self) -> bool:
+        hop_ms = self.front_end.hop_ms if self.front_end else None
+        return hop_ms is None or self.ms_a_hop <= hop_ms
 
     @property
     def fits(self) -> bool:
-        return self.room.holds(self.flash_bytes, self.ram_bytes)
+        return self.keeps_up and self.room.holds(self.flash_bytes, self.ram_bytes)
 
     @property
     def verdict(self) -> str:
         room, board = self.room, self.room.board
         if self.fits:
-            return (
+            lines = [
                 f"The model fits the {board.name}: flash {kib(self.flash_bytes)} of {kib(room.flash_bytes)}, "
                 f"RAM {kib(self.ram_bytes)} of {kib(room.ram_bytes)}, after the application's reserve."
-            )
-        lines = [f"The model does not fit the {board.name}."]
+            ]
+        else:
+            lines = [f"The model does not fit the {board.name}."]
         if self.flash_bytes > room.flash_bytes:
             lines.append(_excess("Flash", self.flash_bytes, room.flash_bytes, board.flash_kib))
         if self.ram_bytes > room.ram_bytes:
             in_block = room.ram_bytes == board.block_kib * KIB < board.ram_kib * KIB
             lines.append(_excess("RAM", self.ram_bytes, room.ram_bytes, board.ram_kib, in_block))
+        if self.front_end and not self.keeps_up:
+            lines.append(
+                f"It is too slow: a stream gives it {self.front_end.hop_ms:g} ms for each answer, "
+                f"and it takes about {self.ms_a_hop:.0f} ms."
+            )
+        if self.front_end and self.front_end.note:
+            lines.append(self.front_end.note)
         return "\n".join(lines)
 
     def results(self) -> dict[str, Any]:

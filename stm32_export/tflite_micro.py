@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from stm32_export.c_text import write_from_template
-from stm32_export.codegen.lowering import SUPPORTED
 from stm32_export.codegen.reader import read_graph
 
 _FILES = ["model_data.h", "model_data.c", "model_op_resolver.h", "ai_model_config.h"]
@@ -17,7 +16,7 @@ def _resolver_method(operator: str) -> str:
 
 def write_project_files(tflite: bytes, labels: Sequence[str], resize: str, out: Path) -> None:
     """For one of our classifiers, whose input and output are int8. `resize` is crop, pad or stretch."""
-    graph = read_graph(tflite, SUPPORTED)
+    graph = read_graph(tflite)
     _, height, width, channels = graph.input.shape
     for file in _FILES:
         write_from_template(

@@ -13,6 +13,7 @@ from stm32_export.firmware.elf import Elf
 from stm32_export.firmware.host import read_outputs, write_inputs
 from stm32_export.firmware.linking import Linker
 from stm32_export.firmware.toolchain import call, require
+from stm32_export.frontends.front_end import FrontEnd
 
 # Virtual time then depends on the instructions alone, and each takes several ticks of a counter.
 _INSTRUCTION_NS = 128
@@ -30,7 +31,7 @@ def emulated_board(core: str) -> Board:
 @dataclass(frozen=True)
 class Emulation:
     outputs: np.ndarray  # int8, a flat row an input
-    instructions: int  # of one <name>_run: the most over the inputs
+    instructions: int  # of one inference: the most over the inputs
     layer_instructions: list[int]  # empty unless asked for
     stack_bytes: int  # the peak
     arena_bytes: int
@@ -62,9 +63,11 @@ def emulate(
     trap_unaligned: bool = False,
     flags: Sequence[str] = (),
     timeout: float = 600,
+    front_end: FrontEnd | None = None,
 ) -> Emulation:
-    """Runs the model on each of the int8 `inputs`, in an arena of exactly its declared size.
+    """Runs the model on each of the `inputs`, in an arena of exactly its declared size.
 
+    They are int8, or a front end's raw samples, whose conversion then counts in every figure but the layers'.
     Every figure is of one build, except that `by_layer` profiles a second one, to within a few
     instructions a layer. A warning, a fault or a write outside the arena raises ToolError.
     """
@@ -80,9 +83,9 @@ def emulate(
 
         def run(batch: np.ndarray, *profile: str) -> tuple[Elf, np.ndarray]:
             """The file, and the harness's records: one of an empty function, and then one an input."""
-            linker = Linker(c_dir, name, core, compiler, folder, optimization, [*flags, *profile])
+            linker = Linker(c_dir, name, core, compiler, folder, optimization, [*flags, *profile], front_end)
             file = linker.link("emulated.c", machine, defines + ["-DPROFILE"] * len(profile))
-            write_inputs(batch, folder)
+            write_inputs(batch, folder, front_end)
             call([*command, file.name], folder, timeout)
             return Elf(file), np.fromfile(folder / "counts.bin", "<i4").astype(np.int64)
 

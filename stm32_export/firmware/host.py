@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from stm32_export.firmware.toolchain import SOURCES, STRICT, ZIG, call, model_macros, model_sources
+from stm32_export.frontends.front_end import FrontEnd
 
 SANITIZERS = ["-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
@@ -30,20 +31,22 @@ def run_on_host(
     optimization: str = "-O2",
     sanitize: bool = False,
     flags: Sequence[str] = (),
+    front_end: FrontEnd | None = None,
 ) -> np.ndarray:
-    """The model's int8 outputs, a flat row for each of the int8 `inputs`."""
+    """The model's int8 outputs, a flat row for each of the `inputs`: int8, or a front end's raw samples."""
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        sources = [SOURCES / "host.c", *model_sources(c_dir)]
-        options = [optimization, *model_macros(c_dir, name), *flags]
+        sources = [SOURCES / "host.c", *model_sources(c_dir, name, front_end)]
+        options = [optimization, *model_macros(c_dir, name, front_end), *flags]
         program = build_for_host([*options, *sources], folder, compiler, sanitize)
-        write_inputs(inputs, folder)
+        write_inputs(inputs, folder, front_end)
         call([program], folder)
         return read_outputs(folder, len(inputs))
 
 
-def write_inputs(inputs: np.ndarray, folder: Path) -> None:
-    inputs.astype(np.int8, casting="no").tofile(folder / "inputs.bin")
+def write_inputs(inputs: np.ndarray, folder: Path, front_end: FrontEnd | None) -> None:
+    assert inputs.dtype == np.int8 or (front_end and front_end.takes_raw_samples)
+    inputs.tofile(folder / "inputs.bin")
 
 
 def read_outputs(folder: Path, count: int) -> np.ndarray:

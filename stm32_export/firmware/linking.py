@@ -6,6 +6,7 @@ from string import Template
 
 from stm32_export.boards import KIB, Board
 from stm32_export.firmware.toolchain import SOURCES, STRICT, call, cross_compiler, model_macros, model_sources
+from stm32_export.frontends.front_end import FrontEnd
 
 
 class Linker:
@@ -20,25 +21,32 @@ class Linker:
         scratch: Path,
         optimization: str = "-O2",
         flags: Sequence[str] = (),
+        front_end: FrontEnd | None = None,
     ) -> None:
         self.scratch = scratch
-        self.macros = model_macros(c_dir, name)
+        self.macros = model_macros(c_dir, name, front_end)
         self.command = [*cross_compiler(compiler, core), *STRICT, "-g", "-ffunction-sections"]
         self.command += ["-fdata-sections", "-fno-unwind-tables", *flags]
         # GCC's default, and so what a user's project gets. Zig's differs.
         frames = "-fno-omit-frame-pointer" if optimization == "-O0" else "-fomit-frame-pointer"
         self.objects = []
-        for index, source in enumerate(model_sources(c_dir)):
+        for index, source in enumerate(model_sources(c_dir, name, front_end)):
             self.objects.append(f"model{index}.o")
             call([*self.command, optimization, frames, "-c", source, "-o", self.objects[-1]], scratch)
 
-    def link(self, harness: str, board: Board, flags: Sequence[str] = ()) -> Path:
-        """The ELF file of the model and c/<harness>, which may include files in the scratch folder."""
+    def link(
+        self, harness: str, board: Board, flags: Sequence[str] = (), functions: Sequence[str] = ()
+    ) -> Path:
+        """The ELF file of the model and c/<harness>, which may include files in the scratch folder.
+
+        It keeps the `functions` even if nothing calls them.
+        """
         script = Template((SOURCES / "firmware.ld").read_text("utf-8")).substitute(
             flash_address=hex(board.flash_address),
             flash_bytes=board.flash_kib * KIB,
             ram_address=hex(board.ram_address),
             ram_bytes=board.block_kib * KIB,
+            functions=" ".join(["reset_handler", *functions]),
         )
         (self.scratch / "firmware.ld").write_text(script, "utf-8")
         # Freestanding, so that its loops do not become library calls, which count as the model's.

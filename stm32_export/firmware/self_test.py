@@ -1,4 +1,4 @@
-"""The firmware for a board: a model, some images, and the bytes that they must give."""
+"""The firmware for a board: a model, some samples, and the bytes that they must give."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,53 +10,57 @@ from stm32_export.boards import DEFAULT_BOARD, KIB, Board
 from stm32_export.c_text import write_from_template
 from stm32_export.firmware.elf import Elf
 from stm32_export.firmware.linking import Linker
+from stm32_export.firmware.ports import port_values
 from stm32_export.firmware.toolchain import SOURCES
 from stm32_export.firmware.vectors import Vectors, choose_vectors
 from stm32_export.fit import Fit, Reserve, fit_of
+from stm32_export.frontends.front_end import CALLER_STACK_BYTES, FrontEnd
 
-# More than the harness takes beside the model and the images.
-_HARNESS_FLASH_BYTES = 2048
-_HARNESS_RAM_BYTES = 256
+# More than the harness takes beside the model, its front end and the samples.
+HARNESS_FLASH_BYTES = 4 * KIB
+HARNESS_RAM_BYTES = 384
 
-# A model is measured on a board that anything fits, with one blank pixel to test.
 _BOUNDLESS = replace(DEFAULT_BOARD, flash_kib=256 * KIB, block_kib=256 * KIB)
-_BLANK = Vectors((1, 1, 1), 1, np.zeros((1, 1), np.int8), np.zeros((1, 1), np.int8))
 
 
 class SelfTest:
-    """A model compiled for one core, and its sizes as read from a linked ELF file."""
+    """A model and its front end compiled for one core, and their sizes as read from a linked ELF file."""
 
-    def __init__(self, c_dir: Path, core: str, compiler: str, scratch: Path, name: str = "model") -> None:
-        self._c_dir = c_dir
-        self._linker = Linker(c_dir, name, core, compiler, scratch)
-        elf = Elf(self._link(_BOUNDLESS, _BLANK))
+    def __init__(
+        self,
+        c_dir: Path,
+        core: str,
+        compiler: str,
+        scratch: Path,
+        name: str = "model",
+        front_end: FrontEnd | None = None,
+    ) -> None:
+        self._c_dir, self._front_end = c_dir, front_end
+        self._linker = Linker(c_dir, name, core, compiler, scratch, front_end=front_end)
+        own = front_end.functions if front_end else ()
+        self._functions = [*own, *(f"{name}_{function}" for function in ("input", "run", "output"))]
+        elf = Elf(self._linker.link("sizes.c", _BOUNDLESS, functions=self._functions))
         self.flash_bytes = elf.model_flash_bytes
         self.arena_bytes = elf.symbol("arena")["st_size"]
-        self.stack_bytes = elf.stack_bytes(f"{name}_run")
+        self.stack_bytes = max(map(elf.stack_bytes, [*own, f"{name}_run"])) + CALLER_STACK_BYTES * bool(own)
 
-    def write(self, board: Board, inputs: np.ndarray, out: Path) -> Vectors | None:
-        """Writes firmware.elf and firmware.bin with some of the int8 `inputs`, if there is room to."""
-        if self.arena_bytes + self.stack_bytes + _HARNESS_RAM_BYTES > board.block_kib * KIB:
+    def write(self, board: Board, samples: np.ndarray, out: Path) -> Vectors | None:
+        """Writes firmware.elf and firmware.bin with some of the `samples`, if there is room to."""
+        buffer_bytes = self._front_end.buffer_bytes if self._front_end else 0
+        if self.arena_bytes + self.stack_bytes + buffer_bytes + HARNESS_RAM_BYTES > board.block_kib * KIB:
             return None
-        free = board.flash_kib * KIB - self.flash_bytes - _HARNESS_FLASH_BYTES
-        vectors = choose_vectors(self._c_dir, inputs, free)
+        # The labels are printed, even where the verdict counts no front end.
+        functions = [*self._functions, *(["model_best"] if self._front_end else [])]
+        linked = Elf(self._linker.link("sizes.c", _BOUNDLESS, functions=functions)).model_flash_bytes
+        free = board.flash_kib * KIB - linked - HARNESS_FLASH_BYTES - len(board.name.encode())
+        vectors = choose_vectors(self._c_dir, samples, free, self._front_end)
         if vectors:
-            file = out / "firmware.elf"
-            file.write_bytes(_with_checksum(self._link(board, vectors)))
+            scratch, file = self._linker.scratch, out / "firmware.elf"
+            write_from_template(SOURCES, scratch / "self_test_board.inc", **port_values(board))
+            write_from_template(SOURCES, scratch / "self_test_samples.inc", vectors=vectors)
+            file.write_bytes(_with_checksum(self._linker.link("self_test.c", board)))
             file.with_suffix(".bin").write_bytes(Elf(file).flash_image())
         return vectors
-
-    def _link(self, board: Board, vectors: Vectors) -> Path:
-        write_from_template(
-            SOURCES,
-            self._linker.scratch / "self_test_images.inc",
-            count=len(vectors.images),
-            shape=vectors.shape,
-            step=vectors.step,
-            images=vectors.images.tobytes(),
-            expected=vectors.expected.tobytes(),
-        )
-        return self._linker.link("self_test.c", board)
 
 
 def first_fit(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from stm32_export.cores import CORES
 from stm32_export.errors import Error
+from stm32_export.frontends.front_end import FrontEnd
 
 SOURCES = Path(__file__).parent / "c"
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror"]
@@ -56,15 +57,17 @@ def cross_compiler(compiler: str, core: str) -> list[str]:
     return [gcc, "-mthumb", f"-mcpu={CORES[core].gcc_cpu}", "-mfloat-abi=soft", "-nostartfiles"]
 
 
-def model_sources(c_dir: Path) -> list[Path]:
-    return sorted(c_dir.resolve().glob("*.c"))
+def model_sources(c_dir: Path, name: str, front_end: FrontEnd | None) -> list[Path]:
+    """By name, since the folder may hold the user's files too."""
+    return [c_dir.resolve() / f"{stem}.c" for stem in ([name, front_end.stem] if front_end else [name])]
 
 
-def model_macros(c_dir: Path, name: str) -> list[str]:
+def model_macros(c_dir: Path, name: str, front_end: FrontEnd | None) -> list[str]:
     """Flags with which a harness reaches a model of any name, as API(run) and CONSTANT(ARENA_BYTES)."""
     return [
         f"-I{c_dir.resolve()}",
-        f"-DAPI_HEADER=<{name}.h>",
+        f"-DAPI_HEADER=<{front_end.stem if front_end else name}.h>",
         f"-DAPI(x)={name}_##x",
         f"-DCONSTANT(x)={name.upper()}_##x",
+        *(["-DRAW_SAMPLES"] if front_end and front_end.takes_raw_samples else []),
     ]

@@ -1,4 +1,4 @@
-"""The images that a self-test carries, and the bytes that it expects."""
+"""The samples that a self-test carries, and the bytes that it expects."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,18 +6,23 @@ from pathlib import Path
 import numpy as np
 
 from stm32_export.firmware.host import run_on_host
+from stm32_export.frontends.front_end import FrontEnd
 from stm32_export.tflite import as_input
 
-MOST_IMAGES = 10
+MOST_SAMPLES = 10
 FEWEST_IMAGES = 4
 
 
 @dataclass(frozen=True)
 class Vectors:
-    shape: tuple[int, ...]  # of the model's input: height, width, channels
-    step: int  # every step-th row and column is stored, and the board repeats them
-    images: np.ndarray  # int8, as stored
-    expected: np.ndarray  # int8, a row an image
+    shape: tuple[int, ...]  # of a sample: rows, cells in a row, bytes of a cell
+    step: int  # every step-th row and cell is stored, and the board repeats them
+    samples: np.ndarray  # their bytes, as stored
+    expected: np.ndarray  # int8, a row a sample
+
+    @property
+    def images(self) -> np.ndarray:
+        return self.samples
 
     @property
     def class_count(self) -> int:
@@ -36,21 +41,31 @@ def take_turns(classes: np.ndarray) -> np.ndarray:
     return order[np.argsort(turn, kind="stable")]
 
 
-def choose_vectors(c_dir: Path, inputs: np.ndarray, flash_bytes: int) -> Vectors | None:
-    """Those of the int8 NHWC `inputs` that test most, made coarser if flash is short. None if it is full."""
-    _, height, width, _ = inputs.shape
-    expected = run_on_host(c_dir, inputs)
+def choose_vectors(
+    c_dir: Path, samples: np.ndarray, flash_bytes: int, front_end: FrontEnd | None = None
+) -> Vectors | None:
+    """Those of the `samples` that test most, or None if flash is full.
+
+    Pictures, which have rows, cells and a cell's values, are made coarser if flash is short.
+    """
+    is_picture = samples.ndim == 4
+    cells = np.ascontiguousarray(samples if is_picture else samples.reshape(len(samples), 1, 1, -1)).view(
+        np.int8
+    )
+    _, height, width, _ = cells.shape
+    expected = run_on_host(c_dir, cells, front_end=front_end)
     for step in range(1, max(height, width) + 1):
-        stored = inputs[:, ::step, ::step]
-        count = min(MOST_IMAGES, flash_bytes // (stored[0].size + expected.shape[1]))
-        if count >= min(FEWEST_IMAGES, len(inputs)):
+        stored = cells[:, ::step, ::step]
+        count = min(MOST_SAMPLES, flash_bytes // (stored[0].size + expected.shape[1]))
+        if count >= min(FEWEST_IMAGES if is_picture else 1, len(samples)):
             break
     else:
         return None
     if step > 1:
-        expected = run_on_host(c_dir, stored.repeat(step, 1).repeat(step, 2)[:, :height, :width])
+        coarse = stored.repeat(step, 1).repeat(step, 2)[:, :height, :width]
+        expected = run_on_host(c_dir, coarse, front_end=front_end)
     # By the model's answer, so that no constant answer passes; and the least sure first, since a
     # saturated softmax hides errors.
     by_doubt = np.argsort(expected.max(axis=1), kind="stable")
     chosen = by_doubt[take_turns(expected[by_doubt].argmax(axis=1))][:count]
-    return Vectors(inputs.shape[1:], step, stored[chosen], expected[chosen])
+    return Vectors(cells.shape[1:], step, stored[chosen], expected[chosen])

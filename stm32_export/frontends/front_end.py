@@ -1,7 +1,6 @@
 """What every front end gives its callers, which do not know its kind."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -12,8 +11,8 @@ from stm32_export.c_text import write_from_template
 if TYPE_CHECKING:
     from stm32_export.frontends.answers import Answers
 
-# What templates/answer.c.j2 takes, without the labels.
-_ANSWER_FLASH_BYTES = 160
+# The frame of a function that holds a model_answer and calls on: the application's, or model_classify.
+CALLER_STACK_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -81,8 +80,3 @@ class FrontEnd(ABC):
 def model_id(tflite: bytes) -> str:
     """The start of what `sha256sum model.tflite` prints."""
     return sha256(tflite).hexdigest()[:16]
-
-
-def answer_flash_bytes(labels: Sequence[str]) -> int:
-    """Of model_best, model_label and their table."""
-    return _ANSWER_FLASH_BYTES + len(labels) * (max(len(label.encode()) for label in labels) + 1)

@@ -4,7 +4,7 @@
  * COUNTERS is the address of the MPS2 board's counters, and TICK_NS the fast one's period.
  * An instruction takes INSTRUCTION_NS. GUARD_BYTES is an odd multiple of 16.
  */
-#include API_HEADER
+#include "feed.h"
 #include "startup.h"
 
 enum { SYS_OPEN = 1, SYS_WRITE0 = 4, SYS_WRITE = 5, SYS_READ = 6, SYS_EXIT = 0x18 };
@@ -54,17 +54,12 @@ static void print_hex(const char *label, uint32_t value)
     semihost(SYS_WRITE0, text);
 }
 
-__attribute__((used)) void report_fault(const uint32_t *frame)
+__attribute__((used)) void report_fault(uint32_t *frame)
 {
     const uint32_t status = REGISTER(0xE000ED28);
     print_hex("The core faulted at pc 0x", frame[6]);
     print_hex(" with CFSR 0x", status);
     fail(status >> 24 & 1 ? ": an unaligned access.\n" : ".\n");
-}
-
-__attribute__((naked)) void fault_handler(void)
-{
-    __asm__ volatile("mov r0, sp\n\tbl report_fault");
 }
 
 void systick_handler(void) {}
@@ -115,6 +110,25 @@ static void nothing(void *arena)
     (void)arena;
 }
 
+#ifdef RAW_SAMPLES
+static uint8_t sample[PARTS * PART_BYTES] __attribute__((aligned(4)));
+
+/* A profile is of the layers alone, whose work does not depend on their input. */
+static void run_sample(void *arena)
+{
+#ifdef PROFILE
+    API(run)(arena);
+#else
+    for (int index = 0; index < PARTS; index++) {
+        feed(arena, sample + index * PART_BYTES, index);
+    }
+#endif
+}
+#else
+#define sample part_buffer(arena)
+#define run_sample API(run)
+#endif
+
 void harness_main(void)
 {
     const uintptr_t inputs = OPEN("inputs.bin", READ_BINARY);
@@ -138,10 +152,10 @@ void harness_main(void)
         for (uint32_t i = 0; i < sizeof memory; i++) {
             memory[i] = litter + i;
         }
-        if (file_call(SYS_READ, inputs, (uintptr_t)API(input)(arena), CONSTANT(INPUT_BYTES)) != 0) {
+        if (file_call(SYS_READ, inputs, (uintptr_t)sample, PARTS * PART_BYTES) != 0) {
             break;
         }
-        measure(API(run), arena, counts);
+        measure(run_sample, arena, counts);
         for (uint32_t before = 0, after = sizeof memory - 1; before < GUARD_BYTES; before++, after--) {
             if (memory[before] != (uint8_t)(litter + before) || memory[after] != (uint8_t)(litter + after)) {
                 fail("The model wrote outside its arena.\n");

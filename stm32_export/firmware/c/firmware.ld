@@ -5,6 +5,9 @@ MEMORY
     RAM (rw) : ORIGIN = $ram_address, LENGTH = $ram_bytes
 }
 
+/* What an application calls, whether or not the harness does. */
+EXTERN($functions)
+
 SECTIONS
 {
     .harness : {
@@ -13,7 +16,7 @@ SECTIONS
         *harness.o(.text .text.* .rodata .rodata.*)
     } > FLASH
 
-    /* Library routines are here too: only the model calls any. */
+    /* Library routines are here too. */
     .model : ALIGN(16) {
         flash_checked_start = .;
         *(.text .text.* .rodata .rodata.*)

@@ -15,7 +15,7 @@ extern uint32_t stack_limit[], stack_top[];
 
 /* From the harness. */
 void harness_main(void);
-void fault_handler(void);
+void report_fault(uint32_t *frame);
 void systick_handler(void);
 
 static inline void synchronize(void)
@@ -23,7 +23,12 @@ static inline void synchronize(void)
     __asm__ volatile("dsb\n\tisb" ::: "memory");
 }
 
-void reset_handler(void)
+__attribute__((naked)) void fault_handler(void)
+{
+    __asm__("mov r0, sp\n\tpush {r0, lr}\n\tbl report_fault\n\tpop {r0, pc}");
+}
+
+__attribute__((used)) void start(void)
 {
 #ifdef __ARM_FP
     SCB_CPACR |= 0xFu << 20;
@@ -31,8 +36,29 @@ void reset_handler(void)
 #endif
     harness_main();
     for (;;) {
-        /* Not WFI: a debugger cannot always reach a sleeping STM32. */
     }
+}
+
+/* An H7 forbids any write to RAM, even a push, until its supply is chosen and has settled. */
+__attribute__((naked)) void reset_handler(void)
+{
+    __asm__(
+#ifdef SUPPLY_ON
+        "movw r0, #0x4800\n\t"
+        "movt r0, #0x5802\n\t" /* PWR */
+        "ldr r1, [r0, #12]\n\t"
+        "bic r1, r1, #" SUPPLY_OFF "\n\t"
+        "orr r1, r1, #" SUPPLY_ON "\n\t"
+        "str r1, [r0, #12]\n\t" /* CR3 */
+        "mov r2, #0x400000\n"     /* attempts: about a second */
+        "1:\tldr r1, [r0, #4]\n\t"
+        "tst r1, #0x2000\n\t" /* ACTVOSRDY in CSR1 */
+        "bne 2f\n\t"
+        "subs r2, r2, #1\n\t"
+        "bne 1b\n"
+        "2:\t"
+#endif
+        "bl start");
 }
 
 __attribute__((section(".vectors"), used)) static const struct {

@@ -19,11 +19,11 @@ def structure(inputs: np.ndarray) -> np.ndarray:
         count, rows, columns, channels = image.shape
         cells = image.reshape(count, rows // side, side, columns // side, side, channels)
         steps = np.diff(cells.sum(axis=(2, 4), dtype=np.int32), 3, axis=2)
-        coarse += np.abs(steps).sum(axis=(1, 2, 3))
+        coarse += (np.abs(steps).sum(axis=2) // side**2).sum(axis=(1, 2))
         coarse_count += np.prod(steps.shape[1:])
         steps = np.diff(image[:, ::side].astype(np.int16), 3, axis=2)
         fine += np.abs(steps).sum(axis=(1, 2, 3))
         fine_count += np.prod(steps.shape[1:])
-    picture = coarse // side**2 * 16 // np.maximum(coarse_count, 1)
+    picture = coarse * 16 // np.maximum(coarse_count, 1)
     noise = fine // side * 20 // np.maximum(fine_count, 1)
     return np.maximum(picture - noise, 0)

@@ -92,7 +92,7 @@ def test_nothing_is_written_when_the_model_leaves_no_room(tmp_path, toy):
 
 @pytest.mark.parametrize(
     ("board", "ram", "stack"),
-    [("NUCLEO-L4R5ZI", 0x2004_0000, 0x200A_0000), ("NUCLEO-H743ZI2", 0x2400_0000, 0x2408_0000)],
+    [("NUCLEO-L4R5ZI", 0x2000_0000, 0x200A_0000), ("NUCLEO-H743ZI2", 0x2400_0000, 0x2408_0000)],
 )
 def test_the_image_has_the_boards_addresses(tmp_path, board, ram, stack):
     link(tmp_path, BOARDS[board])

@@ -7,11 +7,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from pipeline.inputs.image.camera import frame_of as frame_from
+from pipeline.inputs.image.camera import through_camera
 from pipeline.inputs.image.resizing import resize
 from stm32_export.firmware.host import build_for_host
 from stm32_export.firmware.linking import Linker
 from stm32_export.firmware.toolchain import call
-from stm32_export.frontends.camera.writer import write_camera
+from stm32_export.frontends.answers import Answers
+from stm32_export.frontends.camera.camera import Camera, Sensor
 from tests.stm32_export.firmware.toy import COMPILERS, write_toy
 
 SIZE = (24, 40)
@@ -19,18 +22,36 @@ LABELS = ['12" pizza', "l'été2 a*/b \\", "what??/<b>%s{{x}}"]
 FORMATS = ["RGB565_LE", "RGB565_BE", "RGB888", "BGR888", "YUYV", "UYVY", "GRAY8"]
 
 # Reads a frame into a block of exactly its size; writes the input, then the answer.
+# It fails unless rows that come 1, 2, 3 and more at a time, each lot in a block of its own, give that input.
 DRIVER = r"""
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include "model_camera.h"
 static char arena[MODEL_ARENA_BYTES];
+static int rows_agree(const model_frame *frame, size_t bytes, int status)
+{
+    static int8_t input[MODEL_INPUT_BYTES];
+    model_rows rows;
+    memset(&rows, 0x5A, sizeof rows);
+    if (model_begin_rows(&rows, input, frame) != status) return 0;
+    for (int y = 0, count = 1; status == 0 && y < frame->height; y += count++) {
+        const size_t stride = rows.resizing.stride, start = y * stride;
+        if (count > frame->height - y) count = frame->height - y;
+        const size_t size = start + count * stride > bytes ? bytes - start : count * stride;
+        void *lot = memcpy(malloc(size), (const char *)frame->pixels + start, size);
+        if (model_load_rows(&rows, lot, count) != frame->height - y - count) return 0;
+        free(lot);
+    }
+    return model_load_rows(&rows, input, 1) == -1 && !memcmp(input, model_input(arena), sizeof input);
+}
 int main(int count, char **words)
 {
     size_t bytes = atoi(words[count - 1]);
     void *pixels = malloc(bytes);
     model_frame frame = {pixels, atoi(words[1]), atoi(words[2]), atoi(words[3]), atoi(words[4])};
     if (fread(pixels, 1, bytes, stdin) != bytes) return 1;
-    model_load_frame(model_input(arena), &frame);
+    if (!rows_agree(&frame, bytes, model_load_frame(model_input(arena), &frame))) return 2;
     fwrite(model_input(arena), 1, MODEL_INPUT_BYTES, stdout);
     model_answer answer = model_classify(arena, &frame);
     printf("%d|%d|%s|%s", answer.index, answer.percent, answer.label, model_label(answer.index));
@@ -38,6 +59,10 @@ int main(int count, char **words)
     return 0;
 }
 """
+
+
+def write_camera(labels, mode, color, folder):
+    Camera((*SIZE, 1 if color == "gray" else 3), mode).write(b"", Answers(tuple(labels), 0, False, 8), folder)
 
 
 @pytest.fixture(scope="module")
@@ -107,6 +132,23 @@ def test_white_is_255(camera, layout, color):
     assert (camera(pair * 6, 2, 2, layout, color=color)[0] == 255).all()
 
 
+@pytest.mark.parametrize(("mode", "color"), [("crop", "rgb"), ("crop", "gray"), ("pad", "rgb")])
+@pytest.mark.parametrize("layout", FORMATS)
+def test_a_photo_scored_through_the_camera_has_the_bytes_of_the_c(camera, layout, mode, color):
+    photo = np.random.default_rng(0).integers(0, 256, (50, 70, 3), np.uint8)
+    front_end = Camera((*SIZE, 1 if color == "gray" else 3), mode, Sensor((31, 58), layout.lower()))
+    pixels, _ = camera(frame_from(photo, front_end).tobytes(), 58, 31, layout, mode=mode, color=color)
+    assert (pixels == through_camera(photo, front_end)).all()
+
+
+@pytest.mark.parametrize("layout", FORMATS[:-1])
+def test_a_photo_keeps_its_framing_and_colours_through_a_camera_of_other_proportions(layout):
+    y, x = np.mgrid[:200, :150]
+    photo = np.dstack([y, x, 250 - y]).astype(np.uint8)
+    seen = through_camera(photo, Camera((30, 30, 3), "crop", Sensor((120, 160), layout.lower())))
+    assert np.abs(seen.astype(int) - resize(photo, (30, 30), "crop")).max() <= (7 if "565" in layout else 2)
+
+
 def test_a_colour_beyond_rgb_clips_and_does_not_wrap(camera):
     assert camera(bytes([250, 255, 250, 0]), 2, 1, "YUYV")[0][0, 0].tolist() == [71, 255, 255]
     assert camera(bytes([5, 0, 5, 255]), 2, 1, "YUYV")[0][0, 0].tolist() == [183, 0, 0]
@@ -151,8 +193,8 @@ def test_a_frame_that_cannot_be_is_refused_unread(camera, frame):
 @pytest.mark.parametrize(("mode", "color"), [("crop", "rgb"), ("pad", "gray"), ("stretch", "gray")])
 def test_it_compiles_for_a_chip_without_a_warning(tmp_path, compiler, mode, color):
     write_camera(LABELS, mode, color, tmp_path)
-    write_toy(tmp_path).joinpath("model.c").unlink()
-    linker = Linker(tmp_path, "model", "m0plus", compiler, tmp_path, flags=["-Wpedantic"])
+    write_toy(tmp_path, channels=1 if color == "gray" else 3)
+    linker = Linker(tmp_path, "model_camera", "m0plus", compiler, tmp_path, flags=["-Wpedantic"])
     assert LABELS[1].encode() in (tmp_path / linker.objects[0]).read_bytes()
 
 

@@ -1,0 +1,25 @@
+"""Photos as the camera of `target.camera` would deliver them."""
+
+import numpy as np
+
+from pipeline.inputs.image.resizing import resize
+from stm32_export.frontends.camera.camera import Camera
+from stm32_export.frontends.camera.pixels import decode, encode
+
+
+def frame_of(photo: np.ndarray, camera: Camera) -> np.ndarray:
+    """The sensor's bytes for a uint8 HxWxC photo of any size, or for a batch of them."""
+    assert camera.sensor
+    # It fills just the part that is read, or a photo of other proportions would be cropped twice.
+    pixels = resize(photo, camera.window, "stretch" if camera.resize == "stretch" else "crop")
+    spare = np.subtract(camera.sensor.size, camera.window)
+    margins = [(0, 0)] * (photo.ndim - 3) + [(side // 2, side - side // 2) for side in spare] + [(0, 0)]
+    pixels = np.pad(pixels, margins, "edge")
+    return encode(pixels.repeat(3 // photo.shape[-1], axis=-1), camera.sensor.format)
+
+
+def through_camera(photo: np.ndarray, camera: Camera) -> np.ndarray:
+    """The uint8 pixels that model_load_frame makes of `frame_of` that photo."""
+    assert camera.sensor
+    pixels = decode(frame_of(photo, camera), camera.sensor.format, camera.shape[2])
+    return resize(pixels, camera.shape[:2], camera.resize)

@@ -1,0 +1,91 @@
+"""The few registers of each STM32 series that it takes to print and to blink. The names are ST's."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+
+class Bit(NamedTuple):
+    address: int
+    number: int
+
+
+class Uart(NamedTuple):
+    address: int
+    clock: Bit  # its enable in RCC
+
+
+@dataclass(frozen=True)
+class Series:
+    reset_mhz: int  # of the core and of every bus
+    gpio_address: int  # of port A; the next is 0x400 further
+    gpio_clock_address: int  # its bit 0 enables port A, and so on
+    uarts: dict[str, Uart]
+    has_first_uart: bool = False  # with the registers SR and DR, where later ones have ISR and TDR
+    port_g_supply: tuple[Bit, ...] = ()  # to be set in turn: PG2 to PG15 are isolated until then
+    needs_supply: bool = False  # RAM may not be written until PWR_CR3 says what feeds the core
+    checks_for_empty_flash: bool = False  # at power-on alone, and then starts ST's bootloader
+
+
+def _uarts(apb1_clocks: int, **others: Uart) -> dict[str, Uart]:
+    """USART2 and USART3 lie alike in every series."""
+    second, third = Uart(0x4000_4400, Bit(apb1_clocks, 17)), Uart(0x4000_4800, Bit(apb1_clocks, 18))
+    return {"USART2": second, "USART3": third, **others}
+
+
+def _first_and_sixth(apb2_clocks: int) -> dict[str, Uart]:
+    return {
+        "USART1": Uart(0x4001_1000, Bit(apb2_clocks, 4)),
+        "USART6": Uart(0x4001_1400, Bit(apb2_clocks, 5)),
+    }
+
+
+def _first(apb2_clocks: int) -> Uart:
+    return Uart(0x4001_3800, Bit(apb2_clocks, 14))
+
+
+_F7 = Series(16, 0x4002_0000, 0x4002_3830, _uarts(0x4002_3840, **_first_and_sixth(0x4002_3844)))
+_G4 = Series(
+    16,
+    0x4800_0000,
+    0x4002_104C,
+    _uarts(0x4002_1058, USART1=_first(0x4002_1060), LPUART1=Uart(0x4000_8000, Bit(0x4002_105C, 0))),
+)
+
+# By how a part's name goes on after STM32.
+SERIES = {
+    "F4": replace(_F7, has_first_uart=True),
+    "F7": _F7,
+    "G0": Series(
+        16,
+        0x5000_0000,
+        0x4002_1034,
+        _uarts(0x4002_103C, USART1=_first(0x4002_1040), LPUART1=Uart(0x4000_8000, Bit(0x4002_103C, 20))),
+        checks_for_empty_flash=True,
+    ),
+    "G4": _G4,
+    "L4": replace(
+        _G4,
+        reset_mhz=4,
+        port_g_supply=(Bit(0x4002_1058, 28), Bit(0x4000_7004, 9)),  # PWREN, IOSV
+        checks_for_empty_flash=True,
+    ),
+    "H5": Series(32, 0x4202_0000, 0x4402_0C8C, _uarts(0x4402_0C9C, USART1=_first(0x4402_0CA4))),
+    "U5": Series(
+        4,
+        0x4202_0000,
+        0x4602_0C8C,
+        _uarts(0x4602_0C9C, USART1=_first(0x4602_0CA4)),
+        port_g_supply=(Bit(0x4602_0C94, 2), Bit(0x4602_0810, 29)),  # PWREN, IO2SV
+    ),
+    "H7[2-5]": Series(
+        64, 0x5802_0000, 0x5802_44E0, _uarts(0x5802_44E8, **_first_and_sixth(0x5802_44F0)), needs_supply=True
+    ),
+    "H7[AB]": Series(
+        64, 0x5802_0000, 0x5802_4540, _uarts(0x5802_4548, **_first_and_sixth(0x5802_4550)), needs_supply=True
+    ),
+}
+
+
+def series_of(part: str) -> Series | None:
+    return next((series for start, series in SERIES.items() if re.match(f"STM32{start}", part.upper())), None)

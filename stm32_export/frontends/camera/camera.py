@@ -1,0 +1,117 @@
+"""The front end for photos: from a camera's frame to the model's input."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from stm32_export.cores import CORES
+from stm32_export.fit import kib
+from stm32_export.frontends.front_end import Cost, FrontEnd
+
+MAX_SIDE = 4096  # of a frame, so that the sum of an area fits 32 bits
+
+
+class Format(NamedTuple):
+    pixel_bytes: int
+    instructions: int  # for each pixel that is read, on a Cortex-M4
+
+
+# In the order of model_format.
+FORMATS = {
+    "rgb565_le": Format(2, 24),
+    "rgb565_be": Format(2, 24),
+    "rgb888": Format(3, 14),
+    "bgr888": Format(3, 14),
+    "yuyv": Format(2, 40),
+    "uyvy": Format(2, 40),
+    "gray8": Format(1, 12),
+}
+
+_ROW_BUFFERS = 2  # DMA fills one while the other is read
+_ROWS_STATE_BYTES = 56  # model_rows without its sums
+
+
+@dataclass(frozen=True)
+class Sensor:
+    size: tuple[int, int]  # height, width
+    format: str  # a key of FORMATS
+    feed: str = "frame"  # or rows
+
+    @property
+    def row_bytes(self) -> int:
+        return self.size[1] * FORMATS[self.format].pixel_bytes
+
+
+@dataclass(frozen=True)
+class Camera(FrontEnd):
+    """Its C takes any frame. With a `sensor`, that one's frames are counted and tested."""
+
+    shape: tuple[int, int, int]  # of the model's input
+    resize: str  # crop, pad or stretch
+    sensor: Sensor | None = None
+
+    stem = "model_camera"
+    template_folders = (Path(__file__).parent / "templates",)
+
+    @property
+    def window(self) -> tuple[int, int]:
+        """The part of the sensor's frame that is read, to within a pixel."""
+        assert self.sensor
+        (height, width), proportion = self.sensor.size, self.shape[0] / self.shape[1]
+        if self.resize != "crop":
+            return height, width
+        return min(height, math.ceil(width * proportion)), min(width, math.ceil(height / proportion))
+
+    def template_values(self) -> dict[str, Any]:
+        return {
+            "resize": self.resize,
+            "gray": self.shape[2] == 1,
+            "sensor": self.sensor,
+            "formats": [name.upper() for name in FORMATS],
+            "max_side": MAX_SIDE,
+        }
+
+    def cost(self, core: str) -> Cost:
+        if not self.sensor:
+            return Cost(0, 0, 0)
+        (rows, columns), (_, width, channels) = self.window, self.shape
+        instructions = rows * columns * FORMATS[self.sensor.format].instructions
+        instructions += rows * width * (30 + 7 * channels) + math.prod(self.shape) * 24
+        return Cost(3600, 640, instructions if CORES[core].has_dsp else 2 * instructions)
+
+    @property
+    def functions(self) -> tuple[str, ...]:
+        if not self.sensor:
+            return ()
+        if self.sensor.feed == "rows":
+            return "model_begin_rows", "model_load_rows", "model_classify_input"
+        return ("model_classify",)
+
+    @property
+    def buffer_bytes(self) -> int:
+        if not self.sensor:
+            return 0
+        if self.sensor.feed == "rows":
+            return _ROW_BUFFERS * self.sensor.row_bytes + _ROWS_STATE_BYTES + 4 * math.prod(self.shape[1:])
+        return self.sensor.size[0] * self.sensor.row_bytes
+
+    @property
+    def takes_raw_samples(self) -> bool:
+        return self.sensor is not None
+
+    @property
+    def note(self) -> str:
+        if not self.sensor:
+            return (
+                "That leaves out the camera: its buffer, which is 150 KiB for a whole 320x240 RGB565 frame, "
+                "and the code and time to convert it. Set target.camera to count them."
+            )
+        (height, width), held = (
+            self.sensor.size,
+            "two rows" if self.sensor.feed == "rows" else "a whole frame",
+        )
+        return (
+            f"That counts the {width}x{height} {self.sensor.format} camera: "
+            f"its conversion, and {kib(self.buffer_bytes)} of RAM to take {held}."
+        )

@@ -1,0 +1,39 @@
+"""A model together with its front end: their C, and what they will need of a board."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from stm32_export.boards import Board
+from stm32_export.codegen.compiler import Footprint, compile_model, footprint
+from stm32_export.fit import Fit, Reserve, Room
+from stm32_export.frontends.answers import Answers
+from stm32_export.frontends.front_end import CALLER_STACK_BYTES, FrontEnd
+
+_ANSWER_FLASH_BYTES = 160  # of model_best and model_label, without their table
+
+
+def write_c(tflite: bytes, front_end: FrontEnd, answers: Answers, out: Path) -> Footprint:
+    """Returns the model's own footprint, on a Cortex-M4."""
+    model = compile_model(tflite, out, scratch_bytes=front_end.scratch_bytes)
+    front_end.write(tflite, answers, out)
+    return model
+
+
+def estimate_fit(
+    tflite: bytes, front_end: FrontEnd, labels: Sequence[str], board: Board, reserve: Reserve | None
+) -> Fit:
+    """Without compiling any C. Weights' values change nothing, so the model need not be trained."""
+    model, own = footprint(tflite, board.core, front_end.scratch_bytes), front_end.cost(board.core)
+    flash_bytes, stack_bytes = model.flash_bytes, model.stack_bytes
+    if front_end.functions:
+        table = len(labels) * (max(len(label.encode()) for label in labels) + 1)
+        flash_bytes += own.flash_bytes + _ANSWER_FLASH_BYTES + table
+        stack_bytes = max(stack_bytes + CALLER_STACK_BYTES, own.stack_bytes) + CALLER_STACK_BYTES
+    return Fit(
+        Room(board, reserve),
+        flash_bytes,
+        model.arena_bytes + stack_bytes + front_end.buffer_bytes,
+        front_end,
+        ms=board.estimated_ms(model.instructions + own.instructions),
+        ms_a_hop=board.estimated_ms(model.instructions + own.hop_instructions),
+    )
