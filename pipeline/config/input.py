@@ -1,13 +1,15 @@
-"""The config's `input` section."""
+"""The config's `input` and `stream` sections."""
 
 from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import ConfigDict, Field, field_validator
 
 from pipeline.config.base import MAX_SIDE, MIN_SIDE, Section
 
 
 class Input(Section):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # a class may be named 0
+
     kind: Literal["image", "sound", "motion"] | None = Field(None, description="Unset: told from the files.")
     size: tuple[int, int] | None = Field(
         None, description="Height and width on the chip. Unset: chosen for the model and the photos."
@@ -15,6 +17,28 @@ class Input(Section):
     color: Literal["rgb", "gray"] | None = Field(None, description="Unset: as the photos are.")
     resize: Literal["crop", "pad", "stretch"] = Field(
         "crop", description="How a photo of another shape is brought to the size."
+    )
+    rate_hz: float | None = Field(
+        None,
+        ge=0.1,
+        le=48_000,
+        description="Samples a second on the chip. Unset: the files', up to 16 kHz for sound.",
+    )
+    window_ms: float | None = Field(
+        None,
+        gt=0,
+        description="What the model hears or feels at once. Unset: it follows the recordings' length.",
+    )
+    features: Literal["samples", "spectrum"] | None = Field(
+        None, description="What the model takes of motion. Unset: `spectrum` for vibration, else `samples`."
+    )
+    columns: list[str] | None = Field(
+        None, min_length=1, description="The columns of the logs to use, in the chip's order. Unset: all."
+    )
+    idle: list[str] | None = Field(
+        None,
+        description="Classes that mean nothing is happening: they are no event, and may be quiet. "
+        "Unset: those with a name such as `silence`, `noise`, `unknown` or `idle`.",
     )
 
     @field_validator("size", mode="before")
@@ -25,3 +49,14 @@ class Input(Section):
         if sides is None or (two and all(side in range(MIN_SIDE, MAX_SIDE + 1) for side in sides)):
             return sides
         raise ValueError(f"write [height, width], each from {MIN_SIDE} to {MAX_SIDE}, not {size!r:.80}")
+
+
+class Stream(Section):
+    hop_ms: float | None = Field(
+        None,
+        gt=0,
+        description="From one answer to the next. Unset: a tenth of the window, or a quarter for motion.",
+    )
+    smoothing_ms: float | None = Field(
+        None, ge=0, description="The detector averages the answers of so long. Unset: three hops."
+    )

@@ -59,7 +59,11 @@ def column_headed(heading: str) -> Column:
         return Column(match[1], match[2].strip())
     match = _SUFFIXED.fullmatch(heading)
     # One letter is too little to go by: color_g, phase_v and sensor_s are in no unit.
-    if match and is_unit(match[2]) and (len(match[2]) > 1 or re.match("acc|a_?[xyz]|time|t$", match[1], re.I)):
+    if (
+        match
+        and is_unit(match[2])
+        and (len(match[2]) > 1 or re.match("acc|a_?[xyz]|time|t$", match[1], re.I))
+    ):
         return Column(match[1], match[2])
     first = re.split("[_ ]", heading)[0]
     return Column(heading, first if len(first) > 1 and _quantity(first)[0] == "time" else "")

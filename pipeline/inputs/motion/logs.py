@@ -59,7 +59,9 @@ def _from_table(table: cells.Table) -> Log:
     mark = cells.decimal_mark(table, having("value", "time"))
     numbers = {index: cells.numbers(table, index, mark) for index in having("value", "time", "clock")}
     if len(having("value")) > 1:
-        roles |= {index: _unnamed_role(numbers[index]) for index in having("value") if not columns[index].name}
+        roles |= {
+            index: _unnamed_role(numbers[index]) for index in having("value") if not columns[index].name
+        }
     if not any(table.header) and len(having("text")) == 1:
         roles[having("text")[0]] = "label"
     notes = table.notes + [
@@ -104,7 +106,7 @@ def _unnamed_role(values: np.ndarray) -> str:
 
 
 def _gestures(table: cells.Table) -> range:
-    """Arduino's sketch ends each gesture, all of one length, with an empty line. Other such lines mean nothing."""
+    """Arduino's sketch ends its gestures, all of one length, with empty lines. Others mean nothing."""
     empty, rows = set(table.after_empty) - {0}, len(table.lines)
     for length in sorted(empty):
         starts = range(length, rows, length)

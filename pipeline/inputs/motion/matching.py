@@ -24,7 +24,9 @@ def matched(log: Log, wanted: Sequence[Column]) -> Log:
     keys, wanted_keys = [column.key for column in log.columns], [column.key for column in wanted]
     if keys == wanted_keys or not any(keys) or not any(wanted_keys):
         if len(keys) != len(wanted):
-            raise Unreadable(f"it has {len(keys)} columns of values and not {len(wanted)}, with no header to go by")
+            raise Unreadable(
+                f"it has {len(keys)} columns of values and not {len(wanted)}, with no header to go by"
+            )
         places = list(range(len(keys)))
     elif lacking := [column.name for column in wanted if keys.count(column.key) != 1]:
         names = few((column.name for column in log.columns), 12)

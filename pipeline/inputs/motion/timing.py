@@ -92,7 +92,7 @@ def _evenly(times: np.ndarray, values: np.ndarray, own_hz: float, rate_hz: float
 
 
 def _is_even(times: np.ndarray, rate_hz: float) -> bool:
-    """Whether the stamps leave a straight line by no more than their rounding, which must not blur the values."""
+    """Whether only their rounding keeps the stamps off a straight line. That must not blur the values."""
     if len(times) < 3 or not times[-1]:
         return True
     steps = np.diff(times)

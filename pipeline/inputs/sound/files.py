@@ -71,7 +71,9 @@ def _checked(rate_hz: int, samples: int) -> int:
     if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
         raise Unreadable(f"its rate is {rate_hz:,} Hz, and we take {MIN_RATE_HZ:,} to {MAX_RATE_HZ:,}")
     if samples > MAX_SECONDS * rate_hz:
-        raise Unreadable(f"it is longer than {MAX_SECONDS // 60} minutes, or damaged; cut it into several files")
+        raise Unreadable(
+            f"it is longer than {MAX_SECONDS // 60} minutes, or damaged; cut it into several files"
+        )
     return rate_hz
 
 

@@ -17,7 +17,9 @@ def _block(x: tf.Tensor, name: str, filters: int, kernel: int) -> tf.Tensor:
     return keras.layers.ReLU(name=f"{name}_relu")(keras.layers.Add(name=f"{name}_add")([x, y]))
 
 
-def _temporal(x: tf.Tensor, width: float, kernel: int, stem: int, stride: int, stages: list[int]) -> tf.Tensor:
+def _temporal(
+    x: tf.Tensor, width: float, kernel: int, stem: int, stride: int, stages: list[int]
+) -> tf.Tensor:
     x = conv_bn(x, "stem", scaled(stem, width), (1, 2 * stride + 1), (1, stride))
     for number, filters in enumerate(stages, 1):
         x = _block(x, f"block{number}", scaled(filters, width), kernel)

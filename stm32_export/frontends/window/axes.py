@@ -1,4 +1,4 @@
-"""A sensor's float values as 16-bit integers. templates/axes.c.j2 does the same, with no float arithmetic."""
+"""A sensor's float values as 16-bit integers. templates/axes.c.j2 does the same in integers."""
 
 import math
 from collections.abc import Sequence

@@ -10,7 +10,9 @@ from stm32_export.frontends.signal.frames import Frames
 from stm32_export.frontends.window.axes import AXIS_BYTES, Axis, scaled
 
 _COMPRESSION = 8  # the slope at full scale is about this many times less than at the centre
-_CURVE = np.rint(127 * 256 * np.arcsinh(np.linspace(0, _COMPRESSION, 65)) / np.arcsinh(_COMPRESSION)).astype(int)
+_CURVE = np.rint(127 * 256 * np.arcsinh(np.linspace(0, _COMPRESSION, 65)) / np.arcsinh(_COMPRESSION)).astype(
+    int
+)
 
 
 @dataclass(frozen=True)
