@@ -25,6 +25,12 @@ class Core:
     cycles_an_instruction: float
     qemu: Qemu
 
+    def cycles(self, instructions: float, m4_cycles: float | None = None) -> int:
+        """An estimate. A core that runs the M4's code scales the M4's modelled cycles, if they are known."""
+        if m4_cycles is None or not self.has_dsp:
+            return round(instructions * self.cycles_an_instruction)
+        return round(m4_cycles * self.cycles_an_instruction / CORES["m4"].cycles_an_instruction)
+
 
 CORES = {
     # QEMU has no Cortex-M0+ with enough memory. An M3 runs its code, and can fault on unaligned access too.

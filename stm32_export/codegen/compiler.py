@@ -8,10 +8,10 @@ from pathlib import Path
 from stm32_export.codegen.emitter import emit
 from stm32_export.codegen.lowering import Program, lower
 from stm32_export.codegen.memory_plan import MemoryPlan, plan_memory
-from stm32_export.cores import CORES
+from stm32_export.cores import CORES, Core
 from stm32_export.errors import Error
 
-DSP_STACK_BYTES, PORTABLE_STACK_BYTES = 320, 512
+DSP_STACK_BYTES, PORTABLE_STACK_BYTES = 352, 544
 """Above the deepest that either compiler's optimised code goes. No kernel recurses or has a sized local."""
 RUNTIME_BYTES = 600
 """The three public functions, and what they may take from the C library, such as memset and division."""
@@ -24,7 +24,11 @@ class Layer:
     output_shape: tuple[int, ...]
     macs: int
     weight_bytes: int
+    """With the biases and scales."""
+    weight_bits: int
+    """Of a weight as it is stored: 4 or 8, or 0 if the layer has none."""
     instructions: int
+    cycles: int
 
 
 @dataclass(frozen=True)
@@ -35,16 +39,18 @@ class Footprint:
     stack_bytes: int
     flash_bytes: int
     instructions: int
+    cycles: int
     macs: int
     layers: tuple[Layer, ...]
 
 
-def footprint(tflite: bytes, core: str = "m4") -> Footprint:
+def footprint(tflite: bytes, core: str = "m4", scratch_bytes: int = 0) -> Footprint:
+    """`scratch_bytes` of the arena are to lie clear of the input, for a front end to work in."""
     program = lower(tflite)
-    return _footprint(program, plan_memory(program), CORES[core].has_dsp)
+    return _footprint(program, plan_memory(program, scratch_bytes), CORES[core])
 
 
-def compile_model(tflite: bytes, out: Path, name: str = "model") -> Footprint:
+def compile_model(tflite: bytes, out: Path, name: str = "model", scratch_bytes: int = 0) -> Footprint:
     """Writes <name>.h, <name>.c and two private headers, and returns the footprint on a Cortex-M4."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         raise Error(
@@ -54,16 +60,18 @@ def compile_model(tflite: bytes, out: Path, name: str = "model") -> Footprint:
     if name.lower() in ("stddef", "stdint", "stdio", "stdlib", "string"):
         raise Error(f"{name}.h would hide the C library's header. Choose another name.")
     program = lower(tflite)
-    plan = plan_memory(program)
+    plan = plan_memory(program, scratch_bytes)
     files = emit(program, plan, name)
     out.mkdir(parents=True, exist_ok=True)
     for file, text in files.items():
         (out / file).write_text(text, encoding="ascii", newline="\n")
-    return _footprint(program, plan, dsp=True)
+    return _footprint(program, plan, CORES["m4"])
 
 
-def _footprint(program: Program, plan: MemoryPlan, dsp: bool) -> Footprint:
-    costs = [kernel.dsp if dsp else kernel.portable for kernel in program.kernels]
+def _footprint(program: Program, plan: MemoryPlan, core: Core) -> Footprint:
+    dsp, chains = core.has_dsp, plan.chains
+    costs = {kernel: kernel.dsp if dsp else kernel.portable for kernel in program.kernels}
+    costs |= {kernel: costs[kernel] + chain.cost(kernel, dsp) for kernel, chain in chains.items()}
     layers = tuple(
         Layer(
             name=kernel.output.name.partition(";")[0],  # the converter joins the names of all that it fused
@@ -71,17 +79,20 @@ def _footprint(program: Program, plan: MemoryPlan, dsp: bool) -> Footprint:
             output_shape=kernel.output.shape,
             macs=kernel.macs,
             weight_bytes=kernel.constant_bytes,
+            weight_bits=kernel.weight_bits,
             instructions=math.ceil(cost.instructions),
+            cycles=core.cycles(cost.instructions, cost.cycles),
         )
-        for kernel, cost in zip(program.kernels, costs, strict=True)
+        for kernel, cost in costs.items()
     )
     routines = {routine.key: routine.code_bytes for kernel in program.kernels for routine in kernel.routines}
-    code = RUNTIME_BYTES + sum(cost.code_bytes for cost in costs) + dsp * sum(routines.values())
+    code = RUNTIME_BYTES + sum(cost.code_bytes for cost in costs.values()) + dsp * sum(routines.values())
     return Footprint(
         arena_bytes=plan.arena_bytes,
         stack_bytes=DSP_STACK_BYTES if dsp else PORTABLE_STACK_BYTES,
         flash_bytes=math.ceil(code) + sum(layer.weight_bytes for layer in layers),
         instructions=sum(layer.instructions for layer in layers),
+        cycles=sum(layer.cycles for layer in layers),
         macs=sum(layer.macs for layer in layers),
         layers=layers,
     )

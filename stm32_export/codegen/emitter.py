@@ -10,9 +10,10 @@ import numpy as np
 
 from stm32_export.c_text import templates_in
 from stm32_export.codegen.graph import Tensor
-from stm32_export.codegen.kernel import Kernel, Records, Routine
+from stm32_export.codegen.kernel import Kernel, Reach, Records, Routine
 from stm32_export.codegen.lowering import Program
 from stm32_export.codegen.memory_plan import MemoryPlan
+from stm32_export.codegen.schedule import Chain, row_bytes
 
 HERE = Path(__file__).parent
 LOCAL_INCLUDE = re.compile(r'^#include "(\w+)\.h"\n', re.MULTILINE)
@@ -29,10 +30,20 @@ class _Constant:
 
 @dataclass(frozen=True)
 class _Layer:
+    index: int
     kernel: Kernel
     constants: list[_Constant]
     fields: dict[str, str]
     arguments: list[str]
+
+
+@dataclass(frozen=True)
+class _Step:
+    """A layer, or a chain of layers with the table of their turns."""
+
+    layers: list[_Layer]
+    chain: Chain | None = None
+    turns: _Constant | None = None
 
 
 def emit(program: Program, plan: MemoryPlan, name: str) -> dict[str, str]:
@@ -40,15 +51,19 @@ def emit(program: Program, plan: MemoryPlan, name: str) -> dict[str, str]:
     templates = templates_in(HERE / "templates", comment=_comment, shape=_shape, assembly=_assembly)
     routines = {routine.key: routine for kernel in program.kernels for routine in kernel.routines}
     symbols = {key: f"{routine.template}_{index}" for index, (key, routine) in enumerate(routines.items())}
+    chains = plan.chains
+    layers = {
+        kernel: _layer(index, kernel, chains.get(kernel), program, plan, symbols)
+        for index, kernel in enumerate(program.kernels)
+    }
     context = {
         "name": name,
         "NAME": name.upper(),
         "program": program,
         "plan": plan,
-        "layers": [
-            _layer(index, kernel, program, plan, symbols) for index, kernel in enumerate(program.kernels)
-        ],
-        "kernels": _kernel_sources([kernel.function for kernel in program.kernels]),
+        "layers": list(layers.values()),
+        "steps": [_step(step, layers) for step in plan.steps],
+        "kernels": _kernel_sources([kernel.function for kernel in program.kernels] + ["rows"] * bool(chains)),
         "routines": [
             templates.get_template(f"{routine.template}.s.j2").render(routine.parameters, symbol=symbols[key])
             for key, routine in routines.items()
@@ -76,8 +91,24 @@ def _kernel_sources(functions: list[str]) -> list[str]:
     return list(sources.values())
 
 
-def _layer(index: int, kernel: Kernel, program: Program, plan: MemoryPlan, symbols: dict[str, str]) -> _Layer:
+def _step(step: Kernel | Chain, layers: dict[Kernel, _Layer]) -> _Step:
+    if isinstance(step, Kernel):
+        return _Step([layers[step]])
+    turns = np.array([(step.kernels.index(t.kernel), t.end - t.first, t.dropped) for t in step.turns])
+    table = _constant("turns", turns.astype(np.min_scalar_type(turns.max())))
+    return _Step([layers[kernel] for kernel in step.kernels], step, table)
+
+
+def _layer(
+    index: int,
+    kernel: Kernel,
+    chain: Chain | None,
+    program: Program,
+    plan: MemoryPlan,
+    symbols: dict[str, str],
+) -> _Layer:
     constants = []
+    windows = {maker.output: position for position, maker in enumerate(chain.windows)} if chain else {}
 
     def expression(label: str, value: Any) -> str:
         if isinstance(value, np.ndarray | Records):
@@ -85,19 +116,31 @@ def _layer(index: int, kernel: Kernel, program: Program, plan: MemoryPlan, symbo
             return constants[-1].name
         return f"IF_DSP({symbols[value.key]})" if isinstance(value, Routine) else _initializer(value)
 
-    def address(position: int, tensor: Tensor) -> str:
-        if tensor.data is not None:
-            return expression(f"operand{position}", tensor.data)
-        return f"arena + {plan.offsets[program.storage(tensor)]}"
+    def address(position: int, tensor: Tensor, reach: Reach | None) -> str:
+        storage = program.storage(tensor)
+        if tensor.data is None:
+            start = f"arena + {plan.offsets[storage]}"
+        else:
+            start = expression(f"operand{position}", tensor.data)
+        if not (chain and reach):
+            return start
+        row = "first"
+        if reach.stride > 1 or reach.above:
+            row = f"within(first * {reach.stride} - {reach.above}, 0, {tensor.shape[1] - 1})"
+        if storage in windows:
+            row = f"({row} - rows[{windows[storage]}].top)"
+        return f"{start} + {row} * {row_bytes(tensor)}"
 
     fields = {label: expression(label, value) for label, value in kernel.fields.items()}
-    arguments = [address(position, tensor) for position, tensor in enumerate(kernel.inputs)]
+    arguments = [address(position, tensor, kernel.reach) for position, tensor in enumerate(kernel.inputs)]
     if kernel.function == "concatenate":
         arguments = [f"(const int8_t *const[]){{{', '.join(arguments)}}}"]
-    arguments.append(address(0, kernel.output))
+    arguments.append(address(0, kernel.output, Reach()))
     if kernel.scratch_bytes:
         arguments.append(f"arena + {plan.offsets[kernel]}")
-    return _Layer(kernel, constants, fields, arguments)
+    if kernel.height:
+        arguments.append("first, end" if chain else f"0, {kernel.height}")
+    return _Layer(index, kernel, constants, fields, arguments)
 
 
 def _initializer(value: Any) -> str:

@@ -7,6 +7,9 @@ import numpy as np
 
 from stm32_export.codegen.graph import Operator, Tensor
 
+CYCLES_AN_INSTRUCTION = 1.35
+"""Typical of compiled C on a Cortex-M4."""
+
 
 @dataclass(frozen=True)
 class Records:
@@ -40,6 +43,19 @@ class Cost:
 
     instructions: float
     code_bytes: float
+    modelled_cycles: float | None = None
+    """On a Cortex-M4, for a kernel that is tuned for them."""
+
+    @property
+    def cycles(self) -> float:
+        return self.modelled_cycles or CYCLES_AN_INSTRUCTION * self.instructions
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(
+            self.instructions + other.instructions,
+            self.code_bytes + other.code_bytes,
+            self.cycles + other.cycles,
+        )
 
 
 @dataclass(frozen=True)
@@ -49,6 +65,11 @@ class Reach:
     stride: int = 1
     above: int = 0
     below: int = 0
+
+    def rows(self, first: int, end: int, height: int) -> range:
+        """The rows of an input of this height that these output rows read: at least one."""
+        start = min(max(first * self.stride - self.above, 0), height - 1)
+        return range(start, min(max((end - 1) * self.stride + self.below, start) + 1, height))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +93,13 @@ class Kernel:
     """Bytes just before and after its input that the kernel fills with padding."""
     height: int | None = None
     reach: Reach | None = None
-    """Given if it can run a few rows at a time."""
+    """Given if it can run a few rows at a time. Its inputs and output then start at the first of those."""
+    tile_pixels: int = 1
+    """It makes pixels this many at a time, and no fewer."""
     broadcast: tuple[Tensor, ...] = ()
     """Inputs that are read again and again, which the output therefore never overlaps."""
+    weight_bits: int = 0
+    """As its weights are stored. 0 if it has none."""
 
     @property
     def output(self) -> Tensor:

@@ -1,158 +1,127 @@
-"""Places every tensor and scratch buffer in one arena.
+"""Places every tensor, window and scratch buffer in one arena.
 
-Walking the schedule gives, for two buffers that are in use together, how far apart they must start if
-the one is below and if the other is. That is less than a buffer's size wherever the lower one is
-written only as the upper one is used up. A search then packs them into the smallest arena it can.
+The model runs in steps: a kernel, or a chain of them. All that is in use during a step lies apart, except
+that the step's output may overlap an input from below, and overwrite it as it is used up.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import permutations
 
+from stm32_export.codegen.fusion import Fusion, worth_saving
 from stm32_export.codegen.graph import Tensor
 from stm32_export.codegen.kernel import Kernel
+from stm32_export.codegen.lifetimes import last_uses, sources
 from stm32_export.codegen.lowering import Program
-from stm32_export.codegen.schedule import Band, residual_blocks, schedule
+from stm32_export.codegen.packing import WORD, Packing, round_up
+from stm32_export.codegen.schedule import Chain
 
-Buffer = Tensor | Kernel
-"""A kernel stands for its scratch."""
-Span = tuple[int, int]
-WORD = 4
+Buffer = Tensor | Kernel | Chain | None
+"""A kernel stands for its scratch, a chain for its count of rows, and None for a front end's scratch."""
 ARENA_ALIGNMENT = 16
-BEAM = 24
-"""Partial layouts that the search keeps."""
+PROGRESS_BYTES = 8
+"""A `struct rows`, which a chain keeps for each of its kernels."""
 
 
 @dataclass(frozen=True)
 class MemoryPlan:
-    bands: list[Band]
+    steps: list[Kernel | Chain]
     offsets: dict[Buffer, int]
+    """An inner tensor's is that of its window."""
     arena_bytes: int
 
+    @property
+    def chains(self) -> dict[Kernel, Chain]:
+        """The chain of each kernel that is in one."""
+        return {kernel: step for step in self.steps if isinstance(step, Chain) for kernel in step.kernels}
 
-def plan_memory(program: Program) -> MemoryPlan:
-    """Interleaving costs a little time, so only the blocks that would set the peak are interleaved."""
-    blocks = residual_blocks(program.kernels)
-    needs = _Needs(program, blocks)
-    size = needs.least_size()
-    enough = _round_up(int(size * 1.02), ARENA_ALIGNMENT)
-    for block in reversed(blocks):
-        fewer = [other for other in blocks if other is not block]
-        simpler = _Needs(program, fewer)
-        if simpler.place(enough) is not None:
-            blocks, needs, size = fewer, simpler, enough
-    if size == enough:
-        size = needs.least_size(at_most=enough)
-    offsets = needs.place(size)
-    assert offsets is not None
-    return MemoryPlan(needs.bands, offsets, size)
+    @property
+    def front_end_offset(self) -> int | None:
+        return round_up(self.offsets[None], ARENA_ALIGNMENT) if None in self.offsets else None
 
 
-def _round_up(value: int, multiple: int) -> int:
-    return value + -value % multiple
+def plan_memory(program: Program, front_end_bytes: int = 0) -> MemoryPlan:
+    """`front_end_bytes` of the arena are left clear of the input, for whatever writes that."""
+    fusion = Fusion(program)
+    runs = fusion.runs()
+    plan = _place(program, runs, front_end_bytes)
+    # Steps that each fit may not fit in a row, as each starts below the last. More fusion makes room.
+    if plan.arena_bytes > fusion.peak_bytes and (more := fusion.runs(0.8 * fusion.peak_bytes)) != runs:
+        other = _place(program, more, front_end_bytes)
+        if other.arena_bytes < plan.arena_bytes - worth_saving(plan.arena_bytes):
+            return other
+    return plan
 
 
-class _Needs:
-    """What a schedule asks of the layout."""
+def _place(program: Program, runs: list[range], front_end_bytes: int) -> MemoryPlan:
+    packing: Packing[Buffer] = Packing()
+    packing.add(program.input, program.input.size)
+    if front_end_bytes:
+        _keep_apart(
+            packing, {program.input: program.input.size, None: front_end_bytes + ARENA_ALIGNMENT - WORD}
+        )
+    last_use, held = last_uses(program), [program.input]
+    steps: list[Kernel | Chain] = []
+    workspaces: dict[Chain, dict[Buffer, int]] = {}
+    for run in runs:
+        kernels = program.kernels[run.start : run.stop]
+        last, step = kernels[-1], kernels[0] if len(run) == 1 else Chain(kernels, program)
+        steps.append(step)
+        sizes: dict[Buffer, int] = {tensor: tensor.size for tensor in (*held, last.output)}
+        margins: dict[Buffer, int] = {}
+        for kernel in kernels:
+            for tensor in sizes.keys() & sources(program, kernel):
+                assert isinstance(tensor, Tensor)
+                margins[tensor] = max(kernel.margins[0], margins.get(tensor, 0))
+                sizes[tensor] = max(tensor.size + kernel.margins[1], sizes[tensor])
 
-    def __init__(self, program: Program, interleaved: list[Band]) -> None:
-        self.program = program
-        self.bands = schedule(program.kernels, interleaved)
-        self.extents: dict[Buffer, Span] = {program.input: (0, _round_up(program.input.size, WORD))}
-        """The bytes around each buffer's offset that are ever touched, in order of first use."""
-        self.gaps: dict[Buffer, dict[Buffer, int]] = defaultdict(dict)
-        """gaps[a][b]: with a below b, the least distance from a's offset to b's."""
-        self._written = {program.input: program.input.size}
-        self._wanted: dict[Tensor, dict[Kernel | None, int]] = defaultdict(dict)
-        """For each tensor, the first byte that each of its unfinished readers will still read."""
-        self._wanted[program.storage(program.output)][None] = 0
-        for kernel in program.kernels:
-            for tensor in self._sources(kernel):
-                self._wanted[tensor][kernel] = 0
-        for band in self.bands:
-            for kernel, first, end in band.calls():
-                self._call(kernel, first, end)
-
-    def _sources(self, kernel: Kernel) -> set[Tensor]:
-        return {self.program.storage(tensor) for tensor in kernel.inputs if tensor.data is None}
-
-    def _call(self, kernel: Kernel, first: int, end: int) -> None:
-        height, sources = kernel.height or 1, self._sources(kernel)
-        self._written[kernel.output] = kernel.output.size * end // height
-        live: dict[Buffer, Span] = {
-            tensor: (min(self._wanted[tensor].values(), default=0), written)
-            for tensor, written in self._written.items()
-            if self._wanted[tensor] or tensor is kernel.output
+        freed = {tensor for tensor in held if last_use[tensor] < run.stop}
+        leads = dict(step.leads) if isinstance(step, Chain) else {}
+        for tensor in freed & sources(program, last).keys():
+            if last.lead is None or tensor in map(program.storage, last.broadcast):
+                leads.pop(tensor, None)
+            else:
+                leads[tensor] = max(last.lead, leads.get(tensor, last.lead))
+        overlaps: dict[tuple[Buffer, Buffer], int] = {
+            (last.output, t): leads[t] for t in freed & leads.keys()
         }
-        overlappable = sources - set(map(self.program.storage, kernel.broadcast))
-        if kernel.scratch_bytes:
-            live[kernel] = (0, kernel.scratch_bytes)
-        before, after = kernel.margins
-        for tensor in sources:
-            low, high = live[tensor]
-            live[tensor] = (-before if first == 0 else low, high + after * (end == height))
+        if isinstance(step, Chain):
+            workspaces[step], sizes[step] = _workspace(step)
+        elif step.scratch_bytes:
+            sizes[step] = step.scratch_bytes
+            if step.scratch_lead is not None:
+                overlaps |= {(step, tensor): step.scratch_lead for tensor in freed & leads.keys()}
+        _keep_apart(packing, sizes, margins, overlaps)
+        held = [tensor for tensor in (*held, last.output) if last_use[tensor] >= run.stop]
 
-        for buffer, (low, high) in live.items():
-            lowest, highest = self.extents.get(buffer, (0, 0))
-            self.extents[buffer] = (min(low, lowest), max(_round_up(high, WORD), highest))
-        for lower, upper in permutations(live, 2):
-            gap = live[lower][1] - live[upper][0]
-            lead = kernel.lead if lower is kernel.output else kernel.scratch_lead if lower is kernel else None
-            if lead is not None and isinstance(upper, Tensor) and upper in overlappable:
-                others = (byte for reader, byte in self._wanted[upper].items() if reader is not kernel)
-                gap = max([lead, *(live[lower][1] - byte for byte in others)])
-            self.gaps[lower][upper] = max(_round_up(gap, WORD), self.gaps[lower].get(upper, gap))
+    offsets, size = packing.solve(ARENA_ALIGNMENT)
+    for chain, inner in workspaces.items():
+        start = offsets[chain]
+        offsets |= {buffer: start + offset for buffer, offset in inner.items()}
+    return MemoryPlan(steps, offsets, size)
 
-        for tensor in sources:
-            if end == height:
-                del self._wanted[tensor][kernel]
-            elif kernel.reach:
-                row = max(0, end * kernel.reach.stride - kernel.reach.above)
-                self._wanted[tensor][kernel] = row * tensor.size // kernel.inputs[0].shape[1]
 
-    def least_size(self, at_most: int | None = None) -> int:
-        """By bisection, from the largest buffer to a size that is known to work."""
-        largest = _round_up(max(high - low for low, high in self.extents.values()), ARENA_ALIGNMENT)
-        too_small, size = largest - ARENA_ALIGNMENT, at_most or largest
-        while self.place(size) is None:
-            too_small, size = size, 2 * size
-        while size - too_small > ARENA_ALIGNMENT:
-            middle = _round_up((size + too_small) // 2, ARENA_ALIGNMENT)
-            too_small, size = (middle, size) if self.place(middle) is None else (too_small, middle)
-        return size
+def _workspace(chain: Chain) -> tuple[dict[Buffer, int], int]:
+    """The layout and the size of a chain's own memory. Windows that are empty by turns share theirs."""
+    sizes: dict[Buffer, int] = {kernel.output: window.nbytes for kernel, window in chain.windows.items()}
+    sizes |= {kernel: kernel.scratch_bytes for kernel in chain.kernels if kernel.scratch_bytes}
+    packing: Packing[Buffer] = Packing()
+    for buffer in sorted(sizes, key=sizes.__getitem__, reverse=True):
+        packing.add(buffer, sizes[buffer])
+    for together in chain.together:
+        _keep_apart(packing, {buffer: size for buffer, size in sizes.items() if buffer in together})
+    offsets, size = packing.solve(ARENA_ALIGNMENT)
+    return offsets | {chain: size}, size + PROGRESS_BYTES * len(chain.kernels)
 
-    def place(self, size: int) -> dict[Buffer, int] | None:
-        """Offsets within `size` bytes, by a beam search in order of first use."""
-        order = {buffer: index for index, buffer in enumerate(self.extents)}
-        last_met = {a: max((order[b] for b in self.gaps[a]), default=0) for a in order}
-        layouts: list[dict[Buffer, int]] = [{}]
-        pending: list[Buffer] = []
-        for buffer, index in order.items():
-            pending = [other for other in (*pending, buffer) if last_met[other] > index]
-            distinct: dict[tuple[int, ...], dict[Buffer, int]] = {}
-            for layout in layouts:
-                for offset in self._positions(buffer, layout, size):
-                    key = tuple(layout.get(other, offset) for other in pending)
-                    if key not in distinct:
-                        distinct[key] = layout | {buffer: offset}
-            # Outputs slide downwards, so keep the layouts that leave most room below, and above.
-            ranked = sorted(distinct, key=sum, reverse=True)
-            kept = ranked if len(ranked) <= BEAM else ranked[: BEAM // 2] + ranked[-BEAM // 2 :]
-            if not kept:
-                return None
-            layouts = [distinct[key] for key in kept]
-        return layouts[0]
 
-    def _positions(self, buffer: Buffer, layout: dict[Buffer, int], size: int) -> Iterator[int]:
-        """Both ends of every stretch where the buffer may start."""
-        low, high = self.extents[buffer]
-        bottom, top = _round_up(-low, WORD), size - high
-        barred = [
-            (layout[other] - gap, layout[other] + self.gaps[other][buffer])
-            for other, gap in self.gaps[buffer].items()
-            if other in layout
-        ]
-        for offset in sorted({bottom, top, *(end for span in barred for end in span)}):
-            if bottom <= offset <= top and not any(start < offset < stop for start, stop in barred):
-                yield offset
+def _keep_apart(
+    packing: Packing[Buffer],
+    sizes: dict[Buffer, int],
+    margins: dict[Buffer, int] | None = None,
+    overlaps: dict[tuple[Buffer, Buffer], int] | None = None,
+) -> None:
+    """`margins` are bytes in use below a buffer. `overlaps` are the gaps of pairs that need not lie apart."""
+    margins, overlaps = margins or {}, overlaps or {}
+    for buffer, size in sizes.items():
+        packing.add(buffer, size, margins.get(buffer, 0))
+    for lower, upper in permutations(sizes, 2):
+        packing.separate(lower, upper, overlaps.get((lower, upper), sizes[lower] + margins.get(upper, 0)))

@@ -78,7 +78,7 @@ class Filters:
         count = len(weights)
         bias = operator.constant(2, "int32").ravel() if len(operator.inputs) > 2 else np.zeros(count, int)
         operator.require(len(bias) == count, "it does not have one bias for each channel")
-        usable = len(kernel.scales) in (1, count) and np.all((kernel.scales >= 0) & (kernel.scales < np.inf))
+        usable = len(kernel.scales) in (1, count) and np.isfinite(kernel.scales).all()
         operator.require(usable, "its weights need one scale, or one for each output channel")
         operator.require(not kernel.zero_points.any(), "its weights have a zero point other than 0")
         scales = np.broadcast_to(source.scale * kernel.scales / operator.output.scale, count)
@@ -96,6 +96,8 @@ class Filters:
 
         Both of TFLite's roundings and the zero point fold into one SMMLAR and one shift.
         """
+        if self.multipliers.min() < 0:
+            return None
         least, greatest = sum_range(self.weights)
         rows = [self._fold(c, int(least[c]), int(greatest[c])) for c in range(len(self.weights))]
         return None if None in rows else np.array(rows)

@@ -1,80 +1,174 @@
-"""The order of work: layer after layer, except that a residual block may advance a few rows at a time.
+"""Row-by-row fusion: the layers of a chain take turns, so each inner tensor needs a window of a few rows.
 
-Run whole, such a block holds its input and its branch at once. Interleaved, each of its tensors needs
-only a few rows at any moment, and they slide through the same memory one behind the other.
+The last layer asks for the rows that it needs next, and so on back to the first. A window fills up
+from its start. When it is full, the rows that are still wanted move back to the start.
 """
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from stm32_export.codegen.graph import Tensor
-from stm32_export.codegen.kernel import Kernel
+from stm32_export.codegen.kernel import Cost, Kernel
+from stm32_export.codegen.lifetimes import sources
+from stm32_export.codegen.lowering import Program
+
+MOST_WASTE = 0.04
+"""The share of a turn's work that may go on a tile that its rows do not fill."""
+LEAST_TURN_BYTES = 128
+"""Of output. A shorter turn would cost more to start, and to list, than to run."""
 
 
 @dataclass(frozen=True)
-class Band:
-    """Kernels that take turns, `step` rows each, every one `lag` rows behind the first."""
+class Turn:
+    """A kernel makes its output rows from `first` up to `end`."""
 
-    kernels: tuple[Kernel, ...]
-    lags: tuple[int, ...]
-    step: int
+    kernel: Kernel
+    first: int
+    end: int
+    dropped: int = 0
+    """Rows that leave its window beforehand."""
+    moved: int = 0
+    """Rows that stay, and so are copied to the window's start."""
 
-    @classmethod
-    def alone(cls, kernel: Kernel) -> "Band":
-        return cls((kernel,), (0,), kernel.height or 1)
+
+@dataclass(frozen=True)
+class RowWindow:
+    """What a chain keeps of an inner tensor."""
+
+    row_bytes: int
+    rows: int
+    top: int
+    """The first row that it holds at the start: negative if a reader puts padding above the tensor."""
 
     @property
-    def height(self) -> int:
-        return self.kernels[0].height or 1
-
-    def calls(self) -> Iterator[tuple[Kernel, int, int]]:
-        """Each kernel that runs, with its first output row and the row after its last."""
-        for row in range(0, self.height + self.lags[-1], self.step):
-            for kernel, lag in zip(self.kernels, self.lags, strict=True):
-                first, end = max(0, row - lag), min(self.height, row + self.step - lag)
-                if first < end:
-                    yield kernel, first, end
+    def nbytes(self) -> int:
+        return self.rows * self.row_bytes
 
 
-def residual_blocks(kernels: Sequence[Kernel]) -> list[Band]:
-    """Each run of row-by-row kernels that forks from one tensor and joins again at its last."""
-    blocks = []
-    for last, join in enumerate(kernels):
-        if len(join.inputs) < 2 or not _by_rows(join):
-            continue
-        for first in reversed(range(last)):
-            run = kernels[first : last + 1]
-            if len(run[0].inputs) > 1 or not _by_rows(run[0]) or run[0].height != join.height:
-                break
-            sources = {tensor for kernel in run for tensor in kernel.inputs}
-            if len(sources - {kernel.output for kernel in run}) == 1:
-                blocks += _band(run)
-                break
-    return blocks
+def row_bytes(tensor: Tensor) -> int:
+    return tensor.size // tensor.shape[1]
 
 
-def _by_rows(kernel: Kernel) -> bool:
-    shapes = [tensor.shape for tensor in (*kernel.inputs, kernel.output)]
-    return kernel.reach is not None and kernel.height != 1 and all(len(shape) == 4 for shape in shapes)
+def runs_by_rows(kernel: Kernel) -> bool:
+    images = all(len(tensor.shape) == 4 for tensor in (*kernel.inputs, kernel.output))
+    return images and kernel.reach is not None and 1 < kernel.output.shape[1] == kernel.height
 
 
-def _band(run: Sequence[Kernel]) -> list[Band]:
-    """The run as a band, unless a stride inside it would put its kernels out of step."""
-    lags: dict[Tensor, int] = {}
-    lag = 0
-    for kernel in run:
-        assert kernel.reach
-        for tensor in lags.keys() & kernel.inputs:
-            if kernel.reach.stride != 1:
-                return []
-            lag = max(lag, lags[tensor] + kernel.reach.below)
-        lags[kernel.output] = lag
-    width = run[-1].output.shape[2]
-    whole_tiles = width % 3 == 0 or width >= 24  # or nearly; three rows always are
-    return [Band(tuple(run), tuple(lags.values()), 1 if whole_tiles else 3)]
+def turn_rows(kernel: Kernel) -> int:
+    """The fewest rows that the kernel makes at nearly its full speed."""
+    height, width = kernel.output.shape[1:3]
+    rows = math.ceil(LEAST_TURN_BYTES / row_bytes(kernel.output))
+    while -(rows * width) % kernel.tile_pixels > MOST_WASTE * rows * width:
+        rows += 1
+    return min(rows, height)
 
 
-def schedule(kernels: Sequence[Kernel], blocks: Sequence[Band]) -> list[Band]:
-    banded = {kernel: block for block in blocks for kernel in block.kernels}
-    bands = (banded.get(kernel) or Band.alone(kernel) for kernel in kernels)
-    return [band for kernel, band in zip(kernels, bands, strict=True) if band.kernels[0] is kernel]
+def turn_cost(kernel: Kernel, dsp: bool, turns: float, pixels: float, moved_bytes: float) -> Cost:
+    """What it adds to a kernel's cost to take turns, which compute so many pixels in whole tiles."""
+    whole, needed = kernel.dsp if dsp else kernel.portable, math.prod(kernel.output.shape[1:3])
+    waste = pixels / (needed + -needed % kernel.tile_pixels) - 1
+    return Cost(
+        instructions=waste * whole.instructions + 55 * turns + (0.6 if dsp else 0.75) * moved_bytes,
+        code_bytes=3 * turns + 110,
+        modelled_cycles=waste * whole.cycles + 100 * turns + 0.7 * moved_bytes,
+    )
+
+
+class Chain:
+    """Kernels of which each but the last is read by later ones of them alone."""
+
+    def __init__(self, kernels: Sequence[Kernel], program: Program) -> None:
+        self.kernels, self.last = tuple(kernels), kernels[-1]
+        self._makers = {kernel.output: kernel for kernel in kernels[:-1]}
+        self._sources = {kernel: sources(program, kernel) for kernel in kernels}
+        self._readers: dict[Tensor, list[tuple[Kernel, Tensor]]] = defaultdict(list)
+        for kernel in kernels:
+            for storage, view in self._sources[kernel].items():
+                self._readers[storage].append((kernel, view))
+        self._step = {kernel: turn_rows(kernel) for kernel in kernels}
+        self._done = dict.fromkeys(kernels, 0)
+
+        self.leads = {tensor: -tensor.size for tensor in self._readers if tensor not in self._makers}
+        """How far below each of its whole inputs its output must start, if it is to overlap that one."""
+        self.together: set[frozenset[Tensor | Kernel]] = set()
+        """Sets of windows and scratches that are in use at once. A kernel stands for its scratch."""
+        self._needs: list[tuple[Turn, int, int]] = []
+        """Each turn, and the rows from and up to which its window must then reach."""
+        self._advance(self.last, self.last.output.shape[1])
+
+    def _advance(self, kernel: Kernel, end: int) -> None:
+        """Gives the kernel turns until it has made the rows before `end`."""
+        height, width = kernel.output.shape[1:3]
+        while (first := self._done[kernel]) < end:
+            stop = first + self._step[kernel]
+            if (height - stop) * width < kernel.tile_pixels:
+                stop = height
+            for tensor, view in self._sources[kernel].items():
+                if maker := self._makers.get(tensor):
+                    assert kernel.reach
+                    self._advance(maker, kernel.reach.rows(first, stop, view.shape[1]).stop)
+                    if stop == height and kernel.margins[1]:  # a turn of no rows, to make room for padding
+                        rows = view.shape[1]
+                        self._record(Turn(maker, rows, rows), rows + kernel.margins[1] // row_bytes(view))
+            self._record(Turn(kernel, first, stop), stop)
+            self._done[kernel] = stop
+
+    def _record(self, turn: Turn, bottom: int) -> None:
+        kernel = turn.kernel
+        held = (tensor for tensor, maker in self._makers.items() if self._top(tensor) < self._done[maker])
+        self.together.add(frozenset((kernel, kernel.output, *self._sources[kernel], *held)))
+        if kernel is not self.last:
+            self._needs.append((turn, min(self._top(kernel.output), turn.first), bottom))
+            return
+        self._needs.append((turn, 0, bottom))
+        written = turn.end * row_bytes(kernel.output)
+        for tensor in self.leads:
+            for reader, view in self._readers[tensor]:
+                if reader is not kernel and (row := self._wanted(reader, view)) < view.shape[1]:
+                    self.leads[tensor] = max(self.leads[tensor], written - row * row_bytes(view))
+
+    def _wanted(self, reader: Kernel, view: Tensor) -> int:
+        """The first row that the reader will still use, or the tensor's height if there is none."""
+        first = self._done[reader]
+        if first == reader.height:
+            return view.shape[1]
+        assert reader.reach
+        above = 0 if first else reader.margins[0] // row_bytes(view)
+        return reader.reach.rows(first, first + 1, view.shape[1]).start - above
+
+    def _top(self, tensor: Tensor) -> int:
+        return min(self._wanted(reader, view) for reader, view in self._readers[tensor])
+
+    @cached_property
+    def windows(self) -> dict[Kernel, RowWindow]:
+        """For each kernel but the last, that of its output."""
+        windows: dict[Kernel, RowWindow] = {}
+        for turn, top, bottom in self._needs:
+            window = windows.get(turn.kernel) or RowWindow(row_bytes(turn.kernel.output), 0, top)
+            windows[turn.kernel] = replace(window, rows=max(window.rows, bottom - top))
+        return {kernel: windows[kernel] for kernel in self.kernels[:-1]}
+
+    @cached_property
+    def turns(self) -> list[Turn]:
+        return list(self._turns())
+
+    def _turns(self) -> Iterator[Turn]:
+        tops = {kernel: window.top for kernel, window in self.windows.items()}
+        for turn, top, bottom in self._needs:
+            kernel = turn.kernel
+            if kernel is not self.last and bottom - tops[kernel] > self.windows[kernel].rows:
+                yield replace(turn, dropped=top - tops[kernel], moved=turn.first - top)
+                tops[kernel] = top
+            elif turn.first < turn.end:
+                yield turn
+
+    def cost(self, kernel: Kernel, dsp: bool) -> Cost:
+        """What taking turns adds to the cost of one of its kernels."""
+        turns = [turn for turn in self.turns if turn.kernel is kernel]
+        counts = [(turn.end - turn.first) * kernel.output.shape[2] for turn in turns]
+        pixels = sum(count + -count % kernel.tile_pixels for count in counts)
+        moved_bytes = sum(turn.moved for turn in turns) * row_bytes(kernel.output)
+        return turn_cost(kernel, dsp, len(turns), pixels, moved_bytes)

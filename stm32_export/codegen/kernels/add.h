@@ -12,10 +12,7 @@ KERNEL void add(const struct add *layer, const int8_t *a, const int8_t *b, int8_
 {
     const struct channel *scaling = &layer->scaling;
     const int group = layer->row_bytes % 8 == 0 ? 8 : layer->row_bytes % 4 == 0 ? 4 : 1;
-    const int8_t *const stop = a + end * layer->row_bytes;
-    a += first * layer->row_bytes;
-    b += first * layer->row_bytes;
-    out += first * layer->row_bytes;
+    const int8_t *const stop = a + (end - first) * layer->row_bytes;
     ROLLED
     for (; a != stop; a += group, b += group, out += group) {
         UNROLLED(8)

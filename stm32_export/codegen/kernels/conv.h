@@ -47,7 +47,7 @@ KERNEL half *widen_tile(half *columns, const int8_t *a, const int8_t *b, const i
 }
 
 /* For pixels that are whole words. */
-KERNEL void gather_words(const struct conv *layer, const int8_t *in, unsigned pixel, half *columns)
+KERNEL void gather_words(const struct conv *layer, const int8_t *in, int top, unsigned pixel, half *columns)
 {
     const struct window *w = &layer->window;
     int y[TILE], x[TILE], inside = w->x.dilation == 1;
@@ -60,16 +60,16 @@ KERNEL void gather_words(const struct conv *layer, const int8_t *in, unsigned pi
     ROLLED
     for (int dy = 0; dy < w->y.taps * w->y.dilation; dy += w->y.dilation) {
         if (inside) {
-            columns = widen_tile(columns, in + pixel_offset(w, y[0] + dy, x[0]),
-                                 in + pixel_offset(w, y[1] + dy, x[1]),
-                                 in + pixel_offset(w, y[2] + dy, x[2]), w->x.taps * w->in_channels);
+            columns = widen_tile(columns, in + pixel_offset(w, y[0] - top + dy, x[0]),
+                                 in + pixel_offset(w, y[1] - top + dy, x[1]),
+                                 in + pixel_offset(w, y[2] - top + dy, x[2]), w->x.taps * w->in_channels);
             continue;
         }
         ROLLED
         for (int dx = 0; dx < w->x.taps * w->x.dilation; dx += w->x.dilation) {
-            columns = widen_tile(columns, pixel_or(w, in, y[0] + dy, x[0] + dx, layer->padding),
-                                 pixel_or(w, in, y[1] + dy, x[1] + dx, layer->padding),
-                                 pixel_or(w, in, y[2] + dy, x[2] + dx, layer->padding), w->in_channels);
+            columns = widen_tile(columns, pixel_or(w, in, top, y[0] + dy, x[0] + dx, layer->padding),
+                                 pixel_or(w, in, top, y[1] + dy, x[1] + dx, layer->padding),
+                                 pixel_or(w, in, top, y[2] + dy, x[2] + dx, layer->padding), w->in_channels);
         }
     }
 }
@@ -80,7 +80,7 @@ KERNEL void set_column(half *column, unsigned index, int8_t value)
 }
 
 /* For any other pixel, such as an image's. This fills one pixel's column. */
-KERNEL void gather_bytes(const struct conv *layer, const int8_t *in, unsigned pixel, half *column)
+KERNEL void gather_bytes(const struct conv *layer, const int8_t *in, int top, unsigned pixel, half *column)
 {
     const struct window *w = &layer->window;
     const int y = first_tap(&w->y, (int)(pixel / (unsigned)w->x.output));
@@ -88,7 +88,7 @@ KERNEL void gather_bytes(const struct conv *layer, const int8_t *in, unsigned pi
     const int run = w->x.taps * w->in_channels, count = w->y.taps * run;
     if (count <= 80 && is_inside(&w->y, y, w->y.taps) && is_inside(&w->x, x, w->x.taps)) {
         /* Unrolled, every offset is a constant: a load and a store for each value. */
-        const int8_t *corner = in + pixel_offset(w, y, x);
+        const int8_t *corner = in + pixel_offset(w, y - top, x);
         UNROLLED(80)
         for (int i = 0; i < count; i++) {
             const int dy = i / run * w->y.dilation, dx = i % run / w->in_channels * w->x.dilation;
@@ -101,7 +101,7 @@ KERNEL void gather_bytes(const struct conv *layer, const int8_t *in, unsigned pi
     for (int dy = 0; dy < w->y.taps * w->y.dilation; dy += w->y.dilation) {
         ROLLED
         for (int dx = 0; dx < w->x.taps * w->x.dilation; dx += w->x.dilation) {
-            const int8_t *from = pixel_or(w, in, y + dy, x + dx, layer->padding);
+            const int8_t *from = pixel_or(w, in, top, y + dy, x + dx, layer->padding);
             UNROLLED(3)
             for (int c = 0; c < w->in_channels; c++, step = 2 * TILE - step) {
                 *column = from[c];
@@ -141,21 +141,21 @@ KERNEL void conv(const struct conv *layer, const int8_t *in, int8_t *out, void *
     const struct window *w = &layer->window;
     const int pointwise = w->y.taps * w->x.taps * w->y.stride * w->x.stride == 1 &&
                           !is_padded(&w->y) && !is_padded(&w->x);
-    const int last = end * w->x.output - TILE;
+    const int top = top_row(w, first), start = first * w->x.output, last = (end - first) * w->x.output - TILE;
     half *const columns = scratch;
     ROLLED
-    for (int next = first * w->x.output; next < last + TILE; next += TILE) {
+    for (int next = 0; next < last + TILE; next += TILE) {
         const int pixel = next < last ? next : last; /* The last tile overlaps the one before. */
         if (w->in_channels % 4) {
             ROLLED
             for (int i = 0; i < TILE; i++) {
-                gather_bytes(layer, in, (unsigned)(pixel + i), columns + 2 * i);
+                gather_bytes(layer, in, top, (unsigned)(start + pixel + i), columns + 2 * i);
             }
         } else if (pointwise) {
             const int8_t *from = in + pixel * w->in_channels;
             widen_tile(columns, from, from + w->in_channels, from + 2 * w->in_channels, w->in_channels);
         } else {
-            gather_words(layer, in, (unsigned)pixel, columns);
+            gather_words(layer, in, top, (unsigned)(start + pixel), columns);
         }
 #if HAS_DSP
         layer->multiply(columns, layer->pairs, out + pixel * w->out_channels);

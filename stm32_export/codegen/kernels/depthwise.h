@@ -27,7 +27,8 @@ KERNEL void accumulate_four(int32_t *sums, const int8_t *values, const int8_t *w
 #endif
 }
 
-KERNEL void depthwise_pixel(const struct depthwise *layer, const int8_t *in, int8_t *out, int y, int x)
+KERNEL void depthwise_pixel(const struct depthwise *layer, const int8_t *in, int8_t *out, int top, int y,
+                            int x)
 {
     const struct window *w = &layer->window;
     const int inside = is_inside(&w->x, x, w->x.taps);
@@ -38,7 +39,7 @@ KERNEL void depthwise_pixel(const struct depthwise *layer, const int8_t *in, int
         ROLLED
         for (int dy = 0; dy < w->y.taps * w->y.dilation; dy += w->y.dilation) {
             if (inside && is_inside(&w->y, y + dy, 1)) {
-                const int8_t *row = in + c + pixel_offset(w, y + dy, x);
+                const int8_t *row = in + c + pixel_offset(w, y - top + dy, x);
                 UNROLLED(7)
                 for (int tap = 0; tap < w->x.taps; tap++, weights += 4) {
                     accumulate_four(sums, row + pixel_offset(w, 0, tap * w->x.dilation), weights);
@@ -47,7 +48,7 @@ KERNEL void depthwise_pixel(const struct depthwise *layer, const int8_t *in, int
             }
             ROLLED
             for (int dx = 0; dx < w->x.taps * w->x.dilation; dx += w->x.dilation, weights += 4) {
-                accumulate_four(sums, pixel_or(w, in + c, y + dy, x + dx, layer->padding), weights);
+                accumulate_four(sums, pixel_or(w, in + c, top, y + dy, x + dx, layer->padding), weights);
             }
         }
         UNROLLED(4)
@@ -64,8 +65,8 @@ KERNEL void depthwise(const struct depthwise *layer, const int8_t *in, int8_t *o
     for (int y = first; y < end; y++) {
         ROLLED
         for (int x = 0; x < w->x.output; x++) {
-            depthwise_pixel(layer, in, out + (y * w->x.output + x) * w->in_channels, first_tap(&w->y, y),
-                            first_tap(&w->x, x));
+            depthwise_pixel(layer, in, out + ((y - first) * w->x.output + x) * w->in_channels, top_row(w, first),
+                            first_tap(&w->y, y), first_tap(&w->x, x));
         }
     }
 }

@@ -56,18 +56,19 @@ KERNEL void depthwise_3x3(const struct depthwise_3x3 *layer, int8_t *in, int8_t 
     const struct window *w = &layer->window;
     const int row_bytes = pixel_offset(w, 1, 0);
     ROLLED
-    for (int y = first; y < end; y++) {
+    for (int y = first; y < end; y++, out += w->x.output * w->in_channels) {
         const int top = first_tap(&w->y, y);
+        int8_t *const rows = in + (top - top_row(w, first)) * row_bytes;
         if (w->y.pad && top < 0) {
-            fill_bytes(in - row_bytes, layer->padding, row_bytes);
+            fill_bytes(rows, layer->padding, row_bytes);
         }
         if (is_padded(&w->y) && top + 3 > w->y.input) {
-            fill_bytes(in + w->y.input * row_bytes, layer->padding, row_bytes);
+            fill_bytes(rows + 2 * row_bytes, layer->padding, row_bytes);
         }
 #if HAS_DSP
-        layer->slide(in + top * row_bytes, out + y * w->x.output * w->in_channels, layer->filters);
+        layer->slide(rows, out, layer->filters);
 #else
-        slide_row(layer, in + top * row_bytes, out + y * w->x.output * w->in_channels);
+        slide_row(layer, rows, out);
 #endif
     }
 }

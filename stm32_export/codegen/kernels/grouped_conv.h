@@ -12,7 +12,7 @@ struct grouped_conv {
 };
 
 KERNEL int32_t window_sum(const struct grouped_conv *layer, const int8_t *in, const int8_t *weight,
-                          int y, int x)
+                          int top, int y, int x)
 {
     const struct window *w = &layer->window;
     uint32_t sum = 0;
@@ -21,7 +21,7 @@ KERNEL int32_t window_sum(const struct grouped_conv *layer, const int8_t *in, co
         ROLLED
         for (int dx = 0; dx < w->x.taps * w->x.dilation; dx += w->x.dilation) {
             const int inside = is_inside(&w->y, y + dy, 1) && is_inside(&w->x, x + dx, 1);
-            const int offset = pixel_offset(w, y + dy, x + dx);
+            const int offset = pixel_offset(w, y - top + dy, x + dx);
             ROLLED
             for (int c = 0; c < w->in_channels / layer->groups; c++) {
                 sum += (uint32_t)(*weight++ * (inside ? in[offset + c] : layer->padding));
@@ -35,7 +35,6 @@ KERNEL void grouped_conv(const struct grouped_conv *layer, const int8_t *in, int
 {
     const struct window *w = &layer->window;
     const int depth = w->in_channels / layer->groups, per_group = w->out_channels / layer->groups;
-    out += first * w->x.output * w->out_channels;
     ROLLED
     for (int y = first; y < end; y++) {
         ROLLED
@@ -43,7 +42,7 @@ KERNEL void grouped_conv(const struct grouped_conv *layer, const int8_t *in, int
             ROLLED
             for (int c = 0; c < w->out_channels; c++) {
                 const int8_t *weights = layer->weights + c * w->y.taps * w->x.taps * depth;
-                const int32_t sum = window_sum(layer, in + c / per_group * depth, weights,
+                const int32_t sum = window_sum(layer, in + c / per_group * depth, weights, top_row(w, first),
                                                first_tap(&w->y, y), first_tap(&w->x, x));
                 *out++ = rescale(wrapping_add(sum, layer->bias[c]), layer->multipliers[c], layer->shifts[c],
                                  &layer->levels);

@@ -8,9 +8,7 @@ struct lookup {
 KERNEL void lookup(const struct lookup *layer, const int8_t *in, int8_t *out, int first, int end)
 {
     const int group = layer->row_bytes % (4 * layer->channels) ? layer->channels : 4 * layer->channels;
-    const int8_t *const stop = in + end * layer->row_bytes;
-    in += first * layer->row_bytes;
-    out += first * layer->row_bytes;
+    const int8_t *const stop = in + (end - first) * layer->row_bytes;
     ROLLED
     for (; in != stop; in += group, out += group) {
         UNROLLED(16)

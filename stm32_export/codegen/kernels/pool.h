@@ -78,13 +78,13 @@ KERNEL void pool_pixel(const struct pool *layer, const int8_t *corner, int8_t *o
 KERNEL void pool(const struct pool *layer, const int8_t *in, int8_t *out, int first, int end)
 {
     const struct window *w = &layer->window;
-    out += first * w->x.output * w->in_channels;
     ROLLED
     for (int y = first; y < end; y++) {
         ROLLED
         for (int x = 0; x < w->x.output; x++, out += w->in_channels) {
             const int top = first_tap(&w->y, y), left = first_tap(&w->x, x);
-            const int corner = pixel_offset(w, w->y.pad && top < 0 ? 0 : top, w->x.pad && left < 0 ? 0 : left);
+            const int row = (w->y.pad && top < 0 ? 0 : top) - top_row(w, first);
+            const int corner = pixel_offset(w, row, w->x.pad && left < 0 ? 0 : left);
             pool_pixel(layer, in + corner, out, taps_inside(&w->y, top), taps_inside(&w->x, left));
         }
     }

@@ -33,10 +33,16 @@ KERNEL int pixel_offset(const struct window *window, int y, int x)
     return (y * window->x.input + x) * window->in_channels;
 }
 
-/* The pixel at (y, x), or `padding` if that is outside the input. */
-KERNEL const int8_t *pixel_or(const struct window *window, const int8_t *in, int y, int x,
+/* A kernel that starts at output row `first` is given its input from this row on. */
+KERNEL int top_row(const struct window *window, int first)
+{
+    return (int)within(first_tap(&window->y, first), 0, window->y.input - 1);
+}
+
+/* The pixel at (y, x) of an input that starts at row `top`, or `padding` if that is outside the input. */
+KERNEL const int8_t *pixel_or(const struct window *window, const int8_t *in, int top, int y, int x,
                               const int8_t *padding)
 {
     const int inside = is_inside(&window->y, y, 1) && is_inside(&window->x, x, 1);
-    return inside ? in + pixel_offset(window, y, x) : padding;
+    return inside ? in + pixel_offset(window, y - top, x) : padding;
 }

@@ -74,6 +74,7 @@ def convolution(operator: Operator, window: Window, filters: Filters, groups: in
         lead=window.lead(),
         height=window.y.output,
         reach=window.reach,
+        weight_bits=8,
     )
 
 
@@ -124,7 +125,9 @@ def _tiled(operator: Operator, window: Window, filters: Filters, channels: np.nd
         lead=window.lead(written=2),  # the last tile steps back over as many as two finished pixels
         scratch_bytes=2 * TILE * depth,
         height=window.y.output,
-        reach=window.reach if window.x.output >= TILE else None,
+        reach=window.reach,
+        tile_pixels=TILE,
+        weight_bits=8,
     )
 
 

@@ -54,4 +54,5 @@ def dense(operator: Operator, filters: Filters) -> Kernel:
         lead=-inputs,  # the input is in the scratch before any output is stored
         scratch_bytes=2 * depth,
         scratch_lead=depth,
+        weight_bits=8,
     )

@@ -99,6 +99,7 @@ def _sliding(operator: Operator, window: Window, filters: Filters, channels: np.
         margins=margins,
         height=y.output,
         reach=window.reach,
+        weight_bits=8,
     )
 
 
@@ -122,4 +123,5 @@ def _by_taps(operator: Operator, window: Window, filters: Filters, channels: np.
         lead=window.lead(),
         height=window.y.output,
         reach=window.reach,
+        weight_bits=8,
     )

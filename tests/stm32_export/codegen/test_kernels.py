@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+from stm32_export.cores import CORES
 from tests.stm32_export.codegen.builder import NONE, RELU, RELU6, VALID, Builder, options
 from tests.stm32_export.codegen.oracle import check_in_emulator, check_on_host, needs_emulator
+from tests.stm32_export.codegen.random_chains import fused
 from tests.stm32_export.codegen.random_models import chain, fan
 
 BUILDS = [
@@ -23,6 +25,18 @@ def test_random_layers_match_on_the_host(seed, tmp_path):
 @pytest.mark.parametrize("seed", range(8))
 def test_random_chains_match_on_the_host(seed, tmp_path):
     check_on_host(chain(seed), tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_fused_chains_match_on_the_host(seed, tmp_path):
+    check_on_host(fused(seed), tmp_path)
+
+
+@needs_emulator
+@pytest.mark.parametrize("core", CORES)
+def test_random_fused_chains_match_on_every_core(core, tmp_path):
+    seed = 100 + list(CORES).index(core)
+    check_in_emulator(fused(seed), tmp_path, core, ("gcc", "zig")[seed % 2])
 
 
 @needs_emulator
