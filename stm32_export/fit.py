@@ -141,6 +141,12 @@ def remedies(fit: Fit) -> str:
     return "\n  - ".join(["To make it fit:", *options])
 
 
+def larger_boards(fit: Fit) -> list[Board]:
+    """The other boards whose memory holds the same needs, the smallest first."""
+    rooms = (Room(board, fit.room.reserve) for board in SMALLEST_FIRST if board != fit.room.board)
+    return [room.board for room in rooms if room.holds(fit.flash_bytes, fit.ram_bytes)]
+
+
 def kib(size: int) -> str:
     return f"{size} bytes" if size < KIB else f"{size / KIB:.1f} KiB"
 

@@ -1,0 +1,102 @@
+"""What to change when a model does not fit. Each piece of advice is tried before it is given."""
+
+import io
+import json
+import math
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
+from functools import reduce
+from typing import Any
+
+from pydantic import ValidationError
+
+from pipeline.config.schema import Config
+from pipeline.runs.plan import Plan
+from stm32_export.boards import KIB
+from stm32_export.errors import Error
+from stm32_export.fit import Fit, larger_boards
+
+Settings = dict[str, Any]  # by dotted key
+Remedy = tuple[str, list[Settings]]  # its words, and the settings to try for it, the mildest first
+FitWith = Callable[[Config], Fit]
+
+_BY_ROWS = {"target.camera.feed": "rows"}
+_SHARES = (0.75, 0.5, 0.25)
+
+
+def refusal(config: Config, plan: Plan | None, fit: Fit, fit_with: FitWith) -> Error:
+    """`fit_with` plans again under other settings. With no `plan`, the model has to stay as it is."""
+
+    def works(settings: Settings) -> bool:
+        try:
+            with redirect_stdout(io.StringIO()):
+                return fit_with(_changed(config, settings)).fits
+        except (Error, ValidationError):
+            return False
+
+    lines, also = [], {}
+    if config.target.camera and config.target.camera.feed == "frame":
+        if works(_BY_ROWS):
+            lines.append(f"take the camera's frames row by row: {_written(_BY_ROWS)}")
+        else:
+            also = _BY_ROWS
+    # Where the frame alone is too large, no other model can help.
+    room_for_a_model = not fit.front_end or also or fit.front_end.buffer_bytes < fit.room.ram_bytes
+    models = _other_models(config, plan, fit) if plan and room_for_a_model else ()
+    for words, tries in (
+        *((words, [also | t for t in tries]) for words, tries in models),
+        *_more_room(config, fit),
+    ):
+        if settings := next(filter(works, tries), None):
+            lines.append(f"{words}: {_written(settings)}")
+    advice = "\n  - ".join(["To make it fit, do one of these:", *lines])
+    return Error(f"{fit.verdict}\n{advice if lines else 'No setting that we tried makes it fit.'}")
+
+
+def _other_models(config: Config, plan: Plan, fit: Fit) -> Iterator[Remedy]:
+    chosen = config.model.model_dump(exclude_defaults=True, exclude={"dropout"})
+    auto = {f"model.{key}": type(config.model).model_fields[key].default for key in chosen}
+    tries = [auto] * bool(auto) + [auto | {"input.size": None}] * bool(config.input.size)
+    yield "let tinykiln choose the model", tries
+    by_user = "name" in chosen or "file" in chosen
+    if "name" in chosen:
+        yield "make the model narrower", [{"model.width": round(plan.width * share, 3)} for share in _SHARES]
+    if by_user and plan.kind == "image" and not plan.fixed_size and fit.flash_bytes <= fit.room.flash_bytes:
+        sizes = [[round(side * share) for side in plan.size] for share in _SHARES]
+        yield "make its input smaller", [{"input.size": size} for size in sizes]
+
+
+def _more_room(config: Config, fit: Fit) -> Iterator[Remedy]:
+    room, board = fit.room, fit.room.board
+    needs = [
+        ("flash", fit.flash_bytes, room.flash_bytes, board.flash_kib),
+        ("ram", fit.ram_bytes, room.ram_bytes, board.ram_kib),
+    ]
+    reserve = {
+        f"target.reserve.{memory}_kib": total - math.ceil(needed / KIB)
+        for memory, needed, available, total in needs
+        if needed > available
+    }
+    yield "keep less for the application", [reserve] * bool(reserve)
+    if config.target.board:
+        yield (
+            "choose a larger or faster board",
+            [{"target.board": other.name} for other in larger_boards(fit)],
+        )
+
+
+def _changed(config: Config, settings: Settings) -> Config:
+    names = {key.partition(".")[0] for key in settings}
+    sections = {name: getattr(config, name).model_dump(exclude_unset=True) for name in names}
+    for key, value in settings.items():
+        *path, last = key.split(".")
+        reduce(lambda section, name: section.setdefault(name, {}), path, sections)[last] = value
+    return Config.model_validate(dict(config) | sections)
+
+
+def _written(settings: Settings) -> str:
+    """As SET and --set take them."""
+    return " ".join(
+        f"{key}={value if isinstance(value, str) else json.dumps(value, separators=(',', ':'))}"
+        for key, value in settings.items()
+    )
