@@ -1,5 +1,6 @@
 """The functions that `import tinykiln` offers. Each imports what it needs when it is called."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,7 @@ def run(
 def predict(
     files: Iterable[str | Path] | str | Path, *, run: str | Path | None = None
 ) -> list[dict[str, Any]]:
-    """Classify photos with a run's int8 model: `{"file", "label", "scores": {label: p}}` for each."""
+    """Classify files and folders with a run's int8 model: `{"file", "label", "sure", "scores"}` for each."""
     from pipeline.runs.run_folder import RunFolder
 
     with environment_kept():
@@ -50,5 +51,7 @@ def compile(tflite: str | Path, out: str | Path, *, name: str = "model", board: 
     with environment_kept():
         from stm32_export.compile import compile_file
 
-        compile_file(Path(tflite).expanduser(), Path(out).expanduser(), name, board)
-    return Path(out).expanduser()
+        # pathlib's own method raises on `~model`, which is a fair name.
+        source, folder = (Path(os.path.expanduser(path)) for path in (tflite, out))  # noqa: PTH111
+        compile_file(source, folder, name, board)
+    return folder

@@ -20,7 +20,7 @@ from stm32_export.cores import CORES
 from stm32_export.errors import Error
 
 app = typer.Typer(
-    help="From a folder of labelled photos to an int8 classifier that fits and runs on an STM32.",
+    help="From a folder of labelled photos or recordings to an int8 classifier that fits and runs on an STM32.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -36,7 +36,7 @@ def _command_for(stage: str) -> Callable[..., None]:
     @plain_endings()
     def command(
         config: Annotated[str | None, typer.Option(metavar="FILE", help="A YAML config.")] = None,
-        data: Annotated[str | None, typer.Option(metavar="PATH", help="The labelled photos.")] = None,
+        data: Annotated[str | None, typer.Option(metavar="PATH", help="The labelled data.")] = None,
         board: Board = None,
         run: Run = None,
         settings: Annotated[
@@ -56,17 +56,33 @@ for _name, _stage in STAGES.items():
 @app.command()
 @plain_endings()
 def predict(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...")],
+    files: Annotated[list[str], typer.Argument(metavar="PATH...")],
     run: Run = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every class's score, as JSON.")] = False,
 ) -> None:
-    """Classify photos with a run's int8 model"""
+    """Classify files, or all in a folder, with a run's int8 model"""
     with redirect_stdout(sys.stderr):
         answers = api.predict(files, run=run)
     if as_json:
         print(json.dumps(answers, indent=2))
-    else:
-        print_table([(one["file"], one["label"], f"{one['scores'][one['label']]:.0%}") for one in answers])
+        return
+    rows = []
+    for one in answers:
+        confidence = f"{one['scores'][one['label']]:.0%}"
+        rows.append((one["file"], one["label"], confidence if one["sure"] else f"{confidence}, not sure"))
+        for event in one.get("events", ()):
+            when = f"  {event['start_s']:.2f} to {event['end_s']:.2f} s"
+            rows.append((when, event["label"], f"{event['confidence']:.0%}"))
+    print_table(rows)
+
+
+@app.command()
+@plain_endings()
+def compare(runs: Annotated[list[str], typer.Argument(metavar="RUN...")]) -> None:
+    """Set runs side by side, each tested against the first"""
+    from pipeline.commands.compare import compare
+
+    compare(runs)
 
 
 @app.command("compile")

@@ -29,7 +29,7 @@ RUN (runs/default) remembers the other options, and holds a folder for each stag
   bench-training   Time training beside plain Keras; DATA=path is optional
   help             Print this
 
-.venv/bin/tinykiln has the stages too, and predict, compile, init and boards."""
+.venv/bin/tinykiln has the stages too, and predict, compare, compile, download, init and boards."""
 
 
 def write_fingerprints(status: Status) -> None:

@@ -1,40 +1,94 @@
 """Classify files with a run's exported int8 model, without TensorFlow."""
 
 import os
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from pipeline.inputs.kinds import kind_named
+from pipeline.data.entry import few
+from pipeline.data.sources import Folder
+from pipeline.inputs.kind import Prediction
+from pipeline.inputs.kinds import KINDS, Row, kind_named
 from pipeline.results.export_tflite import ExportedTflite
+from pipeline.runs.assessing import is_stale
 from pipeline.runs.run_folder import RunFolder
 from pipeline.scoring.inference import tflite_scores
 from stm32_export.errors import Error
 
 
-def predict(files: Sequence[Path | str], run: RunFolder) -> list[dict]:
-    """A `file`, its `label` and all `scores` for each file, in order. Reads RUN/export-tflite alone."""
+def predict(paths: Sequence[Path | str], run: RunFolder) -> list[dict[str, Any]]:
+    """A row for each file, in order, as `predict --json` prints it. A folder stands for the files in it."""
     record, exported = run.record(ExportedTflite.stage), run.results(ExportedTflite)
     if not (record and exported and exported.model_file.exists() and exported.labels_file.exists()):
+        raise Error(f"{run.path} has no exported model. Run the export-tflite stage first, or name another.")
+    if exported.model_file in run.spoilt_files(exported.stage):
+        raise Error(f"{exported.model_file} has changed since it was written. Run export-tflite again.")
+    if is_stale(run, exported.stage):
+        _warn(f"the data or the settings of {run.path} have changed since this model was exported")
+    plan, labels = record.plan, _labels(exported.labels_file, len(record.plan.classes))
+    kind, score = kind_named(plan.kind), partial(tflite_scores, exported.model_file.read_bytes())
+
+    def answer(file: Path | str, named: bool) -> dict[str, Any] | None:
+        try:
+            return _row(str(file), kind.predict(file, plan, exported, score), labels)
+        except Error as error:
+            if named:
+                raise
+            _warn(str(error))
+            return None
+
+    files = list(_files(paths, KINDS[plan.kind]))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        rows = [row for row in pool.map(lambda file: answer(*file), files) if row]
+    if files and not rows:
+        raise Error(f"No file in {few(map(str, paths))} can be read.")
+    return rows
+
+
+def _files(paths: Sequence[Path | str], kind: Row) -> Iterator[tuple[Path | str, bool]]:
+    """Each with whether the user named it."""
+    for path in paths:
+        if not Path(path).is_dir():
+            yield path, True
+            continue
+        names = Folder(Path(path)).names
+        if others := [name for name in names if not name.lower().endswith(kind.suffixes)]:
+            _warn(f"left out {len(others):,} files of {path} that are no {kind.file}s: {few(others)}")
+        if len(others) == len(names):
+            raise Error(f"{path} holds no {kind.file}s.")
+        yield from ((Path(path) / name, False) for name in names if name.lower().endswith(kind.suffixes))
+
+
+def _labels(file: Path, classes: int) -> list[str]:
+    """The user may have renamed them."""
+    try:
+        # Not `splitlines`, which also splits at characters that a class name may hold.
+        labels = file.read_text(encoding="utf-8-sig").rstrip("\n").split("\n")
+    except UnicodeDecodeError:
+        raise Error(f"{file} is not UTF-8 text. Save it as that.") from None
+    if len(labels) != classes:
         raise Error(
-            f"{run.path} has no exported model. Run the export-tflite stage first, or name another run."
-        )
-    plan, score = record.plan, partial(tflite_scores, exported.model_file.read_bytes())
-    # Not `splitlines`, which also splits at characters that a class name may hold.
-    labels = exported.labels_file.read_text(encoding="utf-8-sig").rstrip("\n").split("\n")
-    if len(labels) != len(plan.classes):
-        raise Error(
-            f"{exported.labels_file} has {len(labels)} lines, but the model has {len(plan.classes)} classes. "
+            f"{file} has {len(labels)} lines, but the model has {classes} classes. "
             "Give each class one line, in the order of the model's outputs."
         )
-    kind = kind_named(plan.kind)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        found = list(pool.map(lambda file: kind.predict(file, plan, exported, score), files))
-    rows = [one.scores[: len(labels)].tolist() for one in found]
-    return [
-        {"file": str(file), "label": labels[np.argmax(row)], "scores": dict(zip(labels, row, strict=True))}
-        for file, row in zip(files, rows, strict=True)
-    ]
+    return labels
+
+
+def _row(file: str, prediction: Prediction, labels: list[str]) -> dict[str, Any]:
+    scores = prediction.scores[: len(labels)]
+    row = {
+        "file": file,
+        "label": labels[scores.argmax()],
+        "sure": prediction.sure,
+        "scores": dict(zip(labels, scores.tolist(), strict=True)),
+    }
+    if prediction.events is not None:
+        row["events"] = [event._asdict() | {"label": labels[event.label]} for event in prediction.events]
+    return row
+
+
+def _warn(words: str) -> None:
+    print(f"Warning: {words.removesuffix('.')}.", file=sys.stderr)

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from pipeline.commands.summary import print_results, print_settings
+from pipeline.results.evaluate import Evaluated
 from pipeline.runs import runner
 from pipeline.runs.graph import steps_to
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Options
 from pipeline.runs.status import Status
+from stm32_export.errors import Error
 
 
 def run(goal: str, folder: RunFolder, options: Options, callbacks: Sequence[Any] = ()) -> None:
@@ -24,3 +26,7 @@ def run(goal: str, folder: RunFolder, options: Options, callbacks: Sequence[Any]
 def finish(status: Status, goal: str) -> None:
     runner.confirm(status)
     print_results(status, goal)
+    least = status.config.answers.min_accuracy
+    evaluated = status.folder.results(Evaluated) if Evaluated.stage in steps_to(goal) else None
+    if least and evaluated and (found := evaluated.shipped_score.accuracy) < least:
+        raise Error(f"The int8 model's test accuracy is {found:.2%}, below answers.min_accuracy={least:g}.")

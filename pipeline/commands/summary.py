@@ -15,6 +15,7 @@ from pipeline.results.quantize import Quantized
 from pipeline.results.report import Reported
 from pipeline.results.train import Trained
 from pipeline.runs.graph import STAGES, steps_to
+from pipeline.runs.plan import Plan
 from pipeline.runs.run_folder import R
 from pipeline.runs.settings import BOARD, DATA
 from pipeline.runs.status import Status
@@ -38,7 +39,6 @@ def print_settings(status: Status) -> None:
     config, plan, settings = status.config, status.plan, status.settings
     board = config.target.named_board()
     data = _shown(config.data.path) if config.data.path else "the embedded sample of Fashion-MNIST"
-    model = _shown(config.model.file) if config.model.file else f"{plan.model}, width {plan.width:g}"
     keys = [f"{key}={setting.text}" for key, setting in settings.keys.items() if key not in (DATA, BOARD)]
     config_file = _shown(settings.file) if settings.file else "none"
     if settings.file_is_gone:
@@ -51,9 +51,14 @@ def print_settings(status: Status) -> None:
             ("Data", f"{data}: {files}, {len(plan.classes)} classes"),
             ("Board", board.name if board else "none named"),
             ("Settings", " ".join(keys) or "none"),
-            ("Model", f"{model}, on {plan.size[0]}x{plan.size[1]} {plan.color}"),
+            ("Model", model_title(plan, config.model.file and _shown(config.model.file))),
         ]
     )
+
+
+def model_title(plan: Plan, file: str | None) -> str:
+    model = file or f"{plan.model}, width {plan.width:g}"
+    return f"{model}, on {plan.size[0]}x{plan.size[1]} {plan.color}"
 
 
 def print_results(status: Status, goal: str) -> None:
@@ -65,6 +70,7 @@ def print_results(status: Status, goal: str) -> None:
     written = {stage: folder.path / stage / _FILES[stage] for stage in done if stage in _FILES}
     for table in (
         _accuracies(results(Evaluated), results(Quantized), results(Trained), KINDS[status.plan.kind].sample),
+        _sureness(results(Evaluated)),
         _memory(results(Linked), results(Emulated)),
         [(stage, _shown(file)) for stage, file in written.items() if file.exists()],
     ):
@@ -106,6 +112,17 @@ def _accuracies(
     elif trained:
         rows += [("Model", "Validation accuracy"), ("float", f"{trained.val_accuracy:.1%}")]
     return rows
+
+
+def _sureness(evaluated: Evaluated | None) -> list[tuple[str, ...]]:
+    if not (evaluated and (sure := evaluated.sure)):
+        return []
+    right = "" if sure.accuracy is None else f", and right on {sure.accuracy:.1%} of those"
+    return [
+        *((more.title, f"{more.accuracy:.1%} of {more.count:,}") for more in evaluated.more_scores),
+        (f"Sure from {sure.threshold:.0%}", f"of {sure.answered:.1%} of the test split{right}"),
+        *((some.title, f"sure of {some.sure:,} of {some.count:,}") for some in evaluated.unknowns),
+    ]
 
 
 def _memory(linked: Linked | None, emulated: Emulated | None) -> list[tuple[str, ...]]:

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from pipeline.config.answers import Answers
 from pipeline.config.augment import Augment
 from pipeline.config.base import Section
 from pipeline.config.data import Data
@@ -21,4 +22,5 @@ class Config(Section):
     augment: Augment = Augment()
     train: Train = Train()
     quantize: Quantize = Quantize()
+    answers: Answers = Answers()
     target: Target = Target()

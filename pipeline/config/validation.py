@@ -49,6 +49,15 @@ def named_files(value: Any, key: str = "") -> Iterator[tuple[str, Path]]:
             yield from named_files(item, key)
 
 
+def dotted_values(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """A dumped config as single keys."""
+    found = {}
+    for name, value in values.items():
+        key = prefix + name
+        found |= dotted_values(value, f"{key}.") if isinstance(value, dict) else {key: value}
+    return found
+
+
 def validate(values: dict[str, Any], source_of: Callable[[str], str]) -> Config:
     """`source_of` tells where the user wrote a dotted key."""
     try:

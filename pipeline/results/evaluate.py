@@ -1,5 +1,6 @@
 """The results of `evaluate`. metrics.json holds the same."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 from pydantic import BaseModel
@@ -27,10 +28,35 @@ class ClassScore(BaseModel):
     precision: float | None
 
 
+class Coverage(BaseModel):
+    """What a threshold makes of the test split."""
+
+    threshold: float
+    answered: float  # the share that is sure
+    accuracy: float | None  # of those
+
+
+class Unknowns(BaseModel):
+    """Samples of no class, of which the model should never be sure."""
+
+    title: str
+    count: int
+    sure: int
+
+
+class MoreScore(Accuracy):
+    """The shipped model on the test split, scored in a way that is particular to the kind of input."""
+
+    title: str
+    count: int
+
+
 class Evaluated(Results):
     stage = "evaluate"
     metrics_file: ClassVar = File("metrics.json")
     scores_file: ClassVar = File("scores.npy")
+    answers_file: ClassVar = File("answers.csv")
+    outcomes_file: ClassVar = File("outcomes.npz")  # `samples` and whether each was `right`, for `compare`
 
     shipped: str
     images: int
@@ -41,6 +67,10 @@ class Evaluated(Results):
     classes: list[str]
     confusion: list[list[int]]  # a row for each true class
     per_class: list[ClassScore]
+    sure: Coverage | None = None  # at the run's threshold
+    coverage: Sequence[Coverage] = ()
+    unknowns: Sequence[Unknowns] = ()
+    more_scores: Sequence[MoreScore] = ()
 
     @property
     def shipped_score(self) -> FileScore:

@@ -11,7 +11,7 @@ from pipeline.inputs.kinds import kind_named
 from pipeline.runs.fingerprint import digest, plan_values, question
 from pipeline.runs.graph import STAGES
 from pipeline.runs.memo import once
-from pipeline.runs.migration import adopt_format_1
+from pipeline.runs.migration import adopt_format_1, current_in_format_1
 from pipeline.runs.plan import Plan
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Settings
@@ -43,6 +43,27 @@ def assess(folder: RunFolder, settings: Settings) -> Status:
     plan = once(folder, asked, _make_plan, config, dataset)
     assert plan
     return Status(folder, settings, config, dataset, plan)
+
+
+def is_stale(folder: RunFolder, stage: str) -> bool:
+    """Whether the settings or the data have changed since a stage ran. It needs no lock, and plans nothing.
+
+    A run that came without its data, or without its settings, is not taken for stale.
+    """
+    record = folder.record(stage)
+    if not record or folder.memory.is_blank:
+        return False
+    try:
+        settings = folder.memory.settings()
+        config = settings.config()
+        dataset = list_dataset(config.data, config.input.kind, folder.cache, folder.path)
+    except Error:
+        return False
+    status = Status(folder, settings, config, dataset, record.plan)
+    if record.format == 1:
+        return not (status.agrees("quantize") or "quantize" in current_in_format_1(folder, config, dataset))
+    answered = folder.memory.saved().plans.get(question(config, dataset)) == digest(plan_values(record.plan))
+    return not (answered and status.agrees(stage))
 
 
 def remember_plan(status: Status) -> None:

@@ -39,10 +39,12 @@ STAGES = {
         "Calibrate, fine-tune in int8, and keep the better model", ("train",), ("quantize",), revision=2
     ),
     "export-tflite": Stage(
-        "Write model.tflite, and what a project needs beside it", ("quantize",), ("answers",)
+        "Write model.tflite, and what a project needs beside it", ("quantize",), ("answers",), revision=2
     ),
     "export-onnx": Stage("Write the int8 and the float model as ONNX", ("export-tflite",)),
-    "export-c": Stage("Compile the model to standalone C", ("export-tflite",)),
+    "export-c": Stage(
+        "Compile the model to standalone C", ("export-tflite",), ("stream", "target.camera"), revision=2
+    ),
     "firmware": Stage(
         "Link a self-test for the board; read its flash and RAM", ("export-c",), ("target",), reads_test=True
     ),

@@ -26,24 +26,30 @@ _UNREAD_KEYS = ("train.display", "data.path", "model.name", "model.width")
 
 
 def adopt_format_1(folder: RunFolder, config: Config, dataset: Dataset) -> None:
-    trained, saved = folder.record("train"), folder.memory.saved()
-    if not trained or trained.format != 1 or trained.inputs in saved.adopted:
+    trained = folder.record("train")
+    if not trained or trained.format != 1 or trained.inputs in folder.memory.saved().adopted:
         return
     # This command's options are a change to the run, unless they mend settings that no longer load.
     with suppress(Error):
         if not folder.memory.is_blank:
             config = folder.memory.settings().config()
-    inputs = _inputs(config, trained.plan, dataset.labelled.digest, trained.files)
-    if inputs["train"] != trained.inputs or _asks_for_another(config, trained.plan):
-        return
+    current = current_in_format_1(folder, config, dataset)
+    if "train" in current:
+        status = Status(folder, Settings(), config, dataset, trained.plan)
+        unknown = {} if "data" in current else {"samples": None}
+        folder.memory.update(
+            adopted={old: status.wanted(stage).model_copy(update=unknown) for stage, old in current.items()},
+            plans={question(config, dataset): digest(plan_values(trained.plan))},
+        )
 
-    status = Status(folder, Settings(), config, dataset, trained.plan)
-    current = [stage for stage in _READS if (r := folder.record(stage)) and r.inputs == inputs[stage]]
-    unknown = {} if "data" in current else {"samples": None}
-    folder.memory.update(
-        adopted={inputs[stage]: status.wanted(stage).model_copy(update=unknown) for stage in current},
-        plans={question(config, dataset): digest(plan_values(trained.plan))},
-    )
+
+def current_in_format_1(folder: RunFolder, config: Config, dataset: Dataset) -> dict[str, str]:
+    """The stages up to `quantize` that are up to date by that format's rule, with their inputs."""
+    trained = folder.record("train")
+    if not trained or _asks_for_another(config, trained.plan):
+        return {}
+    inputs = _inputs(config, trained.plan, dataset.labelled.digest, trained.files)
+    return {stage: old for stage, old in inputs.items() if (r := folder.record(stage)) and r.inputs == old}
 
 
 def _inputs(config: Config, plan: Plan, photos: str, trained: dict[str, str]) -> dict[str, str]:

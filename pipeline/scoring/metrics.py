@@ -17,6 +17,11 @@ def accuracy(predicted: np.ndarray, labels: np.ndarray) -> Accuracy:
     return Accuracy(accuracy=share, interval=(max(centre - margin, 0.0), min(centre + margin, 1.0)))
 
 
+def chance_of_luck(won: int, lost: int) -> float:
+    """McNemar's exact test: how often two equally good models would differ as much on the same samples."""
+    return min(1.0, 2 * sum(math.comb(won + lost, k) for k in range(min(won, lost) + 1)) / 2 ** (won + lost))
+
+
 def by_class(
     predicted: np.ndarray, labels: np.ndarray, classes: list[str]
 ) -> tuple[list[list[int]], list[ClassScore]]:

@@ -5,19 +5,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from stm32_export.frontends.camera.camera import Camera
 
 from pipeline.config.base import Call
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
+from pipeline.inputs.image.blank import blank_frames, blank_limit
 from pipeline.inputs.image.decoding import Framing, training_size
 from pipeline.inputs.image.files import load_image
 from pipeline.inputs.image.native import native_format
 from pipeline.inputs.image.storing import store_images
+from pipeline.inputs.image.through_camera import through_camera
 from pipeline.inputs.kind import Exhibit, Kind, Prediction, Scorer
 from pipeline.results.data import Stored
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
+from pipeline.scoring.sureness import are_sure
 from pipeline.training.resolution import Epoch
 
 if TYPE_CHECKING:
@@ -65,8 +69,27 @@ class Images(Kind):
         return Exhibit(job.results(Stored).split(split).images[index])
 
     def predict(self, file: Path | str, plan: Plan, exported: ExportedTflite, score: Scorer) -> Prediction:
-        image = load_image(file, plan.size, plan.color, exported.resize)
-        return Prediction(score(image[None])[0])
+        images = load_image(file, plan.size, plan.color, exported.resize)[None]
+        scores = score(images)
+        return Prediction(scores[0], bool(are_sure(exported.answers(plan), scores, images)[0]))
+
+    def front_end(self, job: Job) -> Camera:
+        return Camera(job.plan.shape, job.config.input.resize, job.config.target.sensor())
+
+    def raw_samples(self, job: Job, rows: Sequence[int]) -> np.ndarray:
+        return job.results(Stored).split("test").images[list(rows)]
+
+    def as_sensed(self, job: Job, split: str) -> np.ndarray:
+        stored, camera = job.results(Stored).split(split), self.front_end(job)
+        listing = job.dataset.negatives if split == "unknown" else job.dataset.labelled
+        return through_camera(listing, stored.names, camera) if camera.sensor and listing else stored.images
+
+    def unknowns(self, job: Job) -> dict[str, np.ndarray]:
+        blank = {"Blank frames": blank_frames(job.plan.shape)} if self.blank_limit(job) else {}
+        return super().unknowns(job) | blank
+
+    def blank_limit(self, job: Job) -> int:
+        return blank_limit(job.results(Stored).split("train"), job.plan.size, len(job.plan.classes))
 
 
 KIND = Images()

@@ -1,0 +1,25 @@
+"""Stored photos as the board's camera would deliver them."""
+
+import io
+from dataclasses import replace
+
+import numpy as np
+from stm32_export.frontends.camera.camera import Camera
+
+from pipeline.data.entry import printable
+from pipeline.data.listing import Listing, read_files
+from pipeline.inputs.image.files import decode
+
+
+def through_camera(listing: Listing, names: list[str], camera: Camera) -> np.ndarray:
+    """The model's input for each of the named photos, by way of a frame of the sensor's size and format."""
+    assert camera.sensor
+    wanted = set(names)
+    seen = {}
+    chosen = replace(listing, entries=[entry for entry in listing.entries if printable(entry.name) in wanted])
+    for entry, content in read_files(chosen):
+        assert isinstance(content, bytes)  # `data` read it, and `read_files` refuses a file that has changed
+        seen[printable(entry.name)] = camera.see(
+            decode(io.BytesIO(content), camera.sensor.size, "rgb").pixels
+        )
+    return np.stack([seen[name] for name in names])

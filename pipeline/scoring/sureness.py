@@ -1,0 +1,47 @@
+"""How confident an answer has to be to count as sure, and what that buys."""
+
+import math
+
+import numpy as np
+
+from pipeline.results.evaluate import Coverage
+from stm32_export.frontends.answers import Answers
+from stm32_export.tflite import PROBABILITIES, as_input
+
+_WANTED_ACCURACY = 0.95
+# A threshold that passed every validation sample would pass anything, and one that passed few is no use.
+_UNSURE_SHARES = (0.05, 0.2)
+_WAY_FROM_CHANCE = 0.4
+
+
+def default_threshold(classes: int) -> float:
+    """For a run with too little validation data to choose by: 70% for two classes, 50% for six."""
+    return 1 / classes + _WAY_FROM_CHANCE * (1 - 1 / classes)
+
+
+def choose_threshold(confidence: np.ndarray, right: np.ndarray) -> float:
+    """The least at which the sure answers are right often enough, within `_UNSURE_SHARES`."""
+    least, most = np.quantile(confidence, _UNSURE_SHARES, method="lower")
+    levels = np.unique(confidence[(confidence >= least) & (confidence <= most)])
+    return float(next((low for low in levels if right[confidence >= low].mean() >= _WANTED_ACCURACY), most))
+
+
+def least_score(threshold: float) -> int:
+    """The least int8 score that reaches a confidence. The highest score stands for 255/256."""
+    return min(127, math.ceil(threshold / PROBABILITIES.scale) + PROBABILITIES.zero_point)
+
+
+def are_sure(answers: Answers, scores: np.ndarray, samples: np.ndarray | None = None) -> np.ndarray:
+    """As the C decides, from rows of probabilities and the uint8 samples that gave them."""
+    integers = np.rint(scores / PROBABILITIES.scale).astype(np.int32) + PROBABILITIES.zero_point
+    return answers.decide(integers, None if samples is None else as_input(samples)).sure
+
+
+def coverage(threshold: float, sure: np.ndarray, right: np.ndarray) -> Coverage:
+    accuracy = float(right[sure].mean()) if sure.any() else None
+    return Coverage(threshold=threshold, answered=float(sure.mean()), accuracy=accuracy)
+
+
+def coverage_curve(confidence: np.ndarray, eligible: np.ndarray, right: np.ndarray) -> list[Coverage]:
+    """At every fiftieth. `eligible` marks the answers that a threshold of 0 would leave sure."""
+    return [coverage(step / 50, eligible & (confidence >= step / 50), right) for step in range(50)]
