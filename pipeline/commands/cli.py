@@ -20,7 +20,7 @@ from stm32_export.cores import CORES
 from stm32_export.errors import Error
 
 app = typer.Typer(
-    help="From a folder of labelled photos or recordings to an int8 classifier that fits and runs on an STM32.",
+    help="From labelled photos or recordings to an int8 classifier that fits and runs on an STM32.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -95,6 +95,17 @@ def compile_tflite(
 ) -> None:
     """Compile any int8 .tflite to standalone C"""
     api.compile(tflite, out, name=name, board=board)
+
+
+@app.command()
+@plain_endings()
+def download(
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="Also copy them here.")] = None,
+) -> None:
+    """Fetch every weights file, for a machine that will be offline"""
+    from pipeline.models.weights.fetching import download_all
+
+    download_all(folder)
 
 
 @app.command()

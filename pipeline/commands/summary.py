@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from pipeline.commands.table import print_table
+from pipeline.data.entry import printable
 from pipeline.inputs.kinds import KINDS
 from pipeline.results.augment import Scheduled
+from pipeline.results.data import Stored
 from pipeline.results.emulate import Emulated
 from pipeline.results.evaluate import Evaluated
 from pipeline.results.export_c import ExportedC
@@ -79,6 +81,10 @@ def print_results(status: Status, goal: str) -> None:
             print_table(table)
     if stale := [name for name in STAGES if folder.record(name) and not status.is_current(name)]:
         print(f"\nOut of date until made again: {', '.join(stale)}")
+    if stored := results(Stored):  # files that are left out change no fingerprint, so `data` may not have run
+        for note in map(printable, status.dataset.labelled.notes):
+            if note not in stored.warnings:
+                print(f"Warning: {note}")
     for stage in (Trained.stage, Quantized.stage):
         if status.is_current(stage) and status.is_of_older_revision(stage):
             print(

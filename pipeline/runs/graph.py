@@ -46,10 +46,17 @@ STAGES = {
         "Compile the model to standalone C", ("export-tflite",), ("stream", "target.camera"), revision=2
     ),
     "firmware": Stage(
-        "Link a self-test for the board; read its flash and RAM", ("export-c",), ("target",), reads_test=True
+        "Link a self-test for the board; read its flash and RAM",
+        ("export-c",),
+        ("target",),
+        reads_test=True,
+        revision=2,
     ),
     "emulate": Stage(
-        "Run the firmware in QEMU; compare bytes, count instructions", ("firmware",), reads_test=True
+        "Run the firmware in QEMU; compare bytes, count instructions",
+        ("firmware",),
+        reads_test=True,
+        revision=2,
     ),
     "evaluate": Stage(
         "Score the exported files on the test split", ("export-onnx", "firmware"), reads_test=True

@@ -27,6 +27,8 @@ def onnx_scores(onnx: bytes, images: np.ndarray) -> np.ndarray:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # one small image is too little work to share out
+    # On x86 it would turn int8 into uint8, for kernels whose 16-bit sums saturate on CPUs without VNNI.
+    options.add_session_config_entry("session.qdqisint8allowed", "1")
     session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
     (image,) = session.get_inputs()
     quantized = image.type == "tensor(int8)"

@@ -4,9 +4,10 @@ import numpy as np
 
 from pipeline.data.store import Split
 from pipeline.inputs.image.resizing import Size, resize
-from stm32_export.frontends.camera.structure import BLANK_LIMIT, structure
+from stm32_export.frontends.camera.structure import structure
 from stm32_export.tflite import as_input
 
+_LIMIT = 16  # one level. Noisy blank frames measure about 5, and waste on white cardboard 22 or more
 _LOOKED_AT = 40  # of each class
 
 
@@ -15,9 +16,9 @@ def blank_limit(train: Split, size: Size, classes: int) -> int:
     for label in range(classes):
         rows = np.flatnonzero(train.labels == label)
         images = [resize(train.images[row], size, "stretch") for row in rows[:: len(rows) // _LOOKED_AT + 1]]
-        if np.median(structure(as_input(np.stack(images)))) < BLANK_LIMIT:
+        if np.median(structure(as_input(np.stack(images)))) < _LIMIT:
             return 0
-    return BLANK_LIMIT
+    return _LIMIT
 
 
 def blank_frames(shape: tuple[int, int, int]) -> np.ndarray:

@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from stm32_export.frontends.camera.camera import Camera
 
 from pipeline.config.base import Call
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
 from pipeline.inputs.image.blank import blank_frames, blank_limit
+from pipeline.inputs.image.camera import frame_of
 from pipeline.inputs.image.decoding import Framing, training_size
 from pipeline.inputs.image.files import load_image
 from pipeline.inputs.image.native import native_format
+from pipeline.inputs.image.sensed import sensed_photos
 from pipeline.inputs.image.storing import store_images
-from pipeline.inputs.image.through_camera import through_camera
 from pipeline.inputs.kind import Exhibit, Kind, Prediction, Scorer
 from pipeline.results.data import Stored
 from pipeline.results.export_tflite import ExportedTflite
@@ -23,6 +23,8 @@ from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
 from pipeline.scoring.sureness import are_sure
 from pipeline.training.resolution import Epoch
+from stm32_export.frontends.camera.camera import Camera
+from stm32_export.tflite import as_input
 
 if TYPE_CHECKING:
     from pipeline.training.batches import Batches
@@ -77,12 +79,13 @@ class Images(Kind):
         return Camera(job.plan.shape, job.config.input.resize, job.config.target.sensor())
 
     def raw_samples(self, job: Job, rows: Sequence[int]) -> np.ndarray:
-        return job.results(Stored).split("test").images[list(rows)]
+        images, camera = job.results(Stored).split("test").images[list(rows)], self.front_end(job)
+        return frame_of(images, camera) if camera.sensor else as_input(images)
 
     def as_sensed(self, job: Job, split: str) -> np.ndarray:
         stored, camera = job.results(Stored).split(split), self.front_end(job)
         listing = job.dataset.negatives if split == "unknown" else job.dataset.labelled
-        return through_camera(listing, stored.names, camera) if camera.sensor and listing else stored.images
+        return sensed_photos(listing, stored.names, camera) if camera.sensor and listing else stored.images
 
     def unknowns(self, job: Job) -> dict[str, np.ndarray]:
         blank = {"Blank frames": blank_frames(job.plan.shape)} if self.blank_limit(job) else {}

@@ -1,6 +1,7 @@
 """Running one stage by itself, on a run folder that is made by hand."""
 
 from pipeline.config.schema import Config
+from pipeline.data.listing import Dataset, Listing
 from pipeline.results.data import Stored
 from pipeline.runs.job import Job
 from pipeline.runs.record import FORMAT, RECORD, Record
@@ -22,5 +23,12 @@ def record_data(run, plan, **keys):
 def run_stage(run, plan, module, **keys):
     out = run / module.__name__.rpartition(".")[2].replace("_", "-")
     out.mkdir(exist_ok=True)
-    job = Job(Config.model_validate(keys), plan, None, RunFolder(run), out, run / "checkpoints")
+    job = Job(
+        Config.model_validate(keys),
+        plan,
+        Dataset(Listing(run, [], plan.classes, "", [])),
+        RunFolder(run),
+        out,
+        run / "checkpoints",
+    )
     return record(run, plan, module.run(job))

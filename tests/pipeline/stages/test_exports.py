@@ -47,7 +47,8 @@ def run(tmp_path_factory):
     for stage in ("data", "train", "quantize"):
         (run / stage).mkdir()
     images = [np.full(SHAPE, 200 * np.eye(3)[colour], np.uint8).tobytes() for colour in (0, 1, 2, 2)]
-    write_split(run / "data", "test", images, SHAPE, [0, 1, 2, 0], list("abcd"))
+    for split in ("train", "val", "test"):
+        write_split(run / "data", split, images, SHAPE, [0, 1, 2, 0], ["a", "b", "c", "=d"])
     colour_model(1).save(run / "train" / "model.keras")
     for method, sign in (("ptq", 1), ("qat", -1)):
         tflite = to_tflite(calibrated(colour_model(sign), pictures(64)))

@@ -4,11 +4,11 @@ import io
 from dataclasses import replace
 
 import numpy as np
-from stm32_export.frontends.camera.camera import Camera
 
 from pipeline.data.entry import printable
 from pipeline.data.listing import Listing, read_files
 from pipeline.inputs.image.files import decode
+from stm32_export.frontends.camera.camera import Camera
 
 
 def through_camera(listing: Listing, names: list[str], camera: Camera) -> np.ndarray:
