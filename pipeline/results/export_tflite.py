@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, ClassVar, Literal
 
+from pipeline.config.input import Stream
 from pipeline.results.base import File, Results
 from pipeline.runs.plan import Plan
 
@@ -24,6 +25,7 @@ class ExportedTflite(Results):
     threshold: float = 0.5  # the least confidence that is sure
     threshold_source: ThresholdSource = "default"
     blank_limit: int = 0
+    stream: Stream = Stream()
 
     def answers(self, plan: Plan) -> "Answers":
         """How scores become an answer, in the C and in Python alike."""

@@ -7,11 +7,12 @@ import numpy as np
 
 from pipeline.data.entry import printable
 from pipeline.data.listing import Listing, read_files
+from pipeline.inputs.image.camera import through_camera
 from pipeline.inputs.image.files import decode
 from stm32_export.frontends.camera.camera import Camera
 
 
-def through_camera(listing: Listing, names: list[str], camera: Camera) -> np.ndarray:
+def sensed_photos(listing: Listing, names: list[str], camera: Camera) -> np.ndarray:
     """The model's input for each of the named photos, by way of a frame of the sensor's size and format."""
     assert camera.sensor
     wanted = set(names)
@@ -19,7 +20,6 @@ def through_camera(listing: Listing, names: list[str], camera: Camera) -> np.nda
     chosen = replace(listing, entries=[entry for entry in listing.entries if printable(entry.name) in wanted])
     for entry, content in read_files(chosen):
         assert isinstance(content, bytes)  # `data` read it, and `read_files` refuses a file that has changed
-        seen[printable(entry.name)] = camera.see(
-            decode(io.BytesIO(content), camera.sensor.size, "rgb").pixels
-        )
+        photo = decode(io.BytesIO(content), camera.sensor.size, "rgb").pixels
+        seen[printable(entry.name)] = through_camera(photo, camera)
     return np.stack([seen[name] for name in names])
