@@ -1,5 +1,7 @@
 """Where a training step runs, and in what precision."""
 
+import shutil
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -9,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from pipeline.backend.cluster import worker_count
+from pipeline.backend.cores import core_count
 from pipeline.backend.frameworks import keras, tf
 from stm32_export.errors import Error
 
 _CPU_INFO = Path("/proc/cpuinfo")  # Linux alone; elsewhere bfloat16 is the user's choice
+_TOWER_ROWS = 16  # a tower's BatchNorm sees only its own rows
 _BFLOAT16 = "auto_mixed_precision_onednn_bfloat16"
 
 
@@ -28,6 +32,27 @@ def strategy() -> tf.distribute.Strategy:
     if len(devices) > 1:
         return tf.distribute.MirroredStrategy([device.name for device in devices])
     return tf.distribute.get_strategy()
+
+
+def tower_count(batch_size: int) -> int:
+    """How many parts of a device's rows are computed at once, where an operation has one thread."""
+    if tf.config.list_logical_devices("GPU") or tf.config.threading.get_intra_op_parallelism_threads() != 1:
+        return 1
+    rows = batch_size // strategy().num_replicas_in_sync
+    # An idle second core costs more than halving a small batch does.
+    return min(core_count(), max(2, rows // _TOWER_ROWS)) if rows >= _TOWER_ROWS else 1
+
+
+def device_description() -> str:
+    """Where training runs, for the user."""
+    if gpus := tf.config.get_visible_devices("GPU"):
+        names = [tf.config.experimental.get_device_details(gpu).get("device_name", "GPU") for gpu in gpus]
+        here = ", ".join(names)
+    else:
+        here = f"the CPU ({core_count()} {'cores' if core_count() > 1 else 'core'})"
+        if sys.platform == "linux" and shutil.which("nvidia-smi"):
+            here += "; to use the NVIDIA GPU, install the `cuda` extra as docs/training.md says"
+    return here if worker_count() == 1 else f"{worker_count()} machines, here {here}"
 
 
 def distributed_copy(model: keras.Model, build: Callable[[], keras.Model] | None = None) -> keras.Model:

@@ -1,15 +1,18 @@
-"""TensorFlow, Keras 2 and the quantization toolkit, imported without changing the caller's process.
+"""TensorFlow, Keras 2 and the quantization toolkit, imported without changing the caller's environment.
 
 Take all three from here: what is set below counts only while they load.
 """
 
 import os
-from unittest.mock import patch
+import sys
 
-# oneDNN is faster on every x86 CPU that we measured, but TensorFlow's default depends on the CPU.
-_DEFAULTS = {"TF_ENABLE_ONEDNN_OPTS": "1"}
+from pipeline.backend.cores import one_thread_suits
 
-with patch.dict(os.environ, _DEFAULTS | dict(os.environ)):
+_first_to_import = "tensorflow" not in sys.modules
+_environment = dict(os.environ)
+try:
+    # oneDNN is faster on every x86 CPU that we measured, but TensorFlow's default depends on the CPU.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     import tensorflow as tf
 
     # The toolkit sets TF_USE_LEGACY_KERAS, and `tf.keras` reads it on first use: use it first.
@@ -17,5 +20,13 @@ with patch.dict(os.environ, _DEFAULTS | dict(os.environ)):
 
     import tensorflow_model_optimization as tfmot
     import tf_keras as keras
+finally:
+    for _name in os.environ.keys() - _environment.keys():
+        del os.environ[_name]
+    os.environ.update(_environment)
+
+# This cannot be undone, so a caller who already uses TensorFlow keeps its threads.
+if _first_to_import and one_thread_suits():
+    tf.config.threading.set_intra_op_parallelism_threads(1)
 
 __all__ = ["keras", "tf", "tfmot"]

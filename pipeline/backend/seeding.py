@@ -1,10 +1,18 @@
 """Seeding a model's first weights."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from random import Random
-from unittest.mock import patch
+
+from pipeline.backend.frameworks import keras
 
 
-def seeded_initializers(seed: int) -> AbstractContextManager[object]:
+@contextmanager
+def seeded_initializers(seed: int) -> Iterator[None]:
     """As `keras.utils.set_random_seed`, which would also reseed a notebook's own generators for good."""
-    return patch("tf_keras.src.backend._SEED_GENERATOR.generator", Random(seed), create=True)
+    seeds = keras.src.backend._SEED_GENERATOR
+    before, seeds.generator = getattr(seeds, "generator", None), Random(seed)
+    try:
+        yield
+    finally:
+        seeds.generator = before

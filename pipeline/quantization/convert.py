@@ -29,6 +29,7 @@ _OPERATORS = {
     "reshape": "RESHAPE",
     "sigmoid": "LOGISTIC",
     "hard_swish": "HARD_SWISH",
+    "leaky_relu": "LEAKY_RELU",
     "softmax": "SOFTMAX",
     "relu": "RELU",  # never RELU6, which does not rescale in TFLite Micro: the range is the ceiling
     "requantize": "QUANTIZE",
@@ -117,6 +118,8 @@ def _options(node: Node) -> dict[str, Any]:
             return {"axis": node.axis}
         case "mean":
             return {"keepDims": len(node.shape) == 3}
+        case "leaky_relu":
+            return {"alpha": node.slope}
         case "softmax":
             return {"beta": 1.0}
     return {}

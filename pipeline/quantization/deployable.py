@@ -31,8 +31,10 @@ def _obstacle(layer: keras.layers.Layer) -> str | None:
         return f"its activation is '{activation_name(layer)}'; use one of {', '.join(ACTIVATIONS)}"
     if getattr(layer, "groups", 1) != 1:
         return "it is grouped; use groups=1, or DepthwiseConv2D"
-    if kind == "ReLU" and (layer.negative_slope or layer.threshold):
-        return "it needs negative_slope=0 and threshold=0"
+    if kind == "ReLU" and layer.threshold:
+        return "it needs threshold=0"
+    if kind == "ReLU" and layer.negative_slope and layer.max_value is not None:
+        return "it has both a negative_slope and a max_value; keep one"
     if kind == "Dense" and rank == 3:
         return "its input has three dimensions; flatten it first"
     if kind in ("BatchNormalization", "Softmax"):

@@ -22,6 +22,7 @@ class Node:
     inputs: list["Node"]
     shape: tuple[int, ...]  # without the batch
     ceiling: float | None = None  # the output is clamped to 0..ceiling; infinite for a plain ReLU
+    slope: float = 0  # of a leaky ReLU, below zero
 
     kernel: np.ndarray = field(default_factory=lambda: np.ones(()))  # in Keras' layout
     gain: np.ndarray = field(default_factory=lambda: np.ones(()))

@@ -105,7 +105,13 @@ def _batch_norm(layer: Layer, inputs: list[Node], shape: Shape) -> Node:
     return _affine(inputs[0], gain, beta - gain * layer.moving_mean.numpy(), layer.trainable)
 
 
+def _leaky_relu(x: Node, slope: float) -> Node:
+    return Node("leaky_relu", [x], x.shape, slope=float(slope))
+
+
 def _relu(layer: Layer, inputs: list[Node], shape: Shape) -> Node:
+    if layer.negative_slope:
+        return _leaky_relu(inputs[0], layer.negative_slope)
     return _clamp(inputs[0], math.inf if layer.max_value is None else float(layer.max_value))
 
 
@@ -148,6 +154,7 @@ LAYERS: dict[str, Callable[[Layer, list[Node], Shape], Node]] = {
     "BatchNormalization": _batch_norm,
     "Rescaling": lambda layer, inputs, shape: _affine(inputs[0], layer.scale, layer.offset),
     "ReLU": _relu,
+    "LeakyReLU": lambda layer, inputs, shape: _leaky_relu(inputs[0], layer.alpha),
     "Softmax": lambda layer, inputs, shape: Node("softmax", inputs, shape),
     "Add": partial(_merge, "add"),
     "Multiply": partial(_merge, "mul"),

@@ -3,15 +3,15 @@
 import math
 from collections.abc import Callable, Sequence
 
+from pipeline.backend.convolutions import convolution, depthwise
 from pipeline.backend.frameworks import tf
-from pipeline.backend.strided_pointwise import convolution
 from pipeline.quantization.graph import WEIGHTED, Node
 
 
 def compute(node: Node, inputs: Sequence[tf.Tensor], kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
     """The node's output for a batch. `kernel` includes the gain; only weighted nodes read the two."""
     if node.op in WEIGHTED:
-        y = tf.nn.bias_add(_OPERATORS[node.op](node, *inputs, kernel), bias)
+        y = _OPERATORS[node.op](node, *inputs, kernel, bias)
     else:
         y = _OPERATORS[node.op](node, *inputs)
     if node.ceiling is None:
@@ -22,11 +22,9 @@ def compute(node: Node, inputs: Sequence[tf.Tensor], kernel: tf.Tensor, bias: tf
 
 
 _OPERATORS: dict[str, Callable[..., tf.Tensor]] = {
-    "conv": lambda node, x, kernel: convolution(x, kernel, node.strides, node.padding, node.dilation),
-    "depthwise": lambda node, x, kernel: tf.nn.depthwise_conv2d(
-        x, kernel, (1, *node.strides, 1), node.padding, dilations=node.dilation
-    ),
-    "dense": lambda node, x, kernel: tf.matmul(x, kernel),
+    "conv": lambda node, *operands: convolution(*operands, node.strides, node.padding, node.dilation),
+    "depthwise": lambda node, *operands: depthwise(*operands, node.strides, node.padding, node.dilation),
+    "dense": lambda node, x, kernel, bias: tf.nn.bias_add(x @ kernel, bias),
     "add": lambda node, a, b: a + b,
     "mul": lambda node, a, b: a * b,
     "concat": lambda node, *parts: tf.concat(parts, node.axis),
@@ -37,6 +35,7 @@ _OPERATORS: dict[str, Callable[..., tf.Tensor]] = {
     "reshape": lambda node, x: tf.reshape(x, (-1, *node.shape)),
     "sigmoid": lambda node, x: tf.sigmoid(x),
     "hard_swish": lambda node, x: x * tf.nn.relu6(x + 3) / 6,
+    "leaky_relu": lambda node, x: tf.maximum(x, 0) + node.slope * tf.minimum(x, 0),
     "softmax": lambda node, x: tf.nn.softmax(x),
     "relu": lambda node, x: x,  # its ceiling does the work
     "requantize": lambda node, x: x,

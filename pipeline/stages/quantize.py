@@ -15,14 +15,15 @@ from pipeline.results.quantize import Quantized
 from pipeline.results.train import Trained
 from pipeline.runs.job import Job
 from pipeline.scoring.inference import tflite_scores
-from pipeline.training.checkpoint import State
+from pipeline.training.checkpoint import Diverged, State
 from pipeline.training.class_weights import class_weights
 from pipeline.training.defaults import default_qat_epochs
 from pipeline.training.history import write_history
 from pipeline.training.learner import Learner
-from pipeline.training.loop import Diverged, Loop, Validation
+from pipeline.training.loop import Loop
 from pipeline.training.optimizers import build_optimizer
 from pipeline.training.resolution import Epoch
+from pipeline.training.validation import Validation
 
 
 def run(job: Job) -> Quantized | None:

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from pipeline.backend.cores import on_every_core
 from pipeline.backend.devices import local
-from pipeline.backend.dropout import without_dropout
+from pipeline.backend.forward import forward, learning_norms
 from pipeline.backend.frameworks import keras, tf
 from pipeline.config.training import Average
+from pipeline.inputs.image.resizing import Size, resize
 
 _SPAN = 0.03  # of the run, for a moving average with no decay given
 _STATISTICS_BATCH = 128
@@ -26,24 +28,11 @@ class AveragedModel:
     def __init__(self, live: keras.Model, twin: keras.Model) -> None:
         self.model = twin
         self._pairs = list(zip(self.model.trainable_weights, live.trainable_weights, strict=True))
-        self._norms = [
-            layer
-            for layer in self.model.layers
-            if isinstance(layer, keras.layers.BatchNormalization) and layer.trainable
-        ]
-        quiet = without_dropout(self.model)
+        self._norms = learning_norms(twin)
 
         @tf.function(input_signature=[tf.TensorSpec(live.input_shape, tf.uint8)], autograph=False)
-        def batch_statistics(images: tf.Tensor) -> list[tf.Tensor]:
-            momenta = [layer.momentum for layer in self._norms]
-            for layer in self._norms:
-                layer.momentum = 0.0  # read while tracing: the moving statistics become this batch's
-                for statistic in (layer.moving_mean, layer.moving_variance):
-                    statistic.assign(tf.zeros_like(statistic))  # or the old value rounds the new one
-            quiet(tf.cast(images, tf.float32), training=True)
-            for layer, momentum in zip(self._norms, momenta, strict=True):
-                layer.momentum = momentum
-            return [tf.stack([layer.moving_mean, layer.moving_variance]) for layer in self._norms]
+        def batch_statistics(images: tf.Tensor) -> dict[str, tf.Tensor]:
+            return forward(twin, images, learning=True).statistics
 
         self._batch_statistics = batch_statistics
 
@@ -55,16 +44,17 @@ class AveragedModel:
         for mine, theirs in self._pairs:
             theirs.assign(mine)
 
-    def measure_statistics(self, images: np.ndarray) -> None:
-        """Sets BatchNorm's statistics from `images`, which are shuffled and at the deployed size.
+    def measure_statistics(self, images: np.ndarray, size: Size) -> None:
+        """Sets BatchNorm's statistics from `images` at `size`. They are shuffled and not augmented.
 
-        The live model's statistics belong to other weights, and often to a smaller size.
+        The live model's statistics belong to other weights, and to augmented images.
         """
         if not self._norms:
             return
         parts = np.array_split(images, max(1, len(images) // _STATISTICS_BATCH))
-        by_layer = zip(*map(self._batch_statistics, parts), strict=True)
-        for layer, statistics in zip(self._norms, by_layer, strict=True):
-            means, variances = np.stack(statistics, axis=1)
+        traced = self._batch_statistics.get_concrete_function()
+        measured = on_every_core(lambda part: traced(resize(part, size, "stretch")), parts)
+        for layer in self._norms:
+            means, variances = np.stack([part[layer.name] for part in measured], axis=1)
             layer.moving_mean.assign(means.mean(axis=0))
             layer.moving_variance.assign(variances.mean(axis=0) + means.var(axis=0))

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from pipeline.backend.frameworks import keras
+from pipeline.backend.keras3_callback import Keras3Callback, unwrapped
 from pipeline.config.base import Call
 from pipeline.config.user_code import check_arguments, load_code
 from pipeline.training.checkpoint import State
@@ -44,13 +45,21 @@ def build_callbacks(calls: Sequence[Call], given: Sequence[Any] = ()) -> list[ke
 
 def schedules_the_rate(callback: Any) -> bool:
     """Whether it sets every epoch's rate outright, which our warm-up would then multiply."""
-    return any(kind.__name__ == "LearningRateScheduler" for kind in type(_unwrapped(callback)).__mro__)
+    return any(kind.__name__ == "LearningRateScheduler" for kind in type(unwrapped(callback)).__mro__)
 
 
 class Callbacks(keras.callbacks.CallbackList):
     """Shows them the live or the averaged model; either has `optimizer`, `stop_training` and `resolution`."""
 
-    def __init__(self, callbacks: Sequence[Any], live: keras.Model, state: State, **params: Any) -> None:
+    def __init__(
+        self,
+        callbacks: Sequence[Any],
+        live: keras.Model,
+        optimizer: keras.optimizers.Optimizer,
+        state: State,
+        **params: Any,
+    ) -> None:
+        object.__setattr__(live, "optimizer", optimizer)  # untracked: no part of a saved model
         live.stop_training, live.resolution = state.stopped, state.resolution
         super().__init__(list(callbacks), add_history=True, model=live, **params)
         self._state = state
@@ -92,9 +101,7 @@ class Callbacks(keras.callbacks.CallbackList):
 
     def _show(self, model: keras.Model) -> None:
         for shared in ("optimizer", "stop_training", "resolution", "history"):
-            object.__setattr__(
-                model, shared, getattr(self.model, shared)
-            )  # untracked: no part of a saved model
+            object.__setattr__(model, shared, getattr(self.model, shared))
         # Not `set_model`, in which TensorBoard opens its files again.
         for holder in (self, *self.callbacks):
             holder.model = model
@@ -102,37 +109,9 @@ class Callbacks(keras.callbacks.CallbackList):
     def _keras_own(self) -> dict[str, Any]:
         return {
             f"{index} {type(callback).__name__}": callback
-            for index, callback in enumerate(map(_unwrapped, self.callbacks))
+            for index, callback in enumerate(map(unwrapped, self.callbacks))
             if type(callback).__module__.partition(".")[0] in ("tf_keras", "keras")
         }
-
-
-class _Keras3Callback(keras.callbacks.Callback):
-    """A notebook's `keras.callbacks` are Keras 3's, which lack what Keras 2's list asks of a callback."""
-
-    def __init__(self, inner: Any) -> None:
-        self.inner = inner
-        super().__init__()
-        if getattr(inner, "mode", None) == "auto" and "accuracy" in getattr(inner, "monitor", ""):
-            inner.mode = "max"  # it would ask the model's compiled metrics, and there are none
-        for name in dir(keras.callbacks.Callback):
-            if name.startswith("on_") or name == "set_params":
-                setattr(self, name, getattr(inner, name))
-
-    @property
-    def model(self) -> keras.Model:
-        return self.inner.model
-
-    @model.setter
-    def model(self, model: keras.Model) -> None:
-        self.inner.set_model(model)
-
-    def _implements_train_batch_hooks(self) -> bool:
-        return True
-
-
-def _unwrapped(callback: Any) -> Any:
-    return callback.inner if isinstance(callback, _Keras3Callback) else callback
 
 
 def _from_config(call: Call) -> keras.callbacks.Callback:
@@ -165,7 +144,7 @@ def _as_callback(given: Any) -> keras.callbacks.Callback:
     if isinstance(given, type):
         raise Error(f"The callback {given.__name__} is a class. Pass an instance: {given.__name__}().")
     if hasattr(given, "set_model"):
-        return _Keras3Callback(given)
+        return Keras3Callback(given)
     if callable(given):
         return _hook(getattr(given, "__name__", repr(given)), given, {})
     raise Error(f"{given!r} is neither a Keras callback nor a function.")

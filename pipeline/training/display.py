@@ -15,16 +15,18 @@ _REDRAWS_A_SECOND = 4
 
 
 @contextmanager
-def display(mode: str, title: str, batches: Batches, done: int) -> Iterator[keras.callbacks.Callback]:
-    """The callback that shows a run which has `done` steps behind it."""
+def display(
+    mode: str, title: str, batches: Batches, done: int, steps: int
+) -> Iterator[keras.callbacks.Callback]:
+    """The callback that shows a run which has `done` of its `steps` behind it."""
     if mode == "auto":
         mode = "bar" if sys.stdout.isatty() else "line"
     if mode != "silent" and done:
-        print(f"{title}: going on from step {done} of {batches.steps}", flush=True)
+        print(f"{title}: going on from step {done} of {steps}", flush=True)
     if mode == "bar":
         columns = TextColumn("{task.description}", markup=False), BarColumn(20), TimeRemainingColumn(), "left"
         with Progress(*columns, refresh_per_second=_REDRAWS_A_SECOND, redirect_stderr=False) as progress:
-            yield _Bar(progress, title, batches, done)
+            yield _Bar(progress, title, batches, done, steps)
     else:
         yield _Lines(title, batches) if mode == "line" else keras.callbacks.Callback()
 
@@ -44,14 +46,14 @@ class _Lines(keras.callbacks.Callback):
 
 
 class _Bar(keras.callbacks.Callback):
-    def __init__(self, progress: Progress, title: str, batches: Batches, done: int) -> None:
+    def __init__(self, progress: Progress, title: str, batches: Batches, done: int, steps: int) -> None:
         super().__init__()
         # Work is counted in pixels, or the small early epochs would promise too early an end.
         pixels = [epoch.height * epoch.width for epoch in batches.epochs]
         self._work = np.repeat(pixels, batches.steps_per_epoch).reshape(len(pixels), -1)
         self._progress, self._title, self._epoch = progress, title, 0
         self._task = progress.add_task(
-            title, total=int(self._work.sum()), completed=int(self._work.flat[:done].sum())
+            title, total=int(self._work.flat[:steps].sum()), completed=int(self._work.flat[:done].sum())
         )
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:

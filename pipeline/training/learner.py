@@ -2,23 +2,37 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
-from pipeline.backend.devices import bfloat16_arithmetic, local, strategy
-from pipeline.backend.dropout import with_seeded_dropout
+from pipeline.backend.devices import bfloat16_arithmetic, local, strategy, tower_count
+from pipeline.backend.forward import forward, learning_norms, penalty
 from pipeline.backend.frameworks import keras, tf
-from pipeline.backend.strided_pointwise import race_free_convolutions
+from pipeline.backend.optimizers import optimizer_state
+from pipeline.backend.towers import as_tower, rows_of_part, summed
 from pipeline.training.averaging import AveragedModel
+from pipeline.training.validation import scorer
 
-_SCORING_BATCH = 128
 _LIVE_MOMENTUM = 0.8  # Keras' 0.99 needs hundreds of steps to catch up, more than a small run has
+
+
+class SideLoss(Protocol):
+    """A second loss, on an inner layer's output. Its aim follows the classes in each row of the targets."""
+
+    layer: str
+    variables: list[tf.Variable]  # its own: trained and checkpointed, but not averaged
+
+    def __call__(self, features: tf.Tensor, wanted: tf.Tensor) -> tf.Tensor:
+        """A loss a row."""
 
 
 class Learner:
     """`model` is a `distributed_copy` of `twin`, which becomes the average.
 
-    `boosts` multiplies the steps of single variables, such as a new head's on a trained backbone.
+    It learns each row's share of every class: those in the targets, or the answers of the model to
+    `imitate`. `boosts` multiplies the steps of single variables, such as a new head's on a trained backbone.
     """
 
     def __init__(
@@ -30,92 +44,94 @@ class Learner:
         seed: int,
         label_smoothing: float = 0,
         class_weights: np.ndarray | None = None,
+        imitate: keras.Model | None = None,
+        side_loss: SideLoss | None = None,
         boosts: Sequence[tuple[tf.Variable, float]] = (),
         bfloat16: bool = False,
     ) -> None:
-        for layer in model.layers:
-            if isinstance(layer, keras.layers.BatchNormalization):
-                layer.momentum = min(layer.momentum, _LIVE_MOMENTUM)
         self.model, self.optimizer, self.average = model, optimizer, AveragedModel(model, twin)
-        object.__setattr__(model, "optimizer", optimizer)  # for callbacks; untracked, or it would be saved
         self.score_live, self.score_average = scorer(model), scorer(twin)
-        weights = np.float32(1 if class_weights is None else class_weights)
+        self._seed, self._label_smoothing, self._boosts = seed, label_smoothing, boosts
+        self._class_weights = np.float32(1 if class_weights is None else class_weights)
+        self._imitate, self._side_loss = imitate, side_loss
+        self._side_variables = side_loss.variables if side_loss else []
+        self._trained = [*model.trainable_variables, *self._side_variables]
         self._precision = bfloat16_arithmetic if bfloat16 else nullcontext
-        network = with_seeded_dropout(model, seed, optimizer.iterations)
-
-        def on_replica(images: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
-            images, targets, shares = _this_replicas(images, targets)
-            with tf.GradientTape() as tape:
-                logits = network(tf.cast(images, tf.float32), training=True)
-                losses = keras.losses.categorical_crossentropy(targets, logits, True, label_smoothing)
-                loss = tf.reduce_sum(losses * shares * tf.reduce_sum(targets * weights, axis=1))
-                if network.losses:
-                    loss += tf.nn.scale_regularization_loss(tf.add_n(network.losses))
-            variables = model.trainable_variables
-            optimizer.apply_gradients(zip(tape.gradient(loss, variables), variables, strict=True))
-            right = keras.metrics.categorical_accuracy(targets, logits)
-            return tf.stack([loss, tf.reduce_sum(right * shares)])
-
-        # One trace serves every resolution and batch size: a trace costs as much as fifty steps.
-        batch = [tf.TensorSpec(model.input_shape, tf.uint8), tf.TensorSpec(model.output_shape)]
-
-        @tf.function(input_signature=[*batch, tf.TensorSpec(()), tf.TensorSpec(())], autograph=False)
-        def step(images: tf.Tensor, targets: tf.Tensor, live_share: tf.Tensor, ratio: tf.Tensor) -> tf.Tensor:
-            before = [tf.identity(variable) for variable, _ in boosts]
-            with race_free_convolutions():
-                scores = strategy().reduce("SUM", strategy().run(on_replica, (images, targets)), axis=None)
-            for (variable, boost), old in zip(boosts, before, strict=True):
-                variable.assign_add((boost - 1) * (variable - old))
-            self.average.follow(live_share)
-            optimizer.learning_rate.assign(optimizer.learning_rate * ratio)
-            return scores
-
-        self._step = step
+        self._towers = 1
 
     @property
     def variables(self) -> list[tf.Variable]:
         """Everything that the next step depends on."""
-        # An optimizer's `variables` leaves out its rate, and Nadam's running product.
-        unlisted = [value for value in vars(self.optimizer).values() if isinstance(value, tf.Variable)]
-        return [*self.model.weights, *self.optimizer.variables, *unlisted, *self.average.model.weights]
+        optimizer = optimizer_state(self.optimizer)
+        return [*self.model.weights, *self._side_variables, *optimizer, *self.average.model.weights]
 
     @property
     def rate(self) -> float:
         return float(local(self.optimizer.learning_rate).numpy())
+
+    def expect(self, batch_size: int) -> None:
+        """Shares batches of about this size among the cores. Call it before the first step."""
+        self._towers = tower_count(batch_size)
 
     def step(
         self, images: np.ndarray, targets: np.ndarray, live_share: float, rate_ratio: float
     ) -> dict[str, float]:
         """Learns from one batch, moves the average by `live_share`, and multiplies the next rate."""
         with self._precision():
-            scores = self._step(images, targets, np.float32(live_share), np.float32(rate_ratio))
+            scores = self._traced_step(images, targets, np.float32(live_share), np.float32(rate_ratio))
         loss, accuracy = scores.numpy().tolist()
         return {"loss": loss, "accuracy": accuracy}
 
+    @cached_property
+    def _traced_step(self) -> Callable[..., tf.Tensor]:
+        # One trace serves every resolution and batch size: a trace costs as much as fifty steps.
+        batch = [tf.TensorSpec(self.model.input_shape, tf.uint8), tf.TensorSpec((None, None))]
+        signature = [*batch, tf.TensorSpec(()), tf.TensorSpec(())]
+        return tf.function(self._on_every_device, input_signature=signature, autograph=False)
 
-def scorer(model: keras.Model) -> Callable[[np.ndarray, np.ndarray], tuple[float, float]]:
-    """A function from images and labels to the model's loss and accuracy, on this process's first device."""
+    def _on_every_device(
+        self, images: tf.Tensor, targets: tf.Tensor, live_share: tf.Tensor, rate_ratio: tf.Tensor
+    ) -> tf.Tensor:
+        before = [tf.identity(variable) for variable, _ in self._boosts]
+        scores = strategy().reduce("SUM", strategy().run(self._on_device, (images, targets)), axis=None)
+        for (variable, boost), old in zip(self._boosts, before, strict=True):
+            moved = old + boost * (variable - old)
+            variable.assign(variable.constraint(moved) if variable.constraint else moved)
+        self.average.follow(live_share)
+        self.optimizer.learning_rate.assign(self.optimizer.learning_rate * rate_ratio)
+        return scores
 
-    @tf.function(input_signature=[tf.TensorSpec(model.input_shape, tf.uint8)], autograph=False)
-    def log_probabilities(images: tf.Tensor) -> tf.Tensor:
-        logits = strategy().run(model, (tf.cast(images, tf.float32),), {"training": False})
-        return tf.nn.log_softmax(local(logits))
+    def _on_device(self, images: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+        towers = self._towers
+        first = towers * tf.cast(tf.distribute.get_replica_context().replica_id_in_sync_group, tf.int32)
+        tower = as_tower(self._on_tower) if towers > 1 else self._on_tower
+        scores, gradients, statistics = summed([tower(images, targets, first + n) for n in range(towers)])
+        self.optimizer.apply_gradients(zip(gradients, self._trained, strict=True))
+        for norm in learning_norms(self.model):
+            share, seen = 1 - min(norm.momentum, _LIVE_MOMENTUM), tf.unstack(statistics[norm.name] / towers)
+            for moving, value in zip((norm.moving_mean, norm.moving_variance), seen, strict=True):
+                moving.assign_add(share * (value - moving))
+        return scores
 
-    def score(images: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
-        starts = range(0, len(images), _SCORING_BATCH)
-        logs = np.concatenate([log_probabilities(np.asarray(images[i : i + _SCORING_BATCH])) for i in starts])
-        return -float(logs[np.arange(len(labels)), labels].mean()), float(
-            (logs.argmax(axis=1) == labels).mean()
+    def _on_tower(
+        self, images: tf.Tensor, targets: tf.Tensor, part: tf.Tensor
+    ) -> tuple[tf.Tensor, list[tf.Tensor], dict[str, tf.Tensor]]:
+        """One part's share of the batch's loss, accuracy and gradients, and its BatchNorm statistics."""
+        parts, classes = self._towers * strategy().num_replicas_in_sync, self.model.output_shape[-1]
+        rows, shares = rows_of_part(tf.shape(images)[0], part, parts)
+        images, targets = tf.gather(images, rows), tf.gather(targets, rows)
+        targets, wanted = targets[:, :classes], targets[:, classes:]
+        if self._imitate:
+            targets = tf.nn.softmax(forward(self._imitate, images).logits)
+        key = tf.random.fold_in(
+            tf.stack([tf.constant(self._seed, tf.int64), self.optimizer.iterations]), part
         )
-
-    return score
-
-
-def _this_replicas(images: tf.Tensor, targets: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """This replica's rows of the whole batch, and each row's share of the batch's mean."""
-    replica, count = tf.distribute.get_replica_context(), tf.shape(images)[0]
-    replicas = replica.num_replicas_in_sync
-    # Every replica needs an image for its BatchNorm: fill up with repeats that count for nothing.
-    rows = tf.range(replica.replica_id_in_sync_group, tf.maximum(count, replicas), replicas)
-    shares = tf.cast(rows < count, tf.float32) / tf.cast(count, tf.float32)
-    return tf.gather(images, rows % count), tf.gather(targets, rows % count), shares
+        with tf.GradientTape() as tape:
+            done = forward(self.model, images, learning=True, dropout_key=key)
+            losses = keras.losses.categorical_crossentropy(targets, done.logits, True, self._label_smoothing)
+            losses *= tf.reduce_sum(targets * self._class_weights, axis=1)
+            if self._side_loss:
+                losses += self._side_loss(done.outputs[self._side_loss.layer], wanted)
+            loss = tf.reduce_sum(losses * shares) + penalty(self.model, done) / parts
+        right = tf.reduce_sum(keras.metrics.categorical_accuracy(targets, done.logits) * shares)
+        return tf.stack([loss, right]), tape.gradient(loss, self._trained), done.statistics

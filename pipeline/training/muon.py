@@ -3,6 +3,7 @@
 from typing import Any
 
 from pipeline.backend.frameworks import keras, tf
+from pipeline.backend.optimizers import adam_step
 
 # Keller Jordan's quintic, which takes singular values near to 1 in few steps.
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
@@ -47,18 +48,15 @@ class Muon(keras.optimizers.Optimizer):
             )
             variable.assign(moved * tf.math.divide_no_nan(norm, tf.norm(moved)))
         else:
-            step, (beta1, beta2) = tf.cast(self.iterations + 1, tf.float32), _ADAM_BETAS
-            tf.raw_ops.ResourceApplyAdam(
-                var=variable.handle,
-                m=mean.handle,
-                v=square.handle,
-                beta1_power=beta1**step,
-                beta2_power=beta2**step,
-                lr=self.learning_rate * _ADAM_SHARE,
-                beta1=beta1,
-                beta2=beta2,
+            adam_step(
+                variable,
+                gradient,
+                mean,
+                square,
+                steps_done=self.iterations,
+                rate=self.learning_rate * _ADAM_SHARE,
+                betas=_ADAM_BETAS,
                 epsilon=1e-7,
-                grad=gradient,
             )
 
     def get_config(self) -> dict[str, Any]:

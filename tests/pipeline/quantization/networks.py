@@ -115,7 +115,7 @@ def branching(x):
     x = stem(x, layers.ReLU())
     parts = [
         x,
-        layers.Conv2D(4, 3, padding="same", dilation_rate=2)(x),
+        chain(x, layers.Conv2D(4, 3, padding="same", dilation_rate=2), layers.LeakyReLU(0.3)),
         chain(x, layers.DepthwiseConv2D(3, padding="same", dilation_rate=2), layers.ReLU(0.5)),
         layers.Conv2D(2, 1, activation="sigmoid")(x),
     ]

@@ -9,11 +9,11 @@ from tests.pipeline.quantization.networks import chain, head, layers, mobile, ne
 @pytest.mark.parametrize(
     ("layer", "cause"),
     [
-        (layers.LeakyReLU(name="odd"), "no int8 operator"),
+        (layers.ELU(name="odd"), "no int8 operator"),
         (layers.Lambda(abs, name="odd"), "no int8 operator"),
         (layers.Conv2D(4, 1, activation="tanh", name="odd"), "'tanh'"),
         (layers.Conv2D(4, 1, groups=2, name="odd"), "groups=1"),
-        (layers.ReLU(negative_slope=0.1, name="odd"), "negative_slope=0"),
+        (layers.ReLU(6, negative_slope=0.1, name="odd"), "keep one"),
         (layers.BatchNormalization(axis=1, name="odd"), "last axis"),
     ],
 )

@@ -19,7 +19,7 @@ def random_step(rng, x):
         layers.DepthwiseConv2D(window, depth_multiplier=pick(1, 2), **conv),
         layers.BatchNormalization(),
         layers.Rescaling(pick(2, -1), pick(0, 0.5)),
-        layers.ReLU(pick(None, 6, 2)),
+        pick(layers.ReLU(pick(None, 6, 2)), layers.ReLU(negative_slope=0.1)),
         layers.ZeroPadding2D(((pick(0, 1), 1), (pick(0, 1), 1))),
         layers.MaxPooling2D(window, **sliding),
         layers.AveragePooling2D(window, **sliding),

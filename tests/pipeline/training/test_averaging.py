@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from pipeline.backend.frameworks import keras
+from pipeline.inputs.image.resizing import resize
 from tests.pipeline.training import tiny
 
 LAST = {"keep": "last"}
@@ -87,9 +88,27 @@ def test_saving_changes_training_only_with_copy_back(tmp_path):
 def test_the_kept_weights_are_those_that_scored_best_in_the_chosen_direction(tmp_path):
     loop = tiny.loop(tmp_path, checkpoint={"monitor": "val_loss", "mode": "max"})
     state = loop.fit()
-    worst = max(state.history, key=lambda row: row["val_loss"])
-    assert state.kept["epoch"] == worst["epoch"] < 4
+    worst = max(state.history[2:], key=lambda row: row["val_loss"])
+    assert state.kept["epoch"] == worst["epoch"] == 3  # the first at the deployed size
     loop.learner.average.model.save(tmp_path / "model.keras")
     logits = keras.models.load_model(tmp_path / "model.keras", compile=False)(loop.validation.images)
     loss = keras.losses.sparse_categorical_crossentropy(loop.validation.labels, logits, from_logits=True)
     assert np.mean(loss) == pytest.approx(worst["val_loss"], abs=1e-5)
+
+
+def test_a_small_epoch_is_scored_at_its_size_and_what_ships_at_the_deployed_one(tmp_path):
+    loop, seen = tiny.loop(tmp_path), []
+
+    class Stop(keras.callbacks.Callback):
+        def on_epoch_end(self, epoch, logs=None):
+            seen.append(self.model(resize(loop.validation.images, (8, 12), "stretch")))
+            self.model.stop_training = True
+
+    def loss(logits):
+        return np.mean(keras.losses.sparse_categorical_crossentropy(loop.validation.labels, logits, True))
+
+    state = loop.fit([Stop()])
+    assert state.history[0]["val_loss"] == pytest.approx(loss(seen[0]), abs=1e-5)
+    assert (state.kept["height"], state.kept["width"]) == tiny.SIZE
+    shipped = loop.learner.average.model(loop.validation.images)
+    assert state.kept["val_loss"] == pytest.approx(loss(shipped), abs=1e-5)

@@ -99,7 +99,7 @@ def test_the_scored_weights_ship_whatever_a_callback_restores_or_logs(tmp_path):
     stopper = keras3.callbacks.EarlyStopping(
         "val_accuracy", min_delta=1, patience=2, restore_best_weights=True
     )
-    loop = tiny.loop(tmp_path, epochs=6, checkpoint={"keep": "last"})
+    loop = tiny.loop(tmp_path, epochs=4, checkpoint={"keep": "last"})
     state = loop.fit(build_callbacks([], [stopper, on_epoch_end]))
     assert state.kept["epoch"] == 3
     loss, _ = loop.learner.score_average(loop.validation.images, loop.validation.labels)

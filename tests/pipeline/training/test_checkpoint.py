@@ -4,6 +4,7 @@ import os
 import pytest
 
 from pipeline.backend.frameworks import keras
+from pipeline.training.checkpoint import load_checkpoint
 from tests.pipeline.training import tiny
 
 
@@ -70,3 +71,31 @@ def test_a_full_disk_leaves_the_checkpoint_before(tmp_path, monkeypatch):
     counter = Interrupt()
     assert [row["epoch"] for row in tiny.loop(tmp_path).fit([counter]).history] == [1, 2, 3, 4]
     assert counter.steps == 8
+
+
+@pytest.fixture(scope="module")
+def checkpoint(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("whole")
+    tiny.loop(folder, epochs=1).fit()
+    return (folder / "checkpoint.npz").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("damage", "optimizer"),
+    [
+        (lambda whole: b"", {}),
+        (lambda whole: whole[: len(whole) // 2], {}),
+        (lambda whole: whole[:400] + bytes(100) + whole[500:], {}),
+        (lambda whole: whole, {"name": "sgd"}),
+    ],
+    ids=["empty", "cut", "overwritten", "of other variables"],
+)
+def test_an_unusable_checkpoint_is_set_aside_and_restores_nothing(
+    damage, optimizer, checkpoint, tmp_path, capsys
+):
+    (tmp_path / "checkpoint.npz").write_bytes(damage(checkpoint))
+    learner = tiny.loop(tmp_path, optimizer=optimizer).learner
+    assert load_checkpoint(tmp_path, learner.variables).step == 0
+    assert tiny.same_weights(learner.model, tiny.model())
+    assert "starts again" in capsys.readouterr().out
+    assert [file.name for file in tmp_path.iterdir()] == ["checkpoint.damaged"]

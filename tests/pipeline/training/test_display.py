@@ -11,7 +11,7 @@ LOGS = {"height": 8, "width": 12, "loss": 1, "val_accuracy": 0.5, "val_accuracy_
 def shown(mode, folder, capsys):
     batches = tiny.loop(folder, epochs=50).batches
     started = time.monotonic()
-    with display(mode, "train", batches, 0) as callback:
+    with display(mode, "train", batches, 0, batches.steps) as callback:
         for epoch in range(50):
             callback.on_epoch_begin(epoch)
             for batch in range(batches.steps_per_epoch):

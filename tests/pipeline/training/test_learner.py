@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from pipeline.training.samples import class_weights
 
-from pipeline.backend.frameworks import tf
-from pipeline.training.loop import Diverged
+from pipeline.backend.frameworks import keras, tf
+from pipeline.training.checkpoint import Diverged
+from pipeline.training.class_weights import class_weights
+from pipeline.training.learner import Learner
 from tests.pipeline.training import tiny
 
 SGD = {"name": "sgd", "momentum": 0, "learning_rate": 1}
@@ -28,9 +29,59 @@ def test_a_boosted_variable_takes_longer_steps(tmp_path):
     loop = tiny.loop(tmp_path, undecided(), optimizer=SGD)
     live, optimizer = loop.learner.model, loop.learner.optimizer
     bias = live.get_layer("head").bias
-    learner = type(loop.learner)(live, undecided(), optimizer, seed=0, boosts=[(bias, 10)])
+    learner = Learner(live, undecided(), optimizer, seed=0, boosts=[(bias, 10)])
     learner.step(IMAGES[:1], TARGETS[:1], 1, 1)
     assert bias.numpy() == pytest.approx([20 / 3, -10 / 3, -10 / 3])
+
+
+def test_a_boosted_variable_keeps_its_constraint(tmp_path):
+    def network():
+        model = tiny.model(bias_constraint=keras.constraints.NonNeg())
+        model.get_layer("norm").trainable = False
+        model.get_layer("conv").bias.assign(np.full(8, 0.01))
+        return model
+
+    learner = tiny.loop(tmp_path, network(), optimizer=SGD | {"learning_rate": 0.01}).learner
+    bias = learner.model.get_layer("conv").bias
+    boosted = Learner(learner.model, network(), learner.optimizer, seed=0, boosts=[(bias, 1000)])
+    boosted.step(IMAGES[:1], TARGETS[:1], 1, 1)
+    assert bias.numpy().min() == 0 and bias.numpy().max() > 0.1
+
+
+def test_towers_take_the_step_of_one_device(tmp_path, monkeypatch):
+    def stepped(towers):
+        monkeypatch.setattr("pipeline.training.learner.tower_count", lambda batch_size: towers)
+        network = tiny.model(kernel_regularizer="l2")
+        network.get_layer("norm").trainable = False  # or each tower has statistics of its own
+        learner = tiny.loop(tmp_path, network, optimizer=SGD).learner
+        learner.expect(5)
+        logs = learner.step(IMAGES[:5], TARGETS[:5], 1, 1)
+        return [*logs.values(), *learner.model.get_layer("conv").kernel.numpy().flat]
+
+    assert stepped(3) == pytest.approx(stepped(1), abs=1e-5)
+
+
+def test_the_answers_of_a_model_to_imitate_replace_the_labels(tmp_path):
+    sure = undecided()
+    sure.get_layer("head").bias.assign(np.log([0.7, 0.2, 0.1]))
+    learner = tiny.loop(tmp_path, undecided(), optimizer=SGD, learner={"imitate": sure}).learner
+    learner.step(IMAGES, TARGETS, 1, 1)
+    assert learner.model.get_layer("head").bias.numpy() == pytest.approx(np.array([0.7, 0.2, 0.1]) - 1 / 3)
+
+
+def test_a_side_loss_reads_a_layer_and_the_columns_after_the_classes():
+    class Offset:
+        layer, variables = "head", [tf.Variable(0.0)]
+
+        def __call__(self, features, wanted):
+            return (features[:, 0] + self.variables[0] - wanted[:, 0]) ** 2 / 2
+
+    side = Offset()
+    learner = Learner(undecided(), undecided(), keras.optimizers.SGD(1.0), seed=0, side_loss=side)
+    learner.step(IMAGES, np.column_stack([TARGETS, np.full(6, 5, "f")]), 1, 1)
+    assert side.variables[0].numpy() == pytest.approx(5)
+    assert learner.model.get_layer("head").bias.numpy() == pytest.approx([5, 0, 0], abs=1e-6)
+    assert any(variable is side.variables[0] for variable in learner.variables)
 
 
 def test_dropout_masks_differ_from_step_to_step(tmp_path):

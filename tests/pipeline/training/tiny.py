@@ -9,9 +9,10 @@ from pipeline.config.augment import Resolution
 from pipeline.config.training import Train
 from pipeline.training.batches import Batches
 from pipeline.training.learner import Learner
-from pipeline.training.loop import Loop, Validation
+from pipeline.training.loop import Loop
 from pipeline.training.optimizers import build_optimizer
 from pipeline.training.resolution import plan_epochs
+from pipeline.training.validation import Validation
 
 SIZE = (16, 24)
 GROWING = Resolution(sizes=[(8, 12)], full_size_from=0.5)
