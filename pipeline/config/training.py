@@ -139,6 +139,11 @@ class Train(Section):
 
 
 class Quantize(Section):
+    weight_bits: Literal["auto", 8, 4] = Field(
+        "auto",
+        description="4 halves most weights' flash. `auto` is 8, or 4 if `model.name: auto` then fits a better "
+        "model on the board.",
+    )
     epochs: NonNegativeInt | None = Field(
         None,
         description="Epochs of quantization-aware fine-tuning. By default about 100 steps; 0 is PTQ alone.",
