@@ -1,69 +1,89 @@
-"""`tinykiln compile`: any int8 .tflite file as C, in a folder that may hold the user's own files."""
+"""`tinykiln compile`: any quantized .tflite file as C, in a folder that may hold the user's own files."""
 
 import json
+import os
+from contextlib import ExitStack
 from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 
-from stm32_export.boards import find_board
+from stm32_export.boards import Board, find_board
 from stm32_export.codegen.compiler import compile_model
 from stm32_export.errors import Error
+from stm32_export.files import our_files, replacing, write_whole
 from stm32_export.firmware.self_test import SelfTest
 from stm32_export.fit import check_fit, kib
 
 
 def compile_file(tflite: Path, out: Path, name: str = "model", board: str | None = None) -> Path:
-    """Writes the C and returns `out`. A refusal leaves that folder as it was."""
+    """Writes the C and returns `out`. A refusal or a full disk leaves that folder as it was."""
     target = None if board is None else find_board(board)
     try:
         content = tflite.read_bytes()
     except OSError as error:
         raise Error(f"Cannot read {tflite}: {error.strerror}. Give the path of a .tflite file.") from None
 
-    with TemporaryDirectory() as temporary:
-        scratch = Path(temporary)
-        c_dir = scratch / "c"
-        c_dir.mkdir()
-        try:
-            footprint = compile_model(content, c_dir, name)
-        except Error as error:
-            raise Error(f"{tflite}: {error}") from None
-        summary = f"Its arena is {kib(footprint.arena_bytes)}. Name a board to see whether it fits."
-        if target:
-            summary = check_fit(SelfTest(c_dir, target.core, "zig", scratch, name), target).verdict
-        files = {file.name: file.read_bytes() for file in sorted(c_dir.iterdir())}
-
+    try:
+        files, summary = _compiled(content, name, target)
+    except OSError as error:
+        raise Error(f"Cannot work in {gettempdir()}: {error.strerror}. Free it, or set TMPDIR.") from None
+    except Error as error:
+        raise Error(f"{tflite}: {error}") from None
     try:
         _replace_ours(files, out, out / f".{name}.tinykiln.json")
     except OSError as error:
-        raise Error(f"Cannot write in {out}: {error.strerror}. Choose another folder.") from None
+        raise Error(
+            f"Cannot write in {out}: {error.strerror}. Mend that, or choose another folder."
+        ) from None
     print(f"Wrote {', '.join(files)} in {out}.\n{summary}")
     return out
 
 
+def _compiled(tflite: bytes, name: str, board: Board | None) -> tuple[dict[str, bytes], str]:
+    """The content of each file, and a sentence on the model's size."""
+    with TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
+        c_dir = scratch / "c"
+        footprint = compile_model(tflite, c_dir, name)
+        summary = f"Its arena is {kib(footprint.arena_bytes)}. Name a board to see whether it fits."
+        if board:
+            summary = check_fit(SelfTest(c_dir, board.core, "zig", scratch, name), board).verdict
+        return {file.name: file.read_bytes() for file in sorted(c_dir.iterdir())}, summary
+
+
 def _replace_ours(files: dict[str, bytes], out: Path, record: Path) -> None:
-    """A file is ours if `record` has its digest, so one that the user edited is not."""
-    out.mkdir(parents=True, exist_ok=True)
+    """A file is ours if a record has its digest, so one that the user edited is not."""
     digests = {name: _digest(content) for name, content in files.items()}
-    try:
-        before = json.loads(record.read_bytes())
-    except (FileNotFoundError, ValueError):
-        before = {}
-    present = {
-        file.name: _digest(file.read_bytes()) for file in out.iterdir() if file.name in {*digests, *before}
+    # While files are being renamed, some are as `record` has them and some as `pending` does.
+    pending = record.with_suffix(".pending")
+    ours = {
+        file.name
+        for known in (digests, _recorded(record), _recorded(pending))
+        for file in our_files(out, known, lambda file: _digest(file.read_bytes()))
     }
-    ours = {name for name, digest in present.items() if digest in (before.get(name), digests.get(name))}
     # Through the file system, which may ignore letter case.
     if theirs := [name for name in files if name not in ours and (out / name).exists()]:
         raise Error(
             f"{out} already has {', '.join(theirs)}, which tinykiln did not write or you changed since. "
             "Move that away, or choose another folder or name."
         )
-    for name, content in files.items():
-        (out / name).write_bytes(content)
+    with ExitStack() as renames:
+        for name, content in files.items():
+            stream = renames.enter_context(replacing(out / name))
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())  # a full disk must show before the first file is replaced
+        write_whole(pending, json.dumps(digests, indent=2).encode() + b"\n")
     for name in ours - files.keys():
         (out / name).unlink()
-    record.write_text(json.dumps(digests, indent=2) + "\n", "utf-8")
+    pending.replace(record)
+
+
+def _recorded(record: Path) -> dict[str, str]:
+    try:
+        return json.loads(record.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
 
 
 def _digest(content: bytes) -> str:

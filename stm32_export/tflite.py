@@ -8,6 +8,8 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
+from stm32_export.codegen.operators.table import RULES
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -26,27 +28,6 @@ class Grid:
 
 PIXELS = Grid(1.0, -128)
 PROBABILITIES = Grid(1 / 256, -128)  # fixed by the int8 softmax and logistic kernels
-
-# The first version of each operator that takes int8, so that old runtimes load it, and its options table.
-_OPERATORS = {
-    "ADD": (2, "AddOptions"),
-    "AVERAGE_POOL_2D": (2, "Pool2DOptions"),
-    "CONCATENATION": (2, "ConcatenationOptions"),
-    "CONV_2D": (3, "Conv2DOptions"),
-    "DEPTHWISE_CONV_2D": (3, "DepthwiseConv2DOptions"),
-    "FULLY_CONNECTED": (4, "FullyConnectedOptions"),
-    "HARD_SWISH": (1, None),
-    "LEAKY_RELU": (2, "LeakyReluOptions"),
-    "LOGISTIC": (2, None),
-    "MAX_POOL_2D": (2, "Pool2DOptions"),
-    "MEAN": (2, "ReducerOptions"),
-    "MUL": (2, "MulOptions"),
-    "PAD": (2, None),
-    "QUANTIZE": (1, None),
-    "RELU": (2, None),
-    "RESHAPE": (1, None),
-    "SOFTMAX": (2, "SoftmaxOptions"),
-}
 
 
 class _AlignedBuffer(schema.BufferT):
@@ -92,9 +73,9 @@ class Writer:
         if kind not in self._kinds:
             self._kinds.append(kind)
         operator = schema.OperatorT(opcodeIndex=self._kinds.index(kind), inputs=inputs, outputs=[output])
-        if table := _OPERATORS[kind][1]:
-            operator.builtinOptionsType = getattr(schema.BuiltinOptions, table)
-            operator.builtinOptions = getattr(schema, f"{table}T")(**options)
+        if table := RULES[kind].options:
+            operator.builtinOptionsType = getattr(schema.BuiltinOptions, f"{table}Options")
+            operator.builtinOptions = getattr(schema, f"{table}OptionsT")(**options)
         self._operators.append(operator)
 
     def finish(self, first: int, last: int) -> bytes:
@@ -120,7 +101,7 @@ class Writer:
 
 def _operator_code(kind: str) -> schema.OperatorCodeT:
     code = getattr(schema.BuiltinOperator, kind)
-    return schema.OperatorCodeT(builtinCode=code, deprecatedBuiltinCode=code, version=_OPERATORS[kind][0])
+    return schema.OperatorCodeT(builtinCode=code, deprecatedBuiltinCode=code, version=RULES[kind].version)
 
 
 def as_input(pixels: np.ndarray) -> np.ndarray:

@@ -1,12 +1,17 @@
-"""A model as the compiler sees it: static shapes, int8 activations, operators in running order."""
+"""A model as the compiler sees it: tensors of static shapes, and operators in running order."""
 
 import math
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from stm32_export.errors import Error
+
+LARGEST_TENSOR = 1 << 26
+CHANGE_LAYER = "Change that layer and convert the model again."
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +22,10 @@ class Tensor:
     scales: np.ndarray
     zero_points: np.ndarray
     data: np.ndarray | None = None
+    index: int = -1
+    """Its number in the file."""
+    open_axes: tuple[int, ...] = ()
+    """Where the file leaves the length open, and `shape` has a 1 in its place."""
 
     @property
     def size(self) -> int:
@@ -33,9 +42,16 @@ class Tensor:
     def quantized_like(self, other: "Tensor") -> bool:
         return self.zero_point == other.zero_point and math.isclose(self.scale, other.scale, rel_tol=1e-5)
 
+    def quantized_exactly_like(self, other: "Tensor") -> bool:
+        return np.array_equal(self.scales, other.scales) and np.array_equal(
+            self.zero_points, other.zero_points
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Operator:
+    """It has one output. An operator of the file that has several, such as SPLIT, becomes one for each."""
+
     kind: str
     inputs: tuple[Tensor, ...]
     output: Tensor
@@ -43,28 +59,64 @@ class Operator:
     """The schema's options object for this kind, such as Conv2DOptionsT."""
     padding: tuple[int, int, int, int] = (0, 0, 0, 0)
     """Top, bottom, left and right of a PAD that was folded into this operator."""
+    part: int = 0
+    """Which of the file's outputs it makes."""
 
-    def require(self, condition: object, problem: str) -> None:
+    def require(self, condition: object, problem: str, advice: str = CHANGE_LAYER) -> None:
         if not condition:
-            raise Error(
-                f"Cannot compile the {self.kind} that makes {self.output.name!r}: {problem}. "
-                "Change that layer and convert the model again."
-            )
+            raise Obstacle(problem, advice, self)
 
-    def require_probabilities(self) -> None:
-        standard = self.output.zero_point == -128 and math.isclose(self.output.scale, 1 / 256, rel_tol=1e-3)
-        self.require(standard, "its output needs the scale 1/256 and the zero point -128")
+    def require_output_grid(self, steps: int, zero_point: int) -> None:
+        """Some of TFLite's kernels write steps of 1 / `steps`, whatever the file says."""
+        scale = math.isclose(self.output.scale, 1 / steps, rel_tol=1e-3)
+        problem = f"its output needs the scale 1/{steps} and the zero point {zero_point}"
+        self.require(scale and self.output.zero_point == zero_point, problem)
 
-    def constant(self, index: int, dtype: str) -> np.ndarray:
+    def constant(self, index: int, *dtypes: str) -> np.ndarray:
         """The values of an input that has to be known when compiling."""
         tensor = self.inputs[index]
-        self.require(tensor.data is not None, f"its input {tensor.name!r} is not a constant")
-        self.require(tensor.dtype == dtype, f"its input {tensor.name!r} is {tensor.dtype}, not {dtype}")
-        return np.asarray(tensor.data, np.int64)
+        self.require(tensor.data is not None, "its weights or settings depend on the model's input")
+        self.require(tensor.dtype in dtypes, f"its weights or settings are {tensor.dtype}, not {dtypes[0]}")
+        return np.array(tensor.data, np.int64)
+
+    def setting(self, index: int) -> np.ndarray:
+        """An input that holds axes, positions or lengths."""
+        return self.constant(index, "int32", "int64")
+
+
+class Obstacle(Error):
+    """One reason why a model cannot be compiled, and what would remove it."""
+
+    def __init__(self, problem: str, advice: str, operator: Operator | None = None) -> None:
+        super().__init__(problem, advice)
+        self.problem, self.advice, self.operator = problem, advice, operator
 
 
 @dataclass(frozen=True)
 class Graph:
-    input: Tensor
-    output: Tensor
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
     operators: tuple[Operator, ...]
+
+    @property
+    def input(self) -> Tensor:
+        """A model that compiles has no other."""
+        return self.inputs[0]
+
+    def read_once(self) -> set[Tensor]:
+        """The tensors that one operator reads, and the application does not."""
+        reads = Counter(tensor for operator in self.operators for tensor in operator.inputs)
+        return {tensor for tensor, count in reads.items() if count == 1} - set(self.outputs)
+
+    def with_tensors(self, changes: Mapping[Tensor, Tensor]) -> "Graph":
+        def changed(*tensors: Tensor) -> tuple[Tensor, ...]:
+            return tuple(changes.get(tensor, tensor) for tensor in tensors)
+
+        operators = tuple(
+            replace(operator, inputs=changed(*operator.inputs), output=changed(operator.output)[0])
+            for operator in self.operators
+        )
+        return Graph(changed(*self.inputs), changed(*self.outputs), operators)
+
+    def without(self, dropped: set[Operator]) -> "Graph":
+        return replace(self, operators=tuple(op for op in self.operators if op not in dropped))

@@ -1,53 +1,37 @@
 """Turns a graph into a list of kernels."""
 
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
-from stm32_export.codegen.graph import Operator, Tensor
+from stm32_export.codegen.boundary import int8_core
+from stm32_export.codegen.dilation import fold_dilation
+from stm32_export.codegen.graph import Graph, Obstacle, Tensor
 from stm32_export.codegen.kernel import Kernel
-from stm32_export.codegen.operators import (
-    arithmetic,
-    convolution,
-    depthwise,
-    lookup,
-    movement,
-    pooling,
-    softmax,
+from stm32_export.codegen.operators.table import RULES, operands
+from stm32_export.codegen.reader import DAMAGE, read_graph
+from stm32_export.codegen.refusal import refusal, survey
+from stm32_export.codegen.rewrites import (
+    drop_unread_channels,
+    fold_padding,
+    make_scales_positive,
+    skip_copies,
 )
-from stm32_export.codegen.reader import DAMAGE, check_activation, read_graph
-from stm32_export.codegen.rewrites import drop_unread_channels, fold_padding, make_scales_positive
+from stm32_export.codegen.shape_arithmetic import fold_shape_arithmetic
 from stm32_export.errors import Error
-
-LOWERINGS: dict[str, Callable[[Operator], Kernel]] = {
-    "ADD": arithmetic.lower_add,
-    "AVERAGE_POOL_2D": pooling.lower_pooling,
-    "CONCATENATION": movement.lower_concatenation,
-    "CONV_2D": convolution.lower_convolution,
-    "DEPTHWISE_CONV_2D": depthwise.lower_depthwise,
-    "FULLY_CONNECTED": convolution.lower_fully_connected,
-    "HARD_SWISH": lookup.by_table(lookup.hard_swish),
-    "LEAKY_RELU": lookup.by_table(lookup.leaky_relu),
-    "LOGISTIC": lookup.by_table(lookup.logistic),
-    "MAX_POOL_2D": pooling.lower_pooling,
-    "MEAN": pooling.lower_mean,
-    "MUL": arithmetic.lower_multiply,
-    "PAD": movement.lower_pad,
-    "QUANTIZE": lookup.by_table(lookup.requantize),
-    "RELU": lookup.by_table(lookup.relu),
-    "RELU6": lookup.by_table(lookup.relu6),
-    "SOFTMAX": softmax.lower_softmax,
-}
-SUPPORTED = (*LOWERINGS, "RESHAPE")
-MANY_OPERANDS = ("ADD", "MUL", "CONCATENATION")
 
 
 @dataclass(frozen=True)
 class Program:
+    """The int8 core of a model."""
+
     input: Tensor
     outputs: tuple[Tensor, ...]
     kernels: tuple[Kernel, ...]
     views: dict[Tensor, Tensor]
-    """Each result of a RESHAPE, and the tensor whose bytes it shares."""
+    """Each result that needs no kernel, such as a RESHAPE's, and the tensor whose bytes it shares."""
+    file_input: Tensor
+    file_outputs: tuple[Tensor, ...]
+    """As the file declares them: int8, uint8 or float32."""
 
     @property
     def output(self) -> Tensor:
@@ -59,20 +43,36 @@ class Program:
 
 
 def lower(tflite: bytes) -> Program:
-    graph = read_graph(tflite, SUPPORTED)
-    kernels: list[Kernel] = []
-    views: dict[Tensor, Tensor] = {}
     try:
-        for operator in drop_unread_channels(fold_padding(make_scales_positive(graph))).operators:
-            operands = operator.inputs if operator.kind in MANY_OPERANDS else operator.inputs[:1]
-            for tensor in operands:
-                check_activation(tensor)
-            operator.require(any(tensor.data is None for tensor in operands), "its inputs are all constants")
-            if operator.kind == "RESHAPE":
-                operator.require(operands[0].size == operator.output.size, "it changes the number of values")
-                views[operator.output] = views.get(operands[0], operands[0])
-            else:
-                kernels.append(LOWERINGS[operator.kind](operator))
-    except (*DAMAGE, ZeroDivisionError) as error:
+        return _lower(tflite)
+    except (*DAMAGE, ZeroDivisionError, Obstacle) as error:
         raise Error("An operator in the TFLite file is damaged. Copy or convert the file again.") from error
-    return Program(graph.input, (graph.output,), tuple(kernels), views)
+
+
+def _lower(tflite: bytes) -> Program:
+    file = read_graph(tflite)
+    graph = int8_core(fold_dilation(fold_shape_arithmetic(file, tflite)))
+    obstacles, untried = survey(graph)
+    if not obstacles:
+        with suppress(Obstacle):  # it is met again below, with all the others
+            return _program(graph, file)
+    for operator in untried:
+        try:
+            RULES[operator.kind].lower(operator)
+        except Obstacle as obstacle:
+            obstacles.append(obstacle)
+    raise refusal(obstacles)
+
+
+def _program(graph: Graph, file: Graph) -> Program:
+    for rewrite in (skip_copies, make_scales_positive, fold_padding, drop_unread_channels):
+        graph = rewrite(graph)
+    kernels = []
+    views: dict[Tensor, Tensor] = {}
+    for operator in graph.operators:
+        if kernel := RULES[operator.kind].lower(operator):
+            kernels.append(kernel)
+        else:
+            (source,) = operands(operator)
+            views[operator.output] = views.get(source, source)
+    return Program(graph.input, graph.outputs, tuple(kernels), views, file.input, file.outputs)

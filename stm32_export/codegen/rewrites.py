@@ -1,32 +1,25 @@
 """Changes to a graph that save work and leave every output byte as it was."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
 from stm32_export.codegen.graph import Graph, Operator, Tensor
 from stm32_export.codegen.operators.movement import pad_amounts
+from stm32_export.codegen.operators.table import RESHAPES, RULES
 
 WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
-CHANNEL_BY_CHANNEL = (
-    "AVERAGE_POOL_2D",
-    "DEPTHWISE_CONV_2D",
-    "HARD_SWISH",
-    "LEAKY_RELU",
-    "LOGISTIC",
-    "MAX_POOL_2D",
-    "MEAN",
-    "QUANTIZE",
-    "RELU",
-    "RELU6",
-    "RESHAPE",
-)
 
 
-def _read_once(graph: Graph) -> set[Tensor]:
-    reads = Counter(tensor for operator in graph.operators for tensor in operator.inputs)
-    return {tensor for tensor, count in reads.items() if count == 1} - {graph.output}
+def skip_copies(graph: Graph) -> Graph:
+    """Drops a QUANTIZE or a reshape whose output is its input in every respect."""
+    originals: dict[Tensor, Tensor] = {}
+    for operator in graph.operators:
+        source, result = operator.inputs[0], operator.output
+        same = source.shape == result.shape and source.quantized_exactly_like(result)
+        if same and operator.kind in (*RESHAPES, "QUANTIZE"):
+            originals[result] = originals.get(source, source)
+    return graph.without({op for op in graph.operators if op.output in originals}).with_tensors(originals)
 
 
 def make_scales_positive(graph: Graph) -> Graph:
@@ -55,7 +48,7 @@ def _with_positive_scales(operator: Operator) -> Operator:
 
 def fold_padding(graph: Graph) -> Graph:
     """Leaves a PAD of rows and columns to the convolution that reads it, which pads for nothing."""
-    private = _read_once(graph)
+    private = graph.read_once()
     makers = {operator.output: operator for operator in graph.operators}
     for operator in graph.operators:
         pad = makers.get(operator.inputs[0])
@@ -63,7 +56,7 @@ def fold_padding(graph: Graph) -> Graph:
             amounts = pad_amounts(pad)
             if len(amounts) == 4 and not amounts[[0, 3]].any() and pad.output.scale == pad.inputs[0].scale:
                 inputs = (pad.inputs[0], *operator.inputs[1:])
-                padding = tuple(amounts[1:3].ravel().tolist())
+                padding = tuple((amounts[1:3].ravel() + operator.padding).tolist())
                 makers[operator.output] = replace(operator, inputs=inputs, padding=padding)
                 del makers[pad.output]
     return replace(graph, operators=tuple(makers.values()))
@@ -74,7 +67,7 @@ def drop_unread_channels(graph: Graph) -> Graph:
 
     Weight decay and structured pruning leave them. Going backwards, each removal can expose more.
     """
-    private = _read_once(graph)
+    private = graph.read_once()
     operators = list(graph.operators)
     position = {operator.output: index for index, operator in enumerate(operators)}
     for last in reversed(range(len(operators))):
@@ -104,9 +97,10 @@ def _mixes_channels(operator: Operator) -> bool:
 def _keeps_channels(operator: Operator) -> bool:
     """Whether each of its channels comes from that channel of its input alone."""
     shape = operator.inputs[0].shape
-    if operator.kind == "MEAN" and np.isin(operator.constant(1, "int32"), (-1, len(shape) - 1)).any():
+    rule = RULES[operator.kind]
+    if rule.options == "Reducer" and np.isin(operator.setting(1), (-1, len(shape) - 1)).any():
         return False
-    return operator.kind in CHANNEL_BY_CHANNEL and shape[-1:] == operator.output.shape[-1:]
+    return rule.by_channel and shape[-1:] == operator.output.shape[-1:]
 
 
 def _channels_to_keep(reader: Operator) -> np.ndarray | None:

@@ -1,11 +1,11 @@
+from pathlib import Path
+
 import pytest
 
-from pipeline.quantization.convert import to_tflite
-from pipeline.quantization.fake_quant import calibrated
 from stm32_export import compile as compiling
 from stm32_export.compile import compile_file
 from stm32_export.errors import Error
-from tests.pipeline.quantization.networks import chain, layers, network, pictures
+from tests.stm32_export.codegen.builder import Builder
 
 
 @pytest.fixture(scope="module")
@@ -13,8 +13,8 @@ def files(tmp_path_factory):
     """Two models whose inputs take 48 and 30,000 bytes."""
     folder = tmp_path_factory.mktemp("models")
     for name, shape in {"small": (4, 4, 3), "large": (100, 100, 3)}.items():
-        model = network(lambda x: chain(x, layers.GlobalAveragePooling2D(), layers.Dense(2)), shape)
-        (folder / f"{name}.tflite").write_bytes(to_tflite(calibrated(model, pictures(2, shape))))
+        b = Builder((1, *shape))
+        (folder / f"{name}.tflite").write_bytes(b.finish(b.dense(b.mean(b.input, [1, 2]), 2)))
     return folder / "small.tflite", folder / "large.tflite"
 
 
@@ -56,6 +56,7 @@ def test_a_file_that_we_no_longer_write_goes_unless_it_was_edited(files, tmp_pat
     real = compiling.compile_model
 
     def with_two_more(tflite, out, name):
+        out.mkdir()
         for extra in ("stale.c", "edited.c"):
             (out / extra).write_text("ours")
         return real(tflite, out, name)
@@ -67,6 +68,44 @@ def test_a_file_that_we_no_longer_write_goes_unless_it_was_edited(files, tmp_pat
     compile_file(files[0], tmp_path)
     assert not (tmp_path / "stale.c").exists()
     assert (tmp_path / "edited.c").read_text() == "mine"
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("last", ["model.c", "model_weights.h", ".model.tinykiln.pending"])
+def test_a_full_disk_leaves_the_old_files_and_a_retry_works(files, tmp_path, last):
+    compile_file(files[0], tmp_path)
+    before = contents(tmp_path)
+    (tmp_path / f".{last}.partial").symlink_to("/dev/full")
+    with pytest.raises(Error, match="No space left"):
+        compile_file(files[1], tmp_path)
+    assert contents(tmp_path) == before
+    compile_file(files[1], tmp_path)
+    assert "30000" in (tmp_path / "model.h").read_text()
+
+
+def test_after_a_stop_between_two_files_any_model_can_be_compiled(files, tmp_path, monkeypatch):
+    compile_file(files[0], tmp_path)
+    before, rename = contents(tmp_path), Path.replace
+
+    def stopping(source, target):
+        if target.name == "model.c":
+            raise KeyboardInterrupt
+        return rename(source, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "replace", stopping)
+        compile_file(files[1], tmp_path)
+    assert "30000" in (tmp_path / "model.h").read_text()
+    compile_file(files[0], tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_a_board_takes_a_float_model_with_two_outputs(tmp_path, capsys):
+    b = Builder((1, 12), dtype="float32")
+    x = b.dense(b.convert(b.input, "int8"), 4)
+    (tmp_path / "float.tflite").write_bytes(b.finish(b.convert(x, "float32"), b.convert(x, "uint8")))
+    compile_file(tmp_path / "float.tflite", tmp_path, board="NUCLEO-G071RB")
+    assert "The model fits" in capsys.readouterr().out
 
 
 def test_a_board_gives_a_verdict_or_a_refusal(files, tmp_path, capsys):

@@ -1,9 +1,10 @@
-/* The sum of two tensors of one shape. `a` has the larger scale, so rescaling it is a shift. */
+/* The sum or the difference of two tensors of one shape. `a` has the larger scale, so rescaling it is a shift. */
 #include "requantize.h"
 
 struct add {
     int row_bytes;
-    const int32_t *terms; /* Each value of `b`, rescaled, less the zero point of `a`, and doubled. */
+    int32_t a_step;       /* 2^20, negative if `a` is subtracted. */
+    const int32_t *terms; /* The share of each value of `b` and of the zero point of `a`, doubled. */
     struct channel scaling;
     struct levels levels;
 };
@@ -17,7 +18,7 @@ KERNEL void add(const struct add *layer, const int8_t *a, const int8_t *b, int8_
     for (; a != stop; a += group, b += group, out += group) {
         UNROLLED(8)
         for (int i = 0; i < group; i++) {
-            const int32_t doubled = a[i] * (1 << 20) + layer->terms[(uint8_t)b[i]];
+            const int32_t doubled = a[i] * layer->a_step + layer->terms[(uint8_t)b[i]];
             out[i] = requantize(doubled, scaling->multiplier, scaling->offset, (int)scaling->shift,
                                 &layer->levels);
         }

@@ -1,4 +1,5 @@
-/* The sum or the product of two tensors. A stride of 0 repeats an input along that axis. */
+/* The sum, difference or product of two tensors, or a PReLU of `a` with the slopes `b`. A stride of 0
+ * repeats an input along that axis. */
 #include "requantize.h"
 
 struct broadcast {
@@ -6,15 +7,23 @@ struct broadcast {
     struct levels levels;
     int product;
     int zero_points[2];   /* For a product. */
-    const int32_t *terms; /* For a sum: each value of `b`, rescaled, less the zero point of `a`. */
+    int32_t a_step;       /* For a sum: 2^19, negative if `a` is subtracted. */
+    const int32_t *terms; /* For a sum: the share of each value of `b` and of the zero point of `a`. */
     int32_t multiplier;
     int shift;
+    int rectified; /* Whether an `a` of zero or more is only rescaled, by these: */
+    int32_t positive_multiplier;
+    int positive_shift;
 };
 
 KERNEL int8_t combine(const struct broadcast *layer, int8_t a, int8_t b)
 {
+    if (layer->rectified && a >= layer->zero_points[0]) {
+        return rescale(a - layer->zero_points[0], layer->positive_multiplier, layer->positive_shift,
+                       &layer->levels);
+    }
     const int32_t value = layer->product ? (a - layer->zero_points[0]) * (b - layer->zero_points[1])
-                                         : a * (1 << 19) + layer->terms[(uint8_t)b];
+                                         : a * layer->a_step + layer->terms[(uint8_t)b];
     return rescale(value, layer->multiplier, layer->shift, &layer->levels);
 }
 

@@ -1,4 +1,4 @@
-"""ADD and MUL, with broadcasting."""
+"""ADD, SUB, MUL and PRELU, with broadcasting."""
 
 from typing import Any
 
@@ -8,21 +8,25 @@ from stm32_export.codegen.fixed_point import rescale, split_scale
 from stm32_export.codegen.graph import Operator, Tensor
 from stm32_export.codegen.kernel import Cost, Kernel, Reach
 from stm32_export.codegen.operators.lookup import BYTES, MOST_TABLES, image_height, lookup
+from stm32_export.codegen.operators.loops import nested_loops
 from stm32_export.codegen.requantization import LONGEST_SHIFT, Levels
 
 HEADROOM = 20
 """TFLite adds with this many fractional bits."""
 
 
-def lower_add(operator: Operator) -> Kernel:
+def lower_sum(operator: Operator) -> Kernel:
+    """ADD or SUB."""
     # The input with the larger scale needs only a shift, and the other goes through a table.
-    a, b = sorted(operator.inputs, key=lambda tensor: -tensor.scale)
+    signed = zip(operator.inputs, (1, -1 if operator.kind == "SUB" else 1), strict=True)
+    (a, a_sign), (b, b_sign) = sorted(signed, key=lambda pair: -pair[0].scale)
     multiplier, shift = split_scale(2 * a.scale / ((1 << HEADROOM) * operator.output.scale))
     operator.require(shift <= 0, "its output's scale is too small for its inputs'")
     levels = Levels.of(operator)
-    terms = rescale((BYTES - b.zero_point) << HEADROOM, *split_scale(b.scale / (2 * a.scale)))
-    terms -= a.zero_point << (HEADROOM - 1)
-    answers = levels.clamp(rescale((BYTES[:, None] << (HEADROOM - 1)) + terms, multiplier, shift))
+    terms = b_sign * rescale((BYTES - b.zero_point) << HEADROOM, *split_scale(b.scale / (2 * a.scale)))
+    a_step = a_sign << (HEADROOM - 1)
+    terms -= a.zero_point * a_step
+    answers = levels.clamp(rescale(BYTES[:, None] * a_step + terms, multiplier, shift))
     if kernel := _as_lookup(operator, a, b, answers):
         return kernel
 
@@ -35,6 +39,7 @@ def lower_add(operator: Operator) -> Kernel:
             "add",
             {
                 "row_bytes": size // height,
+                "a_step": 2 * a_step,
                 "terms": (2 * terms).astype(np.int32),
                 "scaling": (0, multiplier, offset, -shift),
                 "levels": levels,
@@ -46,19 +51,40 @@ def lower_add(operator: Operator) -> Kernel:
             height=height,
             reach=Reach(),
         )
-    return _broadcast(
-        operator, a, b, {"terms": terms.astype(np.int32), "multiplier": multiplier, "shift": shift}
-    )
+    fields = {"a_step": a_step, "terms": terms.astype(np.int32), "multiplier": multiplier, "shift": shift}
+    return _broadcast(operator, a, b, fields)
 
 
 def lower_multiply(operator: Operator) -> Kernel:
     a, b = operator.inputs
+    answers, fields = _products(operator)
+    return _as_lookup(operator, a, b, answers) or _broadcast(operator, a, b, fields)
+
+
+def lower_prelu(operator: Operator) -> Kernel:
+    """The product with the slope below zero, and the input itself from zero on."""
+    source, slope = operator.inputs
+    answers, fields = _products(operator)
+    multiplier, shift = split_scale(source.scale / operator.output.scale)
+    operator.require(shift <= 22, "its output's scale is too small for its input's")
+    centred = BYTES[:, None] - source.zero_point
+    answers = np.where(centred < 0, answers, Levels.of(operator).clamp(rescale(centred, multiplier, shift)))
+    fields |= {"rectified": True, "positive_multiplier": multiplier, "positive_shift": shift}
+    return _as_lookup(operator, source, slope, answers) or _broadcast(operator, source, slope, fields)
+
+
+def _products(operator: Operator) -> tuple[np.ndarray, dict[str, Any]]:
+    """The answer for every pair of bytes, and the members of `struct broadcast` that compute it."""
+    a, b = operator.inputs
     multiplier, shift = split_scale(a.scale * b.scale / operator.output.scale)
     operator.require(shift <= 15, "its output's scale is too small for its inputs'")
     products = np.outer(BYTES - a.zero_point, BYTES - b.zero_point)
-    answers = Levels.of(operator).clamp(rescale(products, multiplier, shift))
-    fields = {"zero_points": (a.zero_point, b.zero_point), "multiplier": multiplier, "shift": shift}
-    return _as_lookup(operator, a, b, answers) or _broadcast(operator, a, b, {"product": True, **fields})
+    return Levels.of(operator).clamp(rescale(products, multiplier, shift)), {
+        "product": True,
+        "zero_points": (a.zero_point, b.zero_point),
+        "multiplier": multiplier,
+        "shift": shift,
+    }
 
 
 def _as_lookup(operator: Operator, a: Tensor, b: Tensor, answers: np.ndarray) -> Kernel | None:
@@ -76,15 +102,8 @@ def _as_lookup(operator: Operator, a: Tensor, b: Tensor, answers: np.ndarray) ->
 def _broadcast(operator: Operator, a: Tensor, b: Tensor, fields: dict[str, Any]) -> Kernel:
     result = operator.output
     operator.require(np.broadcast_shapes(a.shape, b.shape) == result.shape, "its shapes do not broadcast")
-    loops: list[tuple[int, ...]] = []  # a count, then the stride through each input; innermost first
-    strides = [np.broadcast_to(np.empty(tensor.shape, np.int8), result.shape).strides for tensor in (a, b)]
-    for count, *steps in reversed(list(zip(result.shape, *strides, strict=True))):
-        if loops and steps == [loops[-1][0] * step for step in loops[-1][1:]]:
-            loops[-1] = (loops[-1][0] * count, *loops[-1][1:])
-        elif count > 1:
-            loops.append((count, *steps))
-    operator.require(len(loops) <= 4, "it broadcasts over more than four separate runs of axes")
-    counts, a_strides, b_strides = zip(*reversed(loops + [(1, 0, 0)] * (4 - len(loops))), strict=True)
+    views = (np.broadcast_to(np.empty(tensor.shape, np.int8), result.shape) for tensor in (a, b))
+    counts, a_strides, b_strides = nested_loops(operator, 4, *views)
     return Kernel(
         operator,
         "broadcast",

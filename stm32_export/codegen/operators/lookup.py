@@ -77,16 +77,28 @@ def leaky_relu(operator: Operator, source: Tensor, result: Tensor) -> np.ndarray
 
 
 def logistic(operator: Operator, source: Tensor, result: Tensor) -> np.ndarray:
-    operator.require_probabilities()
-    multiplier, shift = fixed.split_scale(source.scale * 2**27)  # to Q4.27
+    operator.require_output_grid(256, -128)
+    x, beyond = _in_q4(source)
+    upper = fixed.reciprocal_of_one_plus(fixed.exp_of_negative(-np.abs(x), integer_bits=4))
+    probability = np.select([x > 0, x < 0], [upper, fixed.ONE - upper], 1 << 30)
+    return np.select(beyond, [-128, 127], fixed.shift_right(probability, 23) - 128)
+
+
+def tanh(operator: Operator, source: Tensor, result: Tensor) -> np.ndarray:
+    """(1 - e) / (1 + e) = 2 / (1 + e) - 1, where e = exp(-2|x|). One more integer bit doubles x."""
+    operator.require_output_grid(128, 0)
+    x, beyond = _in_q4(source)
+    inverse = fixed.reciprocal_of_one_plus(fixed.exp_of_negative(-np.abs(x), integer_bits=5))
+    return np.select(beyond, [-128, 127], np.sign(x) * fixed.shift_right(2 * inverse - (1 << 31), 24))
+
+
+def _in_q4(source: Tensor) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Every input in Q4.27, and which of them lie too far below zero for that, and which too far above."""
+    multiplier, shift = fixed.split_scale(source.scale * 2**27)
     radius = math.floor(15 * 2.0 ** (27 - shift))
     centred = BYTES - source.zero_point
     x = fixed.rescale(centred.clip(-radius, radius), multiplier, shift)
-    upper = fixed.reciprocal_of_one_plus(fixed.exp_of_negative(-np.abs(x), integer_bits=4))
-    probability = np.select([x > 0, x < 0], [upper, fixed.ONE - upper], 1 << 30)
-    return np.select(
-        [centred <= -radius, centred >= radius], [-128, 127], fixed.shift_right(probability, 23) - 128
-    )
+    return x, [centred <= -radius, centred >= radius]
 
 
 def hard_swish(operator: Operator, source: Tensor, result: Tensor) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""PAD and CONCATENATION, which only move bytes."""
+"""PAD, CONCATENATION and PACK, which lay their inputs into a larger tensor."""
 
 import math
 
@@ -8,7 +8,7 @@ from stm32_export.codegen.graph import Operator
 from stm32_export.codegen.kernel import Cost, Kernel
 
 
-def _copy_cost(*lengths: int) -> int:
+def copy_cost(*lengths: int) -> int:
     """Instructions a byte. Whole words go at once."""
     return 4 if any(length % 4 for length in lengths) else 1
 
@@ -16,7 +16,7 @@ def _copy_cost(*lengths: int) -> int:
 def pad_amounts(operator: Operator) -> np.ndarray:
     """Before and after, for each axis."""
     source, result = operator.inputs[0], operator.output
-    amounts = operator.constant(1, "int32")
+    amounts = operator.setting(1)
     operator.require(
         amounts.shape == (len(source.shape), 2) and amounts.min() >= 0, "its amounts are not valid"
     )
@@ -43,20 +43,36 @@ def lower_pad(operator: Operator) -> Kernel:
         "pad",
         {"sizes": sizes, "before": before, "after": after, "value": result.zero_point},
         (source,),
-        dsp=Cost(_copy_cost(sizes[3], before[3], after[3]) * result.size + 30 * runs, 350),
-        portable=Cost(1.2 * _copy_cost(sizes[3], before[3], after[3]) * result.size + 40 * runs, 350),
+        dsp=Cost(copy_cost(sizes[3], before[3], after[3]) * result.size + 30 * runs, 350),
+        portable=Cost(1.2 * copy_cost(sizes[3], before[3], after[3]) * result.size + 40 * runs, 350),
         lead=result.size - source.size,
     )
 
 
 def lower_concatenation(operator: Operator) -> Kernel:
-    result, axis = operator.output, operator.options.axis
-    rank = len(result.shape)
-    operator.require(-rank <= axis < rank, "it names an axis that its inputs lack")
     operator.require(not operator.options.fusedActivationFunction, "it has a fused activation")
-    axis %= rank
-    others = {part.shape[:axis] + part.shape[axis + 1 :] for part in (*operator.inputs, result)}
-    fitting = len(others) == 1 and sum(part.size for part in operator.inputs) == result.size
+    axis, tensors = _joining_axis(operator), (*operator.inputs, operator.output)
+    return _joined(operator, axis, {part.shape[:axis] + part.shape[axis + 1 :] for part in tensors})
+
+
+def lower_pack(operator: Operator) -> Kernel:
+    """A concatenation along a new axis."""
+    axis, shape = _joining_axis(operator), operator.output.shape
+    return _joined(
+        operator, axis, {shape[:axis] + shape[axis + 1 :], *(part.shape for part in operator.inputs)}
+    )
+
+
+def _joining_axis(operator: Operator) -> int:
+    axis, rank = operator.options.axis, len(operator.output.shape)
+    operator.require(-rank <= axis < rank, "it names an axis that its inputs lack")
+    return axis % rank
+
+
+def _joined(operator: Operator, axis: int, other_axes: set[tuple[int, ...]]) -> Kernel:
+    """`other_axes` has the shape of each input and of the output, without `axis`."""
+    result = operator.output
+    fitting = len(other_axes) == 1 and sum(part.size for part in operator.inputs) == result.size
     operator.require(fitting, "its output's shape does not follow from its inputs'")
     alike = all(result.quantized_like(part) for part in operator.inputs)
     operator.require(alike, "its inputs and output differ in scale or zero point")
@@ -67,6 +83,6 @@ def lower_concatenation(operator: Operator) -> Kernel:
         "concatenate",
         {"rounds": rounds, "parts": parts, "lengths": lengths},
         operator.inputs,
-        dsp=Cost(_copy_cost(*lengths) * result.size + 12 * rounds * parts, 160 + 16 * parts),
-        portable=Cost(1.2 * _copy_cost(*lengths) * result.size + 18 * rounds * parts, 160 + 16 * parts),
+        dsp=Cost(copy_cost(*lengths) * result.size + 12 * rounds * parts, 160 + 16 * parts),
+        portable=Cost(1.2 * copy_cost(*lengths) * result.size + 18 * rounds * parts, 160 + 16 * parts),
     )

@@ -1,4 +1,4 @@
-"""MAX_POOL_2D, AVERAGE_POOL_2D and MEAN."""
+"""MAX_POOL_2D, AVERAGE_POOL_2D, MEAN and REDUCE_MAX."""
 
 from stm32_export.codegen.fixed_point import split_scale
 from stm32_export.codegen.graph import Operator
@@ -30,30 +30,50 @@ def lower_pooling(operator: Operator) -> Kernel:
     )
 
 
-def lower_mean(operator: Operator) -> Kernel:
-    source, result = operator.inputs[0], operator.output
-    rank, axes = len(source.shape), operator.constant(1, "int32").ravel()
+def _runs(operator: Operator) -> tuple[int, ...]:
+    """The input's shape as five runs of axes: kept, reduced, kept, reduced, kept."""
+    source = operator.inputs[0]
+    rank, axes = len(source.shape), operator.setting(1).ravel()
     operator.require(all(-rank <= axis < rank for axis in axes), "it names an axis that its input lacks")
-    runs, position = [1] * 5, 4  # kept, averaged, kept, averaged, kept
+    runs, position = [1] * 5, 4
     for axis in reversed(range(rank)):
         if source.shape[axis] > 1:
             position -= (axis in axes % rank) != position % 2
-            operator.require(position >= 0, "it averages more than two separate runs of axes")
+            operator.require(position >= 0, "it reduces more than two separate runs of axes")
             runs[position] *= source.shape[axis]
-    count = runs[1] * runs[3]
-    operator.require(
-        result.size * count == source.size, "its output's shape does not follow from its input's"
+    fitting = operator.output.size * runs[1] * runs[3] == source.size
+    operator.require(fitting, "its output's shape does not follow from its input's")
+    return tuple(runs)
+
+
+def lower_maximum(operator: Operator) -> Kernel:
+    source, result = operator.inputs[0], operator.output
+    operator.require(result.quantized_like(source), "it changes the scale or zero point")
+    runs = _runs(operator)
+    return Kernel(
+        operator,
+        "reduce",
+        {"sizes": runs, "maximum": True, "start": -128},
+        (source,),
+        dsp=Cost((6 if runs[4] % 4 else 4.9) * source.size + 5 * result.size, 250),
+        portable=Cost(7.5 * source.size + 8 * result.size, 250),
+        lead=0,
     )
 
+
+def lower_mean(operator: Operator) -> Kernel:
+    source, result = operator.inputs[0], operator.output
+    runs = _runs(operator)
+    count = runs[1] * runs[3]
     multiplier, shift = split_scale(source.scale / result.scale)
     headroom = min(count.bit_length() - 1, 31 + shift)
     operator.require(shift <= 30, "its output's scale is too small for its input's")
     return Kernel(
         operator,
-        "mean",
+        "reduce",
         {
-            "sizes": tuple(runs),
-            "bias": -source.zero_point * count,
+            "sizes": runs,
+            "start": -source.zero_point * count,
             "multiplier": (multiplier << headroom) // count,
             "shift": shift - headroom,
             "levels": Levels.of(operator),

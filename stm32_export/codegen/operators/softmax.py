@@ -12,7 +12,7 @@ MOST_CLASSES = 4095
 
 def lower_softmax(operator: Operator) -> Kernel:
     source, result = operator.inputs[0], operator.output
-    operator.require_probabilities()
+    operator.require_output_grid(256, -128)
     operator.require(source.shape == result.shape, "its input and output differ in shape")
     classes = source.shape[-1]
     operator.require(classes <= MOST_CLASSES, f"it has more than {MOST_CLASSES} classes")

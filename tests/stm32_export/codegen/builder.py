@@ -17,6 +17,7 @@ class Value:
     shape: tuple
     scale: float
     zero_point: int
+    dtype: str
 
     @property
     def size(self):
@@ -35,33 +36,40 @@ def slid(shape, size, stride, dilation, padding):
 
 
 class Builder:
-    def __init__(self, shape, seed=0, scale=0.05, zero_point=-3):
+    def __init__(self, shape, seed=0, scale=0.05, zero_point=-3, dtype="int8"):
         self.rng = np.random.default_rng(seed)
         self.graph, self.model = schema.SubGraphT(), schema.ModelT()
         self.graph.tensors, self.graph.operators = [], []
         self.model.version, self.model.subgraphs = 3, [self.graph]
         self.model.buffers, self.model.operatorCodes = [schema.BufferT()], []
-        self.input = self.tensor(shape, scale, zero_point)
+        self.input = self.tensor(shape, scale, zero_point, dtype=dtype)
 
-    def finish(self, output):
-        self.graph.inputs, self.graph.outputs = [self.input.index], [output.index]
+    def finish(self, *outputs):
+        self.graph.inputs, self.graph.outputs = [self.input.index], [output.index for output in outputs]
+        return self.packed()
+
+    def packed(self):
         packer = flatbuffers.Builder()
         packer.Finish(self.model.Pack(packer), b"TFL3")
         return bytes(packer.Output())
 
-    def tensor(self, shape, scale=1.0, zero_point=0, data=None, axis=0):
+    def tensor(self, shape, scale=1.0, zero_point=0, data=None, axis=0, dtype="int8"):
         tensor, scales = schema.TensorT(), np.atleast_1d(np.float32(scale))
         tensor.name, tensor.shape = f"tensor{len(self.graph.tensors)}", [int(side) for side in shape]
-        tensor.type = getattr(schema.TensorType, "INT8" if data is None else data.dtype.name.upper())
+        tensor.type = getattr(schema.TensorType, (dtype if data is None else data.dtype.name).upper())
         tensor.quantization = schema.QuantizationParametersT()
         tensor.quantization.scale, tensor.quantization.quantizedDimension = scales, axis
         tensor.quantization.zeroPoint = np.full(len(scales), zero_point, np.int64)
+        if dtype in ("float32", "int32"):
+            tensor.quantization = None
         if data is not None:
             tensor.buffer = len(self.model.buffers)
             self.model.buffers.append(schema.BufferT())
             self.model.buffers[-1].data = np.frombuffer(data.tobytes(), np.uint8)
         self.graph.tensors.append(tensor)
-        return Value(len(self.graph.tensors) - 1, tuple(tensor.shape), float(scales[0]), int(zero_point))
+        return Value(
+            len(self.graph.tensors) - 1, tuple(tensor.shape), float(scales[0]), int(zero_point), dtype
+        )
 
     def integers(self, values):
         return self.tensor(np.shape(values), data=np.array(values, np.int32))
@@ -72,11 +80,13 @@ class Builder:
         )
 
     def operator(self, kind, inputs, output, settings=None):
+        """`output` is a list if there are several."""
         code, operator = schema.OperatorCodeT(), schema.OperatorT()
         code.builtinCode = getattr(schema.BuiltinOperator, kind)
         code.deprecatedBuiltinCode = min(code.builtinCode, 127)
         operator.opcodeIndex = len(self.model.operatorCodes)
-        operator.inputs, operator.outputs = [value.index if value else -1 for value in inputs], [output.index]
+        operator.inputs = [value.index if value else -1 for value in inputs]
+        operator.outputs = [value.index for value in (output if isinstance(output, list) else [output])]
         if settings:
             operator.builtinOptions = settings
             operator.builtinOptionsType = getattr(schema.BuiltinOptions, type(settings).__name__[:-1])
@@ -85,7 +95,7 @@ class Builder:
         return output
 
     def like(self, x, shape):
-        return self.tensor(shape, x.scale, x.zero_point)
+        return self.tensor(shape, x.scale, x.zero_point, dtype=x.dtype)
 
     def result(self, shape, scale, activation=NONE):
         """After a ReLU the converter's zero point is -128, but no other is an error."""
@@ -127,7 +137,7 @@ class Builder:
         depthwise=False,
         **weighting,
     ):
-        shape = (1, *slid(x.shape, size, stride, dilation, padding), count)
+        shape = (x.shape[0], *slid(x.shape, size, stride, dilation, padding), count)
         settings = options("DepthwiseConv2D" if depthwise else "Conv2D", padding=padding)
         settings.strideH, settings.strideW = stride
         settings.dilationHFactor, settings.dilationWFactor = dilation
@@ -155,26 +165,92 @@ class Builder:
         shape = (1, *slid(x.shape, size, stride, (1, 1), padding), x.shape[3])
         return self.operator(f"{kind}_POOL_2D", [x], self.like(x, shape), settings)
 
-    def mean(self, x, axes, keep=False):
+    def mean(self, x, axes, keep=False, kind="MEAN"):
         shape = np.empty(x.shape, bool).any(axis=tuple(axes), keepdims=keep).shape
-        output = self.like(x, shape) if self.rng.random() < 0.3 else self.result(shape, x.scale / 2)
-        return self.operator("MEAN", [x, self.integers(axes)], output, options("Reducer", keepDims=keep))
+        alike = kind == "REDUCE_MAX" or self.rng.random() < 0.3
+        output = self.like(x, shape) if alike else self.result(shape, x.scale / 2)
+        return self.operator(kind, [x, self.integers(axes)], output, options("Reducer", keepDims=keep))
 
     def combine(self, kind, a, b, activation=NONE):
-        scale = max(a.scale, b.scale) * 1.3 if kind == "ADD" else a.scale * b.scale * 80
+        scale = a.scale * b.scale * 80 if kind == "MUL" else max(a.scale, b.scale) * 1.3
         output = self.result(np.broadcast_shapes(a.shape, b.shape), scale, activation)
         return self.operator(kind, [a, b], output, options(kind.title(), fusedActivationFunction=activation))
+
+    def prelu(self, x, shape):
+        return self.operator("PRELU", [x, self.constant(shape, 0.008)], self.result(x.shape, x.scale))
 
     def unary(self, kind, x):
         if kind in ("LOGISTIC", "SOFTMAX"):
             settings = options("Softmax", beta=self.rng.choice([1.0, 0.6])) if kind == "SOFTMAX" else None
             return self.operator(kind, [x], self.tensor(x.shape, 1 / 256, -128), settings)
+        if kind == "TANH":
+            return self.operator(kind, [x], self.tensor(x.shape, 1 / 128, 0))
         if kind == "LEAKY_RELU":
             settings = options("LeakyRelu", alpha=self.rng.choice([0.01, 0.1, 0.3, 1.7, -0.5]))
             return self.operator(kind, [x], self.result(x.shape, x.scale * 0.7), settings)
         return self.operator(
             kind, [x], self.like(x, x.shape) if kind == "RELU6" else self.result(x.shape, x.scale)
         )
+
+    def convert(self, x, dtype, scale=None, zero_point=None):
+        """Into or out of an int8 core. By default the real values stay as they are."""
+        if zero_point is None:
+            zero_point = x.zero_point + 128 * ((dtype == "uint8") - (x.dtype == "uint8"))
+        output = self.tensor(x.shape, scale or x.scale, zero_point, dtype=dtype)
+        return self.operator("DEQUANTIZE" if dtype == "float32" else "QUANTIZE", [x], output)
+
+    def transpose(self, x, order):
+        return self.operator("TRANSPOSE", [x, self.integers(order)], self.like(x, np.take(x.shape, order)))
+
+    def slice(self, x, starts, lengths):
+        shape = np.where(np.less(lengths, 0), np.subtract(x.shape, starts), lengths)
+        return self.operator("SLICE", [x, self.integers(starts), self.integers(lengths)], self.like(x, shape))
+
+    def index(self, x, *index):
+        """x[index], for a slice or a single position on each axis."""
+        spans = [entry if isinstance(entry, slice) else slice(entry, entry + 1) for entry in index]
+        settings = options(
+            "StridedSlice",
+            beginMask=sum(1 << axis for axis, span in enumerate(spans) if span.start is None),
+            endMask=sum(1 << axis for axis, span in enumerate(spans) if span.stop is None),
+            shrinkAxisMask=sum(1 << axis for axis, entry in enumerate(index) if not isinstance(entry, slice)),
+        )
+        columns = zip(*((span.start or 0, span.stop or 0, span.step or 1) for span in spans), strict=True)
+        output = self.like(x, np.empty(x.shape, bool)[index].shape)
+        return self.operator("STRIDED_SLICE", [x, *map(self.integers, columns)], output, settings)
+
+    def split(self, x, parts, axis):
+        """`parts` is their number, or their lengths, of which the last is then left open."""
+        equal = isinstance(parts, int)
+        pieces = np.split(np.empty(x.shape, bool), parts if equal else np.cumsum(parts)[:-1], axis)
+        outputs = [self.like(x, piece.shape) for piece in pieces]
+        if equal:
+            return self.operator(
+                "SPLIT", [self.integers(axis), x], outputs, options("Split", numSplits=parts)
+            )
+        inputs = [x, self.integers([*parts[:-1], -1]), self.integers(axis)]
+        return self.operator("SPLIT_V", inputs, outputs, options("SplitV", numSplits=len(parts)))
+
+    def unpack(self, x, axis):
+        outputs = [self.like(x, np.delete(x.shape, axis)) for _ in range(x.shape[axis])]
+        return self.operator("UNPACK", [x], outputs, options("Unpack", num=len(outputs), axis=axis))
+
+    def pack(self, parts, axis):
+        output = self.like(parts[0], np.stack([np.empty(part.shape, bool) for part in parts], axis).shape)
+        return self.operator("PACK", parts, output, options("Pack", valuesCount=len(parts), axis=axis))
+
+    def resize(self, x, size, corners=False, centres=False):
+        settings = options("ResizeNearestNeighbor", alignCorners=corners, halfPixelCenters=centres)
+        output = self.like(x, (x.shape[0], *size, x.shape[3]))
+        return self.operator("RESIZE_NEAREST_NEIGHBOR", [x, self.integers(size)], output, settings)
+
+    def expand(self, x, axis):
+        output = self.like(x, np.expand_dims(np.empty(x.shape, bool), axis).shape)
+        return self.operator("EXPAND_DIMS", [x, self.integers(axis)], output)
+
+    def squeeze(self, x, axis):
+        output = self.like(x, np.delete(x.shape, axis))
+        return self.operator("SQUEEZE", [x], output, options("Squeeze", squeezeDims=[axis]))
 
     def pad(self, x, amounts):
         shape = np.add(x.shape, np.sum(amounts, axis=1))
@@ -188,7 +264,8 @@ class Builder:
 
     def reshape(self, x, shape, scale=None, zero_point=None):
         """It copies bytes, so it can also give them another scale."""
-        output = self.tensor(shape, scale or x.scale, x.zero_point if zero_point is None else zero_point)
+        zero_point = x.zero_point if zero_point is None else zero_point
+        output = self.tensor(shape, scale or x.scale, zero_point, dtype=x.dtype)
         return self.operator("RESHAPE", [x, self.integers(shape)], output)
 
     def expose(self, values):

@@ -1,13 +1,15 @@
 """Compares compiled models with TFLite Micro."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from benchmarks.inference import tflite_micro_outputs
+from stm32_export.c_text import write_from_template
 from stm32_export.codegen.compiler import compile_model
-from stm32_export.codegen.lowering import lower
+from stm32_export.codegen.reader import read_graph
 from stm32_export.firmware.emulator import emulate
 from stm32_export.firmware.host import run_on_host
 
@@ -18,10 +20,26 @@ needs_emulator = pytest.mark.skipif(
 
 
 def noise(tflite, count=6):
-    """Random inputs, then the two that drive sums furthest."""
-    size = lower(tflite).input.size
-    random = np.random.default_rng(0).integers(-128, 128, (count, size))
-    return np.vstack([random, np.full(size, -128), np.full(size, 127)]).astype(np.int8)
+    """Random inputs in the model's own type, then the two that drive sums furthest."""
+    source, rng = read_graph(tflite).input, np.random.default_rng(0)
+    if source.dtype == "float32":
+        low, high, random = -1e4, 1e4, rng.normal(0, 3, (count, source.size))
+    else:
+        low, high = np.iinfo(source.dtype).min, np.iinfo(source.dtype).max
+        random = rng.integers(low, high + 1, (count, source.size))
+    return np.vstack([random, np.full(source.size, low), np.full(source.size, high)]).astype(source.dtype)
+
+
+def reference_outputs(tflite, inputs=None):
+    """For each input, the list of TFLite Micro's outputs."""
+    runtime = pytest.importorskip("tflite_micro.python.tflite_micro.runtime")
+    graph, interpreter = read_graph(tflite), runtime.Interpreter.from_bytes(tflite, arena_size=1 << 24)
+    results = []
+    for values in noise(tflite) if inputs is None else inputs:
+        interpreter.set_input(values.reshape(graph.input.shape), 0)
+        interpreter.invoke()
+        results.append([interpreter.get_output(index).ravel().copy() for index in range(len(graph.outputs))])
+    return results
 
 
 def prepared(tflite, folder, inputs):
@@ -43,3 +61,24 @@ def check_in_emulator(tflite, folder, core="m4", compiler="gcc", optimization="-
     run = emulate(folder, inputs, core, compiler, optimization, trap_unaligned=True, flags=flags)
     np.testing.assert_array_equal(run.outputs, expected)
     return run
+
+
+def check_own_types(tflite, folder, core=None, inputs=None, expected=None, **build):
+    """Every output, through model_write_input and model_read_output: on a core, or else on the host.
+
+    `expected` is needed only where TFLite Micro cannot run this file on these inputs.
+    """
+    inputs = noise(tflite) if inputs is None else inputs
+    results = expected or reference_outputs(tflite, inputs)
+    for output in zip(*results, strict=True):
+        assert len(np.unique(output)) > 8, "saturated outputs would prove little"
+    padded = [[np.pad(values.view(np.int8), (0, -values.nbytes % 16)) for values in row] for row in results]
+    compile_model(tflite, folder)
+    for file in ("own_types.h", "own_types.c"):
+        write_from_template(Path(__file__).parent, folder / file, outputs=len(results[0]))
+    raw, build = inputs.view(np.int8), build | {"name": "own_types"}
+    if core:
+        outputs = emulate(folder, raw, core, trap_unaligned=True, **build).outputs
+    else:
+        outputs = run_on_host(folder, raw, **{"optimization": "-O0", "sanitize": True} | build)
+    np.testing.assert_array_equal(outputs, [np.concatenate(row) for row in padded])

@@ -1,10 +1,9 @@
 """Seeded random models: `fan` checks arithmetic, layer by layer, and `chain` checks the memory plan."""
 
 import numpy as np
-import pytest
 
-from benchmarks.inference import tflite_micro_outputs
 from tests.stm32_export.codegen.builder import NONE, RELU, RELU6, RELU_N1_TO_1, SAME, VALID, Builder
+from tests.stm32_export.codegen.oracle import noise, reference_outputs
 
 
 def pick(b, *choices):
@@ -66,15 +65,65 @@ def mean(b, x):
     return b.mean(x, pick(b, [1, 2], [2, 1], [1], [2], [-1], [1, 3]), keep=True)
 
 
+def maximum(b, x):
+    return b.mean(x, pick(b, [1, 2], [1], [2], [-1], [1, 3]), keep=True, kind="REDUCE_MAX")
+
+
 def arithmetic(b, x):
     shape = pick(b, x.shape, (1,), x.shape[3:], tuple(pick(b, 1, side) for side in x.shape))
     others = [b.constant(shape, x.scale * 2 ** b.rng.uniform(-3, 1)), x]
     other = pick(b, lambda: pick(b, *others), lambda: mean(b, x), lambda: unary(b, x))()
-    return b.combine(pick(b, "ADD", "MUL"), *pick(b, (x, other), (other, x)), activation(b))
+    return b.combine(pick(b, "ADD", "SUB", "MUL"), *pick(b, (x, other), (other, x)), activation(b))
 
 
 def unary(b, x):
-    return b.unary(pick(b, "RELU", "RELU6", "LOGISTIC", "HARD_SWISH", "QUANTIZE"), x)
+    return b.unary(pick(b, "RELU", "RELU6", "LOGISTIC", "HARD_SWISH", "QUANTIZE", "LEAKY_RELU", "TANH"), x)
+
+
+def prelu(b, x):
+    return b.prelu(x, pick(b, x.shape[1:], (1, 1, x.shape[3]), (1, 1, x.shape[3]), (1,)))
+
+
+def transpose(b, x):
+    return b.transpose(x, [0, *b.rng.permutation([1, 2, 3])])
+
+
+def plain_slice(b, x):
+    starts = [b.rng.integers(-(-side // 2)) for side in x.shape]
+    lengths = [pick(b, -1, side // 2 + 1) for side in x.shape]
+    return b.slice(x, starts, lengths)
+
+
+def strided_slice(b, x):
+    def span(side):
+        if side < 4:
+            return slice(None)
+        return pick(b, *np.s_[:, :, 1:, :-1, 1:-1:2, ::3, ::-1, -2:0:-2, -3 : side + 5])
+
+    if pick(b, True, False, False):
+        return b.expand(b.index(x, pick(b, 0, -1), *map(span, x.shape[1:])), 0)
+    return b.index(x, *map(span, x.shape))
+
+
+def split(b, x):
+    """The parts trade places, and one of three or more is never read."""
+    axis = pick(b, *(axis for axis in (1, 2, -1) if x.shape[axis] > 1))
+    side = x.shape[axis]
+    equal = [parts for parts in (2, 3, 4) if side % parts == 0]
+    parts = b.split(x, pick(b, *equal, *equal, (side // 2, side - side // 2)), axis)
+    return b.concatenate(parts[::-1][: max(2, len(parts) - 1)], axis)
+
+
+def stack(b, x):
+    """Two copies are packed, and one of them is unpacked."""
+    image, axis = b.squeeze(x, 0), pick(b, 0, 1, 3, -2)
+    both = b.pack([image, b.index(image, *np.s_[::-1, :, :])], axis)
+    return b.expand(pick(b, *b.unpack(both, axis)), 0)
+
+
+def resize(b, x):
+    size = [pick(b, 2 * side, side, b.rng.integers(1, 2 * side + 1)) for side in x.shape[1:3]]
+    return b.resize(x, size, *pick(b, (False, False), (True, False), (False, True)))
 
 
 def softmax(b, x):
@@ -148,7 +197,20 @@ SHAPE_KEEPING = [
     pad,
     concatenation,
 ]
-EVERY_LAYER = [*SHAPE_KEEPING, dense, dense, mean, softmax, arithmetic, pool, pruned]
+REARRANGING = [transpose, plain_slice, strided_slice, split, stack, resize]
+EVERY_LAYER = [
+    *SHAPE_KEEPING,
+    *REARRANGING,
+    prelu,
+    dense,
+    dense,
+    mean,
+    maximum,
+    softmax,
+    arithmetic,
+    pool,
+    pruned,
+]
 FAN_SHAPES = [
     (12, 20, 3),
     (6, 5, 24),
@@ -162,9 +224,9 @@ FAN_SHAPES = [
 ]
 
 
-def fan(seed):
+def fan(seed, builder=Builder):
     """Every kind of layer side by side, each on its own view of the input."""
-    b = Builder((1, 720), seed)
+    b = builder((1, 720), seed)
 
     def view():
         return b.reshape(
@@ -174,19 +236,35 @@ def fan(seed):
     return b.finish(b.expose([layer(b, view()) for layer in EVERY_LAYER]))
 
 
-def chain(seed):
+def chain(seed, layers=(*SHAPE_KEEPING, *[residual] * 5, *[projection] * 3, pruned)):
     """Layers in a row, each free to overwrite the one before."""
-    pytest.importorskip("tflite_micro")
     rng = np.random.default_rng(seed)
     b = Builder((1, *rng.integers(9, 28, 2), rng.choice([1, 3, 4, 8])), seed)
-    x, layers = b.input, 0
-    inputs = rng.integers(-128, 128, (2, x.size), np.int8)
-    while layers < 6:
+    return b.finish(grown(b, b.input, layers)[-1])
+
+
+def converted(seed):
+    """As converters write them: a chain that rearranges, with several outputs, inside float or uint8."""
+    rng, types = np.random.default_rng(seed), ("float32", "uint8", "int8")
+    dtype = types[seed % 3]
+    shape = (1, *rng.integers(9, 20, 2), rng.choice([3, 4, 8]))
+    b = Builder(shape, seed, rng.uniform(0.03, 0.06), 120 if dtype == "uint8" else -3, dtype)
+    x = b.input if dtype == "int8" else b.convert(b.input, "int8")
+    layers = grown(b, x, (*REARRANGING, prelu, arithmetic, conv, conv, depthwise_3x3, residual))
+    outputs = zip((layers[-1], layers[1], layers[3]), np.roll(types, seed), strict=True)
+    return b.finish(*(y if dtype == "int8" else b.convert(y, str(dtype)) for y, dtype in outputs))
+
+
+def grown(b, x, layers):
+    """The outputs of six of these layers, picked at random and put one after the other."""
+    inputs, outputs = noise(b.finish(x))[:2], []
+    while len(outputs) < 6:
         before = len(b.graph.operators)
-        y = pick(b, *SHAPE_KEEPING, *[residual] * 5, *[projection] * 3, pruned)(b, x)
-        first, second = tflite_micro_outputs(b.finish(y), inputs)
+        y = pick(b, *layers)(b, x)
+        ((first,), (second,)) = reference_outputs(b.finish(y), inputs)
         if 60 < y.size < 8000 and len(np.unique(first)) > 24 and np.mean(first != second) > 0.4:
-            x, layers = y, layers + 1
+            x = y
+            outputs.append(y)
         else:  # it would hide the layers before it
             del b.graph.operators[before:]
-    return b.finish(x)
+    return outputs

@@ -11,7 +11,9 @@ pytest.importorskip("tflite_micro")
 EVERY_BYTE = np.arange(256, dtype=np.uint8).view(np.int8)[None]
 
 
-@pytest.mark.parametrize("kind", ["RELU", "RELU6", "LEAKY_RELU", "LOGISTIC", "HARD_SWISH", "QUANTIZE"])
+@pytest.mark.parametrize(
+    "kind", ["RELU", "RELU6", "LEAKY_RELU", "LOGISTIC", "TANH", "HARD_SWISH", "QUANTIZE"]
+)
 def test_the_table_holds_tflite_micros_answers(kind):
     for seed, scale in enumerate(np.geomspace(1e-3, 2, 60)):
         b = Builder((1, 256), seed, scale, zero_point=seed * 37 % 256 - 128)

@@ -1,0 +1,153 @@
+"""What keeps a model from compiling, and the message that lists all of it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from stm32_export.codegen.graph import LARGEST_TENSOR, Graph, Obstacle, Operator, Tensor
+from stm32_export.codegen.operators.table import RULES, operands
+from stm32_export.codegen.reader import CUSTOM
+from stm32_export.codegen.shape_arithmetic import fixed_operators, has_open_size
+from stm32_export.errors import Error
+
+FULL_INTEGER = (
+    "Convert the model again with full-integer quantization: a representative dataset, and "
+    "TFLITE_BUILTINS_INT8 alone as the supported operators."
+)
+_STATE = (
+    "state is kept from one run to the next",
+    "Run this file with TFLite Micro, or train a model that takes a whole window at once. A Keras recurrent "
+    "layer compiles with unroll=True, unless it is stateful.",
+)
+_LOOP = (
+    "control flow cannot be compiled",
+    "If it comes from a Keras recurrent layer, set unroll=True there. Otherwise move it to the application.",
+)
+_NPU = (
+    "the file was compiled for a neural processor",
+    "Give the int8 file that was made before that step, which Vela or the Edge TPU compiler took as input.",
+)
+_BATCHES = (
+    "only the pair around a dilated convolution compiles",
+    "Give the model a fixed batch of one, so that the converter removes the pair, or drop that layer.",
+)
+_UNKNOWN = (
+    "there is no kernel for this operator",
+    "Where such a layer comes first or last, do its work in the application. Otherwise build the model "
+    f"from these operators: {', '.join(RULES)}.",
+)
+_REASONS = {
+    **dict.fromkeys(("VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE", "CALL_ONCE", "SVDF"), _STATE),
+    **dict.fromkeys(("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM", "BIDIRECTIONAL_SEQUENCE_LSTM"), _STATE),
+    **dict.fromkeys(("RNN", "UNIDIRECTIONAL_SEQUENCE_RNN", "BIDIRECTIONAL_SEQUENCE_RNN"), _STATE),
+    **dict.fromkeys(("WHILE", "IF"), _LOOP),
+    **dict.fromkeys((f"{CUSTOM}'ethos-u'", f"{CUSTOM}'edgetpu-custom-op'"), _NPU),
+    **dict.fromkeys(("SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"), _BATCHES),
+}
+_CONVERSIONS = ("QUANTIZE", "DEQUANTIZE")
+
+
+def survey(graph: Graph) -> tuple[list[Obstacle], list[Operator]]:
+    """The obstacles that show without lowering anything, and the operators that they leave fit to try."""
+    causes, effects, fit = list(_interface_obstacles(graph)), [], []
+    fixed = fixed_operators(graph)
+    unresolved = {operator.output for operator in fixed}
+    for operator in graph.operators:
+        if any(tensor.dtype == "sparse" for tensor in operator.inputs):
+            advice = "Convert the model without the sparsity optimization."
+            causes.append(Obstacle("its weights are sparse", advice, operator))
+        if operator in fixed:
+            problem = "its arithmetic on shapes or constants could not be worked out"
+            effects.append(Obstacle(problem, "Convert the model with a fixed batch of one.", operator))
+        elif operator.kind not in (*RULES, *_CONVERSIONS):
+            causes.append(Obstacle(*_REASONS.get(operator.kind, _UNKNOWN), operator))
+        elif obstacle := _operand_obstacle(operator):
+            (effects if _only_follows(operator) else causes).append(obstacle)
+        elif unresolved.isdisjoint(operator.inputs) and not has_open_size(graph):
+            fit.append(operator)
+    effects += filter(None, map(_tensor_obstacle, (*graph.inputs, *graph.outputs)))
+    # The float around an operator that has no int8 form goes when that operator does.
+    return causes or effects or list(_gaps(graph)), fit
+
+
+def _interface_obstacles(graph: Graph) -> Iterator[Obstacle]:
+    if len(graph.inputs) > 1:
+        advice = "Join them into one input, and slice that inside the model."
+        yield Obstacle(f"The model has {len(graph.inputs)} inputs", advice)
+    if has_open_size(graph):
+        shapes = (
+            " x ".join(
+                "?" if axis in source.open_axes else str(side) for axis, side in enumerate(source.shape)
+            )
+            for source in graph.inputs
+        )
+        problem = f"The model's input has a dynamic shape, {' and '.join(shapes)}"
+        yield Obstacle(problem, "Export it with a fixed input size.")
+
+
+def _only_follows(operator: Operator) -> bool:
+    """Whether it does no arithmetic, and so has whatever type its neighbours have."""
+    return operator.kind in _CONVERSIONS or RULES[operator.kind].moves
+
+
+def _operand_obstacle(operator: Operator) -> Obstacle | None:
+    tensors = operator.inputs if operator.kind in _CONVERSIONS else operands(operator)
+    obstacles = (_tensor_obstacle(tensor, operator) for tensor in (*tensors, operator.output))
+    return next(filter(None, obstacles), None)
+
+
+def _tensor_obstacle(tensor: Tensor, operator: Operator | None = None) -> Obstacle | None:
+    subject = "its data" if operator else f"The tensor {_short(tensor.name)}"
+    if tensor.dtype != "int8":
+        return Obstacle(f"{subject} is {tensor.dtype}, not int8", FULL_INTEGER, operator)
+    single = len(tensor.scales) == len(tensor.zero_points) == 1
+    if not (single and 0 < tensor.scale < np.inf and -128 <= tensor.zero_point <= 127):
+        return Obstacle(f"{subject} needs one valid scale and zero point", FULL_INTEGER, operator)
+    if min(tensor.shape, default=1) < 1 or tensor.size > LARGEST_TENSOR:
+        problem = f"{subject} is empty, or larger than any microcontroller's memory"
+        return Obstacle(problem, "Export the model with a smaller, fixed input size.", operator)
+    return None
+
+
+def _gaps(graph: Graph) -> Iterator[Obstacle]:
+    made = {*graph.inputs, *(operator.output for operator in graph.operators)}
+    for tensor in graph.outputs:
+        if tensor not in made:
+            problem = f"The output {_short(tensor.name)} does not depend on the input"
+            yield Obstacle(problem, "Export the model without it.")
+    for operator in graph.operators:
+        if any(tensor.data is None and tensor not in made for tensor in operator.inputs):
+            yield Obstacle(
+                "one of its inputs has no values", "The file is damaged: convert it again.", operator
+            )
+
+
+def refusal(obstacles: Iterable[Obstacle]) -> Error:
+    """A line for each problem, with the operators that have it, and each piece of advice once."""
+    grouped: dict[str, dict[str, list[Operator]]] = defaultdict(lambda: defaultdict(list))
+    for obstacle in obstacles:
+        grouped[obstacle.advice][obstacle.problem] += [obstacle.operator] if obstacle.operator else []
+    lines = ["The model cannot be compiled."]
+    for advice, problems in grouped.items():
+        for problem, operators in problems.items():
+            lines.append(f"  - {_listed(operators)}: {problem}." if operators else f"  - {problem}.")
+        lines.append(f"    {advice}")
+    return Error("\n".join(lines))
+
+
+def _listed(operators: list[Operator]) -> str:
+    """Each kind, with the output of its first operator to find it by."""
+    by_kind: dict[str, list[Operator]] = defaultdict(list)
+    for operator in operators:
+        by_kind[operator.kind].append(operator)
+    names = []
+    for kind, (first, *others) in by_kind.items():
+        more = sum(other.part == 0 for other in others)
+        place = f" at {_short(first.output.name)}" if first.output.name else ""
+        names.append(f"{kind}{place}{f' and {more} more' if more else ''}")
+    return ", ".join(names)
+
+
+def _short(name: str) -> str:
+    return repr(name.partition(";")[0])  # the converter joins the names of all that it fused
