@@ -8,10 +8,13 @@ if TYPE_CHECKING:
     from pipeline.inputs.kind import Kind
 
 
-class Row(NamedTuple):
+class FileKind(NamedTuple):
     file: str  # what messages call one of the user's files
     sample: str  # and one input of the model
     suffixes: tuple[str, ...]
+
+    def owns(self, name: str) -> bool:
+        return name.lower().endswith(self.suffixes)
 
 
 _IMAGE_SUFFIXES = (
@@ -21,7 +24,7 @@ _IMAGE_SUFFIXES = (
 
 # Each has a folder of its name here, whose kind.py holds `KIND`.
 KINDS = {
-    "image": Row("image", "image", _IMAGE_SUFFIXES),
+    "image": FileKind("image", "image", _IMAGE_SUFFIXES),
 }
 
 

@@ -31,7 +31,7 @@ _BRACKETED = re.compile(r"(.*?)\s*[\[(]([^\[(]*)[\])]")
 _SUFFIXED = re.compile(r"(.*[^_ ])[_ ]+([^_ ]+)")
 _ROLES: dict[Role, str] = {
     "time": r".*(time|stamp|elapsed|epoch).*|t|ts|date|zeit|temps|tiempo|ticks?",
-    "label": r"(label|class|activity|gesture|movement|action|category|target|state|condition|fault)(name|id)?",
+    "label": r"(label|class|activity|gesture|movement|action|category|target|state|condition)(name|id)?",
     "source": r"(user|subject|person|participant|wearer|machine|device|session|recording|trial)(id)?",
     "counter": r"index|idx|id|n|no|row|sample|sample(no|number|index)|counter|seq|sequence|unnamed0",
 }
