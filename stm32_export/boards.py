@@ -30,6 +30,9 @@ class Board:
     led: str | None = None  # a pin
     supply: str | None = None  # what feeds an H7's core: ldo or smps
 
+    def milliseconds(self, cycles: float) -> float:
+        return cycles / (self.mhz * 1000)
+
     def estimated_ms(self, instructions: int) -> float:
         return instructions * CORES[self.core].cycles_an_instruction / (self.mhz * 1000)
 

@@ -1,8 +1,7 @@
 """Whether a model fits a board, beside the application."""
 
-import math
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 from stm32_export.boards import BOARDS, KIB, Board
 from stm32_export.errors import Error
@@ -53,13 +52,39 @@ class Room:
 
 
 @dataclass(frozen=True)
+class Needs:
+    """Of a model and its front end, on one core. The counts are estimates."""
+
+    flash_bytes: int
+    arena_bytes: int
+    stack_bytes: int
+    instructions: int = 0  # from one whole sample to its answer
+    cycles: int = 0  # likewise
+    hop_cycles: int = 0  # from one answer of a stream to the next
+
+
+@dataclass(frozen=True)
 class Fit:
     room: Room
-    flash_bytes: int
-    ram_bytes: int  # arena, stack, and the front end's buffers
+    needs: Needs
     front_end: FrontEnd | None = None
-    ms: float = 0  # estimated, from one whole sample to its answer
-    ms_a_hop: float = 0  # likewise, from one answer of a stream to the next
+
+    @property
+    def flash_bytes(self) -> int:
+        return self.needs.flash_bytes
+
+    @property
+    def ram_bytes(self) -> int:
+        buffer_bytes = self.front_end.buffer_bytes if self.front_end else 0
+        return self.needs.arena_bytes + self.needs.stack_bytes + buffer_bytes
+
+    @property
+    def ms(self) -> float:
+        return self.room.board.milliseconds(self.needs.cycles)
+
+    @property
+    def ms_a_hop(self) -> float:
+        return self.room.board.milliseconds(self.needs.hop_cycles)
 
     @property
     def keeps_up(self) -> bool:
@@ -94,51 +119,18 @@ class Fit:
             lines.append(self.front_end.note)
         return "\n".join(lines)
 
-    def results(self) -> dict[str, Any]:
-        return {
-            "fits": self.fits,
-            "verdict": self.verdict,
-            "flash_bytes": self.flash_bytes,
-            "ram_bytes": self.ram_bytes,
-            "flash_available_bytes": self.room.flash_bytes,
-            "ram_available_bytes": self.room.ram_bytes,
-        }
-
 
 def fit_of(model: Sizes, board: Board, reserve: Reserve | None = None) -> Fit:
-    return Fit(Room(board, reserve), model.flash_bytes, model.arena_bytes + model.stack_bytes)
+    return Fit(Room(board, reserve), Needs(model.flash_bytes, model.arena_bytes, model.stack_bytes))
 
 
 def check_fit(model: Sizes, board: Board, reserve: Reserve | None = None) -> Fit:
-    """Refuses a model that does not fit."""
+    """Refuses a model that does not fit, where there is no config whose settings could change that."""
     fit = fit_of(model, board, reserve)
     if not fit.fits:
-        raise Error(f"{fit.verdict}\n{remedies(fit)}")
+        larger = [f"The smallest board that holds it is the {other.name}." for other in larger_boards(fit)]
+        raise Error(f"{fit.verdict}\n{larger[0] if larger else 'No board that we know holds it.'}")
     return fit
-
-
-def remedies(fit: Fit) -> str:
-    room, board = fit.room, fit.room.board
-    configurable = room.reserve is not None  # else there is no config whose keys to name
-    options = []
-    if fit.ram_bytes > room.ram_bytes:
-        options.append("use a smaller input" + " (input.size), or gray (input.color)" * configurable)
-    options.append("use a smaller model" + " (model.width, or model.name: auto)" * configurable)
-    if configurable and fit.flash_bytes <= board.flash_kib * KIB and fit.ram_bytes <= board.block_kib * KIB:
-        needs = [
-            ("flash", fit.flash_bytes, room.flash_bytes, board.flash_kib),
-            ("ram", fit.ram_bytes, room.ram_bytes, board.ram_kib),
-        ]
-        settings = [
-            f"target.reserve.{memory}_kib={total - math.ceil(needed / KIB)}"
-            for memory, needed, available, total in needs
-            if needed > available
-        ]
-        options.append(f"keep less for the application: {' '.join(settings)}")
-    larger = [b for b in SMALLEST_FIRST if Room(b, room.reserve).holds(fit.flash_bytes, fit.ram_bytes)]
-    if larger:
-        options.append(f"choose a larger board: the smallest that holds it is the {larger[0].name}")
-    return "\n  - ".join(["To make it fit:", *options])
 
 
 def larger_boards(fit: Fit) -> list[Board]:

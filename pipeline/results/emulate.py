@@ -21,6 +21,8 @@ class Emulated(Results):
     compiler: str
     images: int
     instructions: int
+    front_end_instructions: int = 0  # a part of those
+    cycles: int | None = None  # modelled
     stack_bytes: int
     ram_bytes: int
     flash_bytes: int

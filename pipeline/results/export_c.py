@@ -14,6 +14,8 @@ class LayerCost(BaseModel):
     macs: int
     weight_bytes: int
     instructions: int  # estimated, for a Cortex-M4
+    cycles: int | None = None  # likewise
+    weight_bits: int | None = None  # as stored: 4 or 8, or 0 if the layer has no weights
 
 
 class ExportedC(Results):

@@ -54,6 +54,10 @@ def refusal(config: Config, plan: Plan | None, fit: Fit, fit_with: FitWith) -> E
 
 
 def _other_models(config: Config, plan: Plan, fit: Fit) -> Iterator[Remedy]:
+    if not fit.keeps_up:
+        # A longer hop has more samples to take in, too.
+        hops = [{"stream.hop_ms": math.ceil(fit.ms_a_hop * more)} for more in (1.1, 1.5, 2)]
+        yield "answer less often", hops
     chosen = config.model.model_dump(exclude_defaults=True, exclude={"dropout"})
     auto = {f"model.{key}": type(config.model).model_fields[key].default for key in chosen}
     tries = [auto] * bool(auto) + [auto | {"input.size": None}] * bool(config.input.size)
@@ -64,6 +68,8 @@ def _other_models(config: Config, plan: Plan, fit: Fit) -> Iterator[Remedy]:
     if by_user and plan.kind == "image" and not plan.fixed_size and fit.flash_bytes <= fit.room.flash_bytes:
         sizes = [[round(side * share) for side in plan.size] for share in _SHARES]
         yield "make its input smaller", [{"input.size": size} for size in sizes]
+    if config.input.window_ms:
+        yield "shorten the window", [{"input.window_ms": config.input.window_ms * share} for share in _SHARES]
 
 
 def _more_room(config: Config, fit: Fit) -> Iterator[Remedy]:

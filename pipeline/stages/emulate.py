@@ -1,37 +1,40 @@
 """The model on the board's core in QEMU: its bytes checked, its instructions counted, its stack measured."""
 
 from pipeline.commands.table import print_table
-from pipeline.results.data import Stored
 from pipeline.results.emulate import Emulated, LayerCount
 from pipeline.results.export_c import ExportedC
 from pipeline.results.firmware import Linked
 from pipeline.runs.job import Job
+from pipeline.stages.firmware import samples_to_run
 from stm32_export.boards import KIB, Board
 from stm32_export.cores import CORES
 from stm32_export.errors import Error
 from stm32_export.firmware.emulator import emulate, emulated_board
 from stm32_export.firmware.host import run_on_host
-from stm32_export.firmware.vectors import sample_inputs
 from stm32_export.firmware.verdict import boot, runs_on_stm32f405
 from stm32_export.fit import kib
 
-_IMAGES = 20
+_SAMPLES = 20
 _HARNESS_BYTES = 160 * KIB  # its stack and its records
 
 
 def run(job: Job) -> Emulated:
     linked, c_dir = job.results(Linked), job.results(ExportedC).folder
     board = linked.board
-    machine = emulated_board(board.core)
-    if max(linked.flash_bytes, linked.ram_bytes) + _HARNESS_BYTES > machine.ram_kib * KIB:
-        raise Error("The model is too large for QEMU's 4 MiB of flash and of RAM. Use a smaller one.")
+    machine, front_end, inputs = (
+        emulated_board(board.core),
+        job.kind.front_end(job),
+        samples_to_run(job, _SAMPLES),
+    )
+    if max(linked.flash_bytes, linked.ram_bytes + inputs[0].nbytes) + _HARNESS_BYTES > machine.ram_kib * KIB:
+        raise Error("The model and one sample are too large for QEMU's 4 MiB of flash and of RAM.")
 
-    test = job.results(Stored).split("test")
-    inputs = sample_inputs(test.images, test.labels, _IMAGES)
-    emulation = emulate(c_dir, inputs, board.core, linked.compiler, by_layer=True)
+    emulation = emulate(
+        c_dir, inputs, board.core, linked.compiler, by_layer=True, cycles=True, front_end=front_end
+    )
     # No mistake of the user's can cause these two, so they are not an Error.
-    if wrong := (emulation.outputs != run_on_host(c_dir, inputs)).any(axis=1).sum():
-        raise RuntimeError(f"On {wrong} of {len(inputs)} images the emulated bytes differ from the host's.")
+    if wrong := (emulation.outputs != run_on_host(c_dir, inputs, front_end=front_end)).any(axis=1).sum():
+        raise RuntimeError(f"On {wrong} of {len(inputs)} samples the emulated bytes differ from the host's.")
     self_test = None
     if linked.self_test and runs_on_stm32f405(board):
         self_test = boot(linked.bin_file, board).status
@@ -42,6 +45,8 @@ def run(job: Job) -> Emulated:
         LayerCount(name=layer.name, operator=layer.operator, macs=layer.macs, instructions=count)
         for layer, count in zip(job.results(ExportedC).layers, emulation.layer_instructions, strict=True)
     ]
+    beside_layers = emulation.instructions - sum(emulation.layer_instructions)
+    cycles = CORES[board.core].cycles(emulation.instructions, emulation.m4_cycles)
     results = Emulated(
         board=board.name,
         core=board.core,
@@ -49,10 +54,12 @@ def run(job: Job) -> Emulated:
         compiler=linked.compiler,
         images=len(inputs),
         instructions=emulation.instructions,
+        front_end_instructions=beside_layers if front_end.takes_raw_samples else 0,
+        cycles=cycles,
         stack_bytes=emulation.stack_bytes,
-        ram_bytes=emulation.ram_bytes,
+        ram_bytes=emulation.ram_bytes + front_end.buffer_bytes,
         flash_bytes=emulation.flash_bytes,
-        estimated_ms=board.estimated_ms(emulation.instructions),
+        estimated_ms=board.milliseconds(cycles),
         layers=layers,
         self_test=self_test,
     )
@@ -68,10 +75,15 @@ def _print(results: Emulated, board: Board) -> None:
         count = layer.instructions
         share = count / results.instructions
         rows.append((str(index), layer.operator, f"{layer.macs:,}", f"{count:,}", f"{share:.1%}"))
+    if count := results.front_end_instructions:
+        rows.append(("", "front end", "", f"{count:,}", f"{count / results.instructions:.1%}"))
     print_table(rows)
-    print(f"On an emulated {CORES[board.core].title}, all {results.images} images gave the host's bytes.")
+    print(f"On an emulated {CORES[board.core].title}, all {results.images} samples gave the host's bytes.")
     if results.self_test:
         print("firmware.bin itself passed its self-test on an emulated STM32F405.")
     stack, milliseconds = kib(results.stack_bytes), results.estimated_ms
-    print(f"One image takes {results.instructions:,} instructions and {stack} of stack.")
-    print(f"Estimated, not measured: {milliseconds:,.1f} ms on the {board.name} at {board.mhz:g} MHz.")
+    print(f"One sample takes {results.instructions:,} instructions and {stack} of stack.")
+    print(
+        f"Estimated, not measured: {results.cycles:,} cycles, "
+        f"which is {milliseconds:,.1f} ms on the {board.name} at {board.mhz:g} MHz."
+    )

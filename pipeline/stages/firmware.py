@@ -3,85 +3,133 @@
 import os
 import shlex
 import subprocess
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
+import numpy as np
+
+from pipeline.config.schema import Config
 from pipeline.results.data import Stored
 from pipeline.results.export_c import ExportedC
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.results.firmware import Linked, SelfTestImage
 from pipeline.runs.job import Job
-from stm32_export.boards import Board
-from stm32_export.codegen.compiler import footprint
-from stm32_export.firmware.self_test import SelfTest, first_fit
-from stm32_export.firmware.vectors import sample_inputs
-from stm32_export.fit import SMALLEST_FIRST, check_fit, remedies
+from pipeline.runs.remedies import refusal
+from stm32_export.boards import BOARDS, KIB, Board
+from stm32_export.chips import series_of
+from stm32_export.firmware.ports import BAUD
+from stm32_export.firmware.self_test import HARNESS_FLASH_BYTES, HARNESS_RAM_BYTES, SelfTest
+from stm32_export.firmware.vectors import take_turns
+from stm32_export.fit import SMALLEST_FIRST, Fit, Needs, Room, kib
+from stm32_export.frontends.export import estimate_needs
+from stm32_export.frontends.front_end import FrontEnd
 
-_CANDIDATE_IMAGES = 40
+_CANDIDATES = 40
+_MOST_SAMPLE_BYTES = 64 * KIB * KIB  # together; only a large camera's frames come near it
 
 
 def run(job: Job) -> Linked:
     target = job.config.target
-    named = target.named_board()
+    c_dir, tflite = job.results(ExportedC).folder, job.results(ExportedTflite).model_file.read_bytes()
     with TemporaryDirectory() as scratch:
-        boards = [named] if named else SMALLEST_FIRST
-        model, fit = first_fit(
-            job.results(ExportedC).folder, boards, target.reserve, target.compiler, Path(scratch)
-        )
-        board = fit.room.board
-        if named:
-            check_fit(model, board, target.reserve)
-        if fit.fits:
-            print(
-                fit.verdict
-                if named
-                else f"{fit.verdict}\nNo board was named: this is the smallest that fits."
-            )
-        else:
-            print(f"No firmware is linked: no board that we know holds this model.\n{fit.verdict}")
-            print(f"{remedies(fit)}\nOr describe your own board in target.board. The exports are unaffected.")
-        self_test = _write_self_test(job, model, board) if fit.fits else None
 
-    tflite = job.results(ExportedTflite).model_file.read_bytes()
-    instructions = footprint(tflite, board.core).instructions
+        @cache
+        def build(core: str, front_end: FrontEnd) -> tuple[SelfTest, Needs]:
+            model = SelfTest(c_dir, core, target.compiler, Path(mkdtemp(dir=scratch)), front_end=front_end)
+            needs = estimate_needs(tflite, front_end, job.plan.classes, core)
+            return model, replace(needs, flash_bytes=model.flash_bytes, stack_bytes=model.stack_bytes)
+
+        def fit_with(config: Config) -> Fit:
+            """On the board that is named; or on the smallest that fits, or else the largest."""
+            front_end, named = job.kind.front_end(replace(job, config=config)), config.target.named_board()
+            for board in [named] if named else SMALLEST_FIRST:
+                fit = Fit(Room(board, config.target.reserve), build(board.core, front_end)[1], front_end)
+                if fit.fits:
+                    break
+            return fit
+
+        fit, self_test = fit_with(job.config), None
+        board = fit.room.board
+        if fit.fits:
+            print(fit.verdict + "\nNo board was named: this is the smallest that fits." * (not target.board))
+            self_test = _write_self_test(job, build(board.core, fit.front_end)[0], board)
+        elif target.board:
+            raise refusal(job.config, None, fit, fit_with)
+        else:
+            print(
+                "No firmware is linked: no board that we know holds this model. The exports are unaffected."
+            )
+            print(refusal(job.config, None, fit, fit_with))
+            print("Name your board, or describe it in target.board, to be told which models would fit it.")
+
     return Linked(
-        **fit.results(),
         board=board,
-        named=named is not None,
+        named=target.board is not None,
         compiler=target.compiler,
-        arena_bytes=model.arena_bytes,
-        stack_bytes=model.stack_bytes,
-        instructions=instructions,
-        estimated_ms=board.estimated_ms(instructions),
+        fits=fit.fits,
+        verdict=fit.verdict,
+        flash_bytes=fit.flash_bytes,
+        ram_bytes=fit.ram_bytes,
+        flash_available_bytes=fit.room.flash_bytes,
+        ram_available_bytes=fit.room.ram_bytes,
+        arena_bytes=fit.needs.arena_bytes,
+        stack_bytes=fit.needs.stack_bytes,
+        instructions=fit.needs.instructions,
+        estimated_ms=fit.ms,
         self_test=self_test,
     )
 
 
+def samples_to_run(job: Job, count: int) -> np.ndarray:
+    """Up to `count` of the test split, spread over its classes, as the front end is given them."""
+    rows = take_turns(job.results(Stored).split("test").labels).tolist()
+    affordable = _MOST_SAMPLE_BYTES // job.kind.raw_samples(job, rows[:1]).nbytes
+    return job.kind.raw_samples(job, rows[: min(count, affordable)])
+
+
 def _write_self_test(job: Job, model: SelfTest, board: Board) -> SelfTestImage | None:
-    test = job.results(Stored).split("test")
-    vectors = model.write(board, sample_inputs(test.images, test.labels, _CANDIDATE_IMAGES), job.out)
+    vectors = model.write(board, samples_to_run(job, _CANDIDATES), job.out)
     if vectors is None:
         print(
-            "No firmware is linked: the self-test needs 3 KiB of flash and 256 bytes of RAM beside the model."
+            f"No firmware is linked: beside the model, the self-test needs {HARNESS_RAM_BYTES} bytes of RAM, "
+            f"and flash for {kib(HARNESS_FLASH_BYTES)} of code and its samples."
         )
         return None
     if vectors.class_count == 1:
-        print("The model gives every image of the self-test the same class, so that test proves little.")
+        print("The model gives every sample of the self-test the same class, so that test proves little.")
     coarser = f", stored at 1/{vectors.step} of their size to fit" if vectors.step > 1 else ""
-    print(f"The self-test runs {len(vectors.images)} test images{coarser}. To flash it:")
-    # Where it will be once the stage is published.
-    command = [
-        "STM32_Programmer_CLI",
-        "-c",
-        "port=SWD",
-        "-w",
-        str(job.run.path / Linked.stage / Linked.bin_file),
-    ]
+    print(
+        f"The self-test runs {len(vectors.samples)} test samples{coarser}.", *_what_to_expect(board), sep="\n"
+    )
+    file = job.run.path / Linked.stage / Linked.bin_file  # once the stage is published
+    command = ["STM32_Programmer_CLI", "-c", "port=SWD", "-w", str(file), f"{board.flash_address:#010x}"]
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    print(f"  {join(command)} {board.flash_address:#010x} -v -rst")
+    by_copying = ", copy it to the ST-LINK's drive, or run" if board in BOARDS.values() else ""
+    print(f"To flash firmware.bin{by_copying}:\n  {join(command)} -v -rst")
     return SelfTestImage(
-        images=len(vectors.images),
+        images=len(vectors.samples),
         classes=vectors.class_count,
         step=vectors.step,
         bin_bytes=(job.out / Linked.bin_file).stat().st_size,
     )
+
+
+def _what_to_expect(board: Board) -> list[str]:
+    series, lines = series_of(board.part), []
+    if board.serial:
+        lines.append(
+            f"It prints PASSED or FAILED on {board.serial.uart} ({board.serial.tx}), at {BAUD} baud."
+        )
+    else:
+        lines.append(f"With no serial port to print on, it leaves its verdict at {board.ram_address:#010x}.")
+    if board.led:
+        lines.append(f"The LED on {board.led} blinks slowly if it passed, and fast if it failed.")
+    if series and series.checks_for_empty_flash:
+        lines.append(
+            "If the chip was blank, unplug it once after flashing, or it may stay in ST's bootloader."
+        )
+    if series and series.needs_supply and not board.supply:
+        lines.append("Set target.board.supply: an STM32H7 may not start from power-on until that is chosen.")
+    return lines

@@ -9,6 +9,7 @@ import numpy as np
 
 from stm32_export.boards import Board
 from stm32_export.cores import CORES
+from stm32_export.firmware.cycles import modelled_cycles
 from stm32_export.firmware.elf import Elf
 from stm32_export.firmware.host import read_outputs, write_inputs
 from stm32_export.firmware.linking import Linker
@@ -18,6 +19,7 @@ from stm32_export.frontends.front_end import FrontEnd
 # Virtual time then depends on the instructions alone, and each takes several ticks of a counter.
 _INSTRUCTION_NS = 128
 _GUARD_BYTES = 1008  # on each side of the arena
+_SEMIHOSTING = ["-semihosting-config", "enable=on,target=native"]
 _RECORD_WORDS = 6  # in c/emulated.c, without the layers
 
 
@@ -36,19 +38,20 @@ class Emulation:
     stack_bytes: int  # the peak
     arena_bytes: int
     flash_bytes: int  # the model's code, constants and library routines
+    m4_cycles: int | None = None  # modelled, of the slowest input; if asked for, on a core with DSP
 
     @property
     def ram_bytes(self) -> int:
         return self.arena_bytes + self.stack_bytes
 
 
-def qemu(machine: str) -> list[str]:
+def qemu(machine: str, counting: bool = True) -> list[str]:
     """The command for a machine with no display, serial port or network."""
     program = require(
         "qemu-system-arm", "Install QEMU: `apt install qemu-system-arm`, or `brew install qemu`."
     )
     clock = f"shift={_INSTRUCTION_NS.bit_length() - 1},align=off,sleep=off"
-    return [program, "-machine", machine, "-nodefaults", "-display", "none", "-icount", clock]
+    return [program, "-machine", machine, "-nodefaults", "-display", "none", *(["-icount", clock] * counting)]
 
 
 def emulate(
@@ -60,6 +63,7 @@ def emulate(
     *,
     name: str = "model",
     by_layer: bool = False,
+    cycles: bool = False,
     trap_unaligned: bool = False,
     flags: Sequence[str] = (),
     timeout: float = 600,
@@ -72,7 +76,7 @@ def emulate(
     instructions a layer. A warning, a fault or a write outside the arena raises ToolError.
     """
     machine = emulated_board(core)
-    command = [*qemu(machine.name), "-semihosting-config", "enable=on,target=native", "-kernel"]
+    command = [*qemu(machine.name), *_SEMIHOSTING, "-kernel"]
     defines = [f"-DCOUNTERS={CORES[core].qemu.counters_address:#x}", f"-DGUARD_BYTES={_GUARD_BYTES}"]
     defines += [f"-DTICK_NS={1000 // machine.mhz}", f"-DINSTRUCTION_NS={_INSTRUCTION_NS}"]
     if trap_unaligned or not CORES[core].allows_unaligned:
@@ -93,13 +97,18 @@ def emulate(
         outputs = read_outputs(folder, len(inputs))
         records = words.reshape(-1, _RECORD_WORDS)
         counts = _instructions(records, machine.mhz)
-        layers = []
+        slowest, layers, m4_cycles = inputs[counts.argmax()][None], [], None
+        if cycles and CORES[core].has_dsp:
+            write_inputs(slowest, folder, front_end)
+            first = front_end.functions[0] if front_end and front_end.takes_raw_samples else f"{name}_run"
+            tracing = [*qemu(machine.name, counting=False), *_SEMIHOSTING]
+            m4_cycles = modelled_cycles(tracing, folder / "firmware.elf", first)
         if by_layer:
-            _, words = run(inputs[counts.argmax()][None], f"-D{name.upper()}_PROFILE")
+            _, words = run(slowest, f"-D{name.upper()}_PROFILE")
             layers = words[2 * _RECORD_WORDS :].tolist()
     arena = elf.symbol("memory")["st_size"] - 2 * _GUARD_BYTES
     return Emulation(
-        outputs, int(counts.max()), layers, int(records[:, 0].max()), arena, elf.model_flash_bytes
+        outputs, int(counts.max()), layers, int(records[:, 0].max()), arena, elf.model_flash_bytes, m4_cycles
     )
 
 

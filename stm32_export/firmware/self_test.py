@@ -1,6 +1,5 @@
 """The firmware for a board: a model, some samples, and the bytes that they must give."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from stm32_export.firmware.linking import Linker
 from stm32_export.firmware.ports import port_values
 from stm32_export.firmware.toolchain import SOURCES
 from stm32_export.firmware.vectors import Vectors, choose_vectors
-from stm32_export.fit import Fit, Reserve, fit_of
 from stm32_export.frontends.front_end import CALLER_STACK_BYTES, FrontEnd
 
 # More than the harness takes beside the model, its front end and the samples.
@@ -61,22 +59,6 @@ class SelfTest:
             file.write_bytes(_with_checksum(self._linker.link("self_test.c", board)))
             file.with_suffix(".bin").write_bytes(Elf(file).flash_image())
         return vectors
-
-
-def first_fit(
-    c_dir: Path, boards: Iterable[Board], reserve: Reserve, compiler: str, scratch: Path
-) -> tuple[SelfTest, Fit]:
-    """The model on the first of the boards that it fits, or else on the last."""
-    builds: dict[str, SelfTest] = {}
-    for board in boards:
-        core = board.core
-        if core not in builds:
-            (scratch / core).mkdir()
-            builds[core] = SelfTest(c_dir, core, compiler, scratch / core)
-        fit = fit_of(builds[core], board, reserve)
-        if fit.fits:
-            break
-    return builds[core], fit
 
 
 def _with_checksum(file: Path) -> bytes:

@@ -7,7 +7,6 @@ import numpy as np
 
 from stm32_export.firmware.host import run_on_host
 from stm32_export.frontends.front_end import FrontEnd
-from stm32_export.tflite import as_input
 
 MOST_SAMPLES = 10
 FEWEST_IMAGES = 4
@@ -21,17 +20,8 @@ class Vectors:
     expected: np.ndarray  # int8, a row a sample
 
     @property
-    def images(self) -> np.ndarray:
-        return self.samples
-
-    @property
     def class_count(self) -> int:
         return len(set(self.expected.argmax(axis=1)))
-
-
-def sample_inputs(images: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """Up to `count` of the uint8 images, spread over the labels, as the model's int8 inputs."""
-    return as_input(images[take_turns(labels)[:count]])
 
 
 def take_turns(classes: np.ndarray) -> np.ndarray:

@@ -38,19 +38,12 @@ def test_ram_in_another_block_is_of_no_use():
     assert "512.0 KiB is the largest block" in fit.verdict
 
 
-def test_a_refusal_says_what_is_over_and_what_to_change():
-    with pytest.raises(Error) as refusal:
-        check_fit(model(1000, 80 * 1024, 512), F401, reserve())
-    for words in ("RAM is over by 8.5 KiB", "input.size", "target.reserve.ram_kib=15", "NUCLEO-F411RE"):
-        assert words in str(refusal.value)
+def test_a_refusal_says_what_is_over_and_names_a_board_that_holds_it():
+    with pytest.raises(Error, match=r"RAM is over by 8\.5 KiB.*\n.*NUCLEO-F411RE") as refusal:
+        check_fit(model(1000, 80 * 1024, 512), F401)
     assert "Flash" not in str(refusal.value)
-
-
-def test_a_refusal_offers_nothing_that_cannot_help():
-    with pytest.raises(Error, match="Flash is over") as refusal:
-        check_fit(model(flash=3000 * 1024), F401, reserve())
-    for words in ("input.size", "target.reserve", "larger board"):
-        assert words not in str(refusal.value)
+    with pytest.raises(Error, match=r"Flash is over.*\nNo board"):
+        check_fit(model(flash=3000 * 1024), F401)
 
 
 def test_a_board_is_found_by_name_or_part_in_any_case():

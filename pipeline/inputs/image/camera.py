@@ -10,10 +10,12 @@ from stm32_export.frontends.camera.pixels import decode, encode
 def frame_of(photo: np.ndarray, camera: Camera) -> np.ndarray:
     """The sensor's bytes for a uint8 HxWxC photo of any size, or for a batch of them."""
     assert camera.sensor
+    if photo.ndim == 4:  # one at a time, since resizing a frame takes many times its bytes
+        return np.stack([frame_of(one, camera) for one in photo])
     # It fills just the part that is read, or a photo of other proportions would be cropped twice.
     pixels = resize(photo, camera.window, "stretch" if camera.resize == "stretch" else "crop")
     spare = np.subtract(camera.sensor.size, camera.window)
-    margins = [(0, 0)] * (photo.ndim - 3) + [(side // 2, side - side // 2) for side in spare] + [(0, 0)]
+    margins = [(side // 2, side - side // 2) for side in spare] + [(0, 0)]
     pixels = np.pad(pixels, margins, "edge")
     return encode(pixels.repeat(3 // photo.shape[-1], axis=-1), camera.sensor.format)
 

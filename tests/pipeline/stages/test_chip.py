@@ -105,7 +105,8 @@ def test_the_emulator_confirms_the_linked_figures_on_a_users_board(run, capsys):
     assert linked["arena_bytes"] < results["ram_bytes"] <= linked["ram_bytes"]
     by_layer = sum(layer["instructions"] for layer in results["layers"])
     assert by_layer == pytest.approx(results["instructions"], rel=0.1)
-    assert results["estimated_ms"] == pytest.approx(results["instructions"] * 1.5 / 3000)
+    assert results["estimated_ms"] == pytest.approx(results["cycles"] / 3000)
+    assert 1 < results["cycles"] / results["instructions"] < 2
     assert "Estimated, not measured" in capsys.readouterr().out
 
 
@@ -115,11 +116,11 @@ def test_emulate_fails_when_the_chips_bytes_differ(run, monkeypatch):
     real = emulate.emulate
 
     def one_bit_off(*arguments, **options):
-        result = real(*arguments, **options | {"by_layer": False})
+        result = real(*arguments, **options | {"by_layer": False, "cycles": False})
         return replace(result, outputs=result.outputs ^ np.eye(*result.outputs.shape, 2, np.int8))
 
     monkeypatch.setattr(emulate, "emulate", one_bit_off)
-    with pytest.raises(RuntimeError, match="On 1 of 20 images"):
+    with pytest.raises(RuntimeError, match="On 1 of 20 samples"):
         run_stage(run, emulate)
 
 
