@@ -1,6 +1,5 @@
 """Runs side by side."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from pipeline.commands.summary import model_title
 from pipeline.commands.table import print_table
 from pipeline.config.schema import Config
-from pipeline.config.validation import dotted_values
+from pipeline.config.validation import dotted_values, shown
 from pipeline.results.evaluate import Evaluated
 from pipeline.results.firmware import Linked
 from pipeline.results.quantize import Quantized
@@ -110,10 +109,4 @@ def _differing_settings(runs: list[_Run]) -> Iterator[tuple[str, ...]]:
     for key in dict.fromkeys(key for run in runs for key in run.settings):
         values = [run.settings.get(key) for run in runs]
         if any(value != values[0] for value in values):
-            yield key, *map(_shown, values)
-
-
-def _shown(value: Any) -> str:
-    if value is None:
-        return "unset"
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            yield key, *map(shown, values)

@@ -79,6 +79,8 @@ def print_results(status: Status, goal: str) -> None:
         if table:
             print()
             print_table(table)
+    if (evaluated := results(Evaluated)) and evaluated.is_small:
+        print(f"\nA test of {evaluated.images} is too small to mean much: go by the range, not the figure.")
     if stale := [name for name in STAGES if folder.record(name) and not status.is_current(name)]:
         print(f"\nOut of date until made again: {', '.join(stale)}")
     if stored := results(Stored):  # files that are left out change no fingerprint, so `data` may not have run

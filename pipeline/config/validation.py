@@ -1,5 +1,6 @@
 """Checks values against the schema, and words each mistake with its source, its key and the fix."""
 
+import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import UnionType
@@ -56,6 +57,13 @@ def dotted_values(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
         key = prefix + name
         found |= dotted_values(value, f"{key}.") if isinstance(value, dict) else {key: value}
     return found
+
+
+def shown(value: Any) -> str:
+    """One of those values, for people."""
+    if value is None:
+        return "unset"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def validate(values: dict[str, Any], source_of: Callable[[str], str]) -> Config:

@@ -57,7 +57,7 @@ def _conflicts(facts: Facts) -> Iterator[Advice]:
     if count := facts.data.findings["conflicts"]:
         yield Advice(
             "Fix the labels that disagree",
-            f"Pictures filed under more than one class: {count:,}. They are listed in data/findings.json.",
+            f"Files that are under more than one class: {count:,}. They are listed in data/findings.json.",
         )
 
 
@@ -67,9 +67,9 @@ def _unlike_test(facts: Facts) -> Iterator[Advice]:
     lowest = accuracy(np.arange(count) < round(val * count), np.ones(count)).interval[0]
     if lowest > facts.shipped.interval[1]:
         yield Advice(
-            "Train on photos like the test's",
-            f"The model scores {val:.1%} on validation images and {facts.shipped.accuracy:.1%} on the "
-            "test, which is more than luck explains. The two probably differ in camera, light or background.",
+            f"Train on {facts.files} like the test's",
+            f"The model scores {val:.1%} on the validation split and {facts.shipped.accuracy:.1%} on the "
+            "test, which is more than luck explains. The two probably differ in sensor or setting.",
         )
 
 
@@ -77,7 +77,7 @@ def _spoilt_by_training(facts: Facts) -> Iterator[Advice]:
     if facts.history and facts.as_it_came:
         yield Advice(
             "Fine-tune more gently, or not at all",
-            f"The model scored {facts.train.val_accuracy:.1%} on validation images as it came, and less "
+            f"The model scored {facts.train.val_accuracy:.1%} on the validation split as it came, and less "
             "after training, so its weights were left unchanged. Lower train.optimizer.learning_rate, freeze "
             "some layers (model.freeze), or save the time.",
             "train.epochs=0",
@@ -92,14 +92,14 @@ def _few_photos(facts: Facts) -> Iterator[Advice]:
     if _training_lead(facts) > _BY_HEART:
         last = facts.history[-1]
         yield Advice(
-            "Add more varied photos",
-            f"The model gets {last['accuracy']:.0%} of its training images right, but "
+            f"Add more varied {facts.files}",
+            f"The model gets {last['accuracy']:.0%} of its training split right, but "
             f"{last['val_accuracy']:.0%} of new ones: it has partly learnt them by heart.{head_start}",
         )
     elif typical < 100:
         yield Advice(
-            "Add more photos",
-            f"A typical class has {typical:.0f} to train on. Aim for 100 or more, taken with the camera and "
+            f"Add more {facts.files}",
+            f"A typical class has {typical:.0f} to train on. Aim for 100 or more, taken with the sensor and "
             f"in the places where the product will work.{head_start}",
         )
 
@@ -111,7 +111,7 @@ def _unfinished(facts: Facts) -> Iterator[Advice]:
     if max(last["accuracy"], last["val_accuracy"]) < _GOOD:
         yield Advice(
             "Train for longer",
-            f"At epoch {epochs} the model gets only {last['accuracy']:.0%} of its own training images "
+            f"At epoch {epochs} the model gets only {last['accuracy']:.0%} of its own training split "
             f"right, against {last['val_accuracy']:.0%} of new ones, so it probably has more to learn.",
             f"train.epochs={2 * epochs}",
         )
@@ -143,8 +143,8 @@ def _mixed_up(facts: Facts) -> Iterator[Advice]:
     if pairs.max() >= max(5, 2 * pairs.sum() / math.comb(len(classes), 2)) and facts.beats_guessing:
         yield Advice(
             f"Look at “{classes[first]}” and “{classes[second]}”",
-            f"Taking one for the other makes {pairs.max():,} of the {pairs.sum():,} mistakes. Add photos "
-            "that show the difference, or merge the two if your product need not tell them apart.",
+            f"Taking one for the other makes {pairs.max():,} of the {pairs.sum():,} mistakes. Add "
+            f"{facts.files} that show the difference, or merge the two if your product need not tell them apart.",
         )
 
 
@@ -154,8 +154,8 @@ def _unbalanced(facts: Facts) -> Iterator[Advice]:
     if counts[largest] > 3 * counts[smallest] and not facts.class_weights:
         yield Advice(
             "Even out the classes",
-            f"“{largest}” has {counts[largest]:,} training images and “{smallest}” has {counts[smallest]:,}, "
-            "so the model leans towards the first. Add photos, or make the rare ones count for more.",
+            f"“{largest}” has {counts[largest]:,} to train on and “{smallest}” has {counts[smallest]:,}, "
+            f"so the model leans towards the first. Add {facts.files}, or make the rare ones count for more.",
             "train.class_weights=balanced",
         )
 
@@ -166,8 +166,8 @@ def _small_test(facts: Facts) -> Iterator[Advice]:
         share = (low + high) / 2
         needed = math.ceil(1.96**2 * share * (1 - share) / _WANTED_MARGIN**2 / 50) * 50
         yield Advice(
-            "Test on more photos",
-            f"With {facts.evaluate.images:,} test images, the true accuracy could be anywhere from "
+            f"Test on more {facts.files}",
+            f"With {facts.evaluate.images:,} test {facts.samples}, the true accuracy could be anywhere from "
             f"{low:.0%} to {high:.0%}. About {needed:,} would narrow that to "
             f"{100 * _WANTED_MARGIN:.0f} points either way.",
         )

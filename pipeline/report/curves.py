@@ -1,8 +1,11 @@
-"""The geometry of a learning curve, for a template to draw as SVG."""
+"""The geometry of the charts, for a template to draw as SVG."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+
+from pipeline.results.evaluate import Coverage
 
 History = list[dict[str, float]]
 
@@ -36,16 +39,10 @@ def chart(history: History, columns: list[str], kept_epoch: int, percent: bool) 
         for column in columns
     }
     values = [value for points in series.values() for _, value in points] or [0]
-    high = max(*values, 0.05)
-    low = min(*values, high - 0.05)
-    step = _round_step((high - low) / 5)
-    levels = [index * step for index in range(math.floor(low / step), math.ceil(high / step - 1e-9) + 1)]
+    levels, y = _upright_axis(values)
 
     def x(epoch: float) -> float:
         return round(LEFT + (epoch - 0.5) / last * (RIGHT - LEFT), 1)
-
-    def y(value: float) -> float:
-        return round(BOTTOM - (value - levels[0]) / (levels[-1] - levels[0]) * (BOTTOM - TOP), 1)
 
     largest = max(row["height"] * row["width"] for row in history)
     bands = []
@@ -64,6 +61,39 @@ def chart(history: History, columns: list[str], kept_epoch: int, percent: bool) 
         y_ticks=[(y(level), f"{level:.0%}" if percent else f"{level:g}") for level in levels],
         kept=x(kept_epoch) if 1 <= kept_epoch <= last else None,
     )
+
+
+def tradeoff(curve: Sequence[Coverage], chosen: Coverage) -> Chart:
+    """The share right against the share answered."""
+    series = {
+        name: [(point.answered, point.accuracy) for point in points if point.accuracy is not None]
+        for name, points in (("curve", curve), ("chosen", [chosen]))
+    }
+    levels, y = _upright_axis([1, *(right for points in series.values() for _, right in points)])
+
+    def x(answered: float) -> float:
+        return round(LEFT + answered * (RIGHT - LEFT - 8), 1)  # the last label needs room
+
+    return Chart(
+        lines={name: [(x(share), y(right)) for share, right in points] for name, points in series.items()},
+        bands=[],
+        x_ticks=[(x(fifth / 5), f"{fifth / 5:.0%}") for fifth in range(6)],
+        y_ticks=[(y(level), f"{level:.0%}") for level in levels],
+        kept=None,
+    )
+
+
+def _upright_axis(values: list[float]) -> tuple[list[float], Callable[[float], float]]:
+    """Round levels that span the values, and where a value is drawn."""
+    high = max(*values, 0.05)
+    low = min(*values, high - 0.05)
+    step = _round_step((high - low) / 5)
+    levels = [index * step for index in range(math.floor(low / step), math.ceil(high / step - 1e-9) + 1)]
+
+    def y(value: float) -> float:
+        return round(BOTTOM - (value - levels[0]) / (levels[-1] - levels[0]) * (BOTTOM - TOP), 1)
+
+    return levels, y
 
 
 def _round_step(least: float) -> float:

@@ -8,13 +8,29 @@ from pipeline.results.data import Stored
 from pipeline.results.emulate import Emulated
 from pipeline.results.evaluate import Evaluated, FileScore
 from pipeline.results.export_c import ExportedC
+from pipeline.results.export_tflite import ExportedTflite
 from pipeline.results.firmware import Linked
 from pipeline.results.quantize import Quantized
 from pipeline.results.train import Trained
 
 
 @dataclass(frozen=True)
+class About:
+    """What it takes to make the run again."""
+
+    trained: str | None  # dates; the first release recorded none
+    reported: str
+    seed: int
+    settings: dict[str, str]  # those that are not at their default
+    versions: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Facts:
+    about: About
+    files: str  # what the user's files are called: images, recordings
+    samples: str  # and the model's inputs: images, windows
+    camera: bool  # the test went through `target.camera`
     model: str  # a built-in model's name and width, or a file's name
     shape: tuple[int, int, int]  # height, width, channels
     resize: str
@@ -28,6 +44,7 @@ class Facts:
     data: Stored
     train: Trained
     quantize: Quantized
+    exported: ExportedTflite
     export_c: ExportedC
     firmware: Linked
     emulate: Emulated | None

@@ -3,12 +3,15 @@
 import base64
 import io
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from PIL import Image
 
 from pipeline.data.store import Split
+from pipeline.inputs.kind import Exhibit
 
 _PICTURES = 12
 _PICTURE_SIDE = 256
@@ -16,15 +19,25 @@ _MATRIX_CLASSES = 24  # more do not fit across a page
 
 
 @dataclass(frozen=True)
-class Mistake:
+class Dispute:
+    """A sample for which a model gives another class than its label."""
+
     file: str
     label: str
     answer: str
     confidence: float
     picture: str  # a data URL
+    sound: str | None  # likewise
+
+    @classmethod
+    def showing(cls, exhibit: Exhibit, file: str, label: str, answer: str, confidence: float) -> Self:
+        sound = _data_url("audio/wav", exhibit.wav) if exhibit.wav else None
+        return cls(file, label, answer, confidence, _data_url("image/png", _png(exhibit.picture)), sound)
 
 
-def worst_mistakes(test: Split, scores: np.ndarray, classes: list[str]) -> list[Mistake]:
+def worst_mistakes(
+    test: Split, scores: np.ndarray, classes: list[str], exhibit: Callable[[int], Exhibit]
+) -> list[Dispute]:
     """The surest wrong answers. Each class has its turn first, so that one cannot fill the page."""
     answers, confidence = scores.argmax(axis=1), scores.max(axis=1)
     wrong = sorted(np.flatnonzero(answers != test.labels), key=lambda index: -confidence[index])
@@ -35,12 +48,12 @@ def worst_mistakes(test: Split, scores: np.ndarray, classes: list[str]) -> list[
         seen[test.labels[index]] += 1
     shown = set(sorted(wrong, key=turns.__getitem__)[:_PICTURES])
     return [
-        Mistake(
+        Dispute.showing(
+            exhibit(index),
             test.names[index],
             classes[test.labels[index]],
             classes[answers[index]],
             float(confidence[index]),
-            _data_url(test.images[index]),
         )
         for index in wrong
         if index in shown
@@ -54,9 +67,13 @@ def matrix_classes(confusion: list[list[int]]) -> list[int]:
     return sorted(np.argsort(-involved, kind="stable")[:_MATRIX_CLASSES].tolist())
 
 
-def _data_url(pixels: np.ndarray) -> str:
+def _png(pixels: np.ndarray) -> bytes:
     image = Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
     image.thumbnail((_PICTURE_SIDE, _PICTURE_SIDE))
     png = io.BytesIO()
     image.save(png, "PNG")
-    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    return png.getvalue()
+
+
+def _data_url(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

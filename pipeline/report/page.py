@@ -5,7 +5,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from pipeline.report import curves
 from pipeline.report.advice import advise
 from pipeline.report.facts import Facts
-from pipeline.report.mistakes import Mistake, matrix_classes
+from pipeline.report.mistakes import Dispute, matrix_classes
 from stm32_export.cores import CORES
 from stm32_export.fit import kib
 
@@ -13,7 +13,7 @@ _ACCURACIES = ["accuracy", "val_accuracy_live", "val_accuracy"]
 _LOSSES = ["loss", "val_loss_live", "val_loss"]
 
 
-def render(facts: Facts, mistakes: list[Mistake]) -> str:
+def render(facts: Facts, mistakes: list[Dispute]) -> str:
     environment = Environment(
         loader=PackageLoader("pipeline.report"),
         autoescape=True,
@@ -22,6 +22,7 @@ def render(facts: Facts, mistakes: list[Mistake]) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": _percent, "number": "{:,}".format, "kib": kib, "duration": _duration}
+    assert facts.evaluate.sure
     charts = {
         title: curves.chart(facts.history, columns, facts.train.best_epoch, percent=columns is _ACCURACIES)
         for title, columns in (("Accuracy", _ACCURACIES), ("Loss", _LOSSES))
@@ -31,6 +32,7 @@ def render(facts: Facts, mistakes: list[Mistake]) -> str:
         run=facts,
         core=CORES[facts.firmware.board.core].title,
         charts=charts,
+        tradeoff=curves.tradeoff(facts.evaluate.coverage, facts.evaluate.sure),
         plot=curves,
         shown_classes=matrix_classes(facts.evaluate.confusion),
         mistakes=mistakes,

@@ -73,5 +73,10 @@ class Evaluated(Results):
     more_scores: Sequence[MoreScore] = ()
 
     @property
+    def is_small(self) -> bool:
+        """Too few test samples for the accuracy to mean much: its interval can be 20 points wide."""
+        return self.images < 100
+
+    @property
     def shipped_score(self) -> FileScore:
         return getattr(self, self.shipped)

@@ -1,8 +1,13 @@
 """One self-contained page on the run."""
 
+from datetime import date
+from functools import partial
+
 import numpy as np
 
-from pipeline.report.facts import Facts, read_history
+from pipeline.config.validation import dotted_values, shown
+from pipeline.inputs.kinds import KINDS
+from pipeline.report.facts import About, Facts, read_history
 from pipeline.report.mistakes import worst_mistakes
 from pipeline.report.page import render
 from pipeline.results.augment import Scheduled
@@ -10,6 +15,7 @@ from pipeline.results.data import Stored
 from pipeline.results.emulate import Emulated
 from pipeline.results.evaluate import Evaluated
 from pipeline.results.export_c import ExportedC
+from pipeline.results.export_tflite import ExportedTflite
 from pipeline.results.firmware import Linked
 from pipeline.results.quantize import Quantized
 from pipeline.results.report import Reported
@@ -20,7 +26,12 @@ from pipeline.runs.job import Job
 def run(job: Job) -> Reported:
     config, plan = job.config, job.plan
     history = read_history(job.results(Trained).history_file)
+    nouns = KINDS[plan.kind]
     facts = Facts(
+        about=_about(job),
+        files=f"{nouns.file}s",
+        samples=f"{nouns.sample}s",
+        camera=config.target.camera is not None,
         model=config.model.file.name if config.model.file else f"{plan.model}, width {plan.width:g}",
         shape=plan.shape,
         resize=config.input.resize,
@@ -34,12 +45,23 @@ def run(job: Job) -> Reported:
         data=job.results(Stored),
         train=job.results(Trained),
         quantize=job.results(Quantized),
+        exported=job.results(ExportedTflite),
         export_c=job.results(ExportedC),
         firmware=job.results(Linked),
         emulate=job.results(Emulated) if "emulate" in job.up_to_date else None,
         evaluate=job.results(Evaluated),
     )
     scores = np.load(job.results(Evaluated).scores_file)[:, : len(plan.classes)]
-    mistakes = worst_mistakes(job.results(Stored).split("test"), scores, plan.classes)
+    mistakes = worst_mistakes(
+        job.results(Stored).split("test"), scores, plan.classes, partial(job.kind.exhibit, job, "test")
+    )
     (job.out / Reported.page_file).write_text(render(facts, mistakes), encoding="utf-8")
     return Reported()
+
+
+def _about(job: Job) -> About:
+    trained = job.run.record(Trained.stage)
+    assert trained
+    settings = dotted_values(job.config.model_dump(mode="json", exclude_defaults=True))
+    settings = {key: shown(value) for key, value in settings.items()}
+    return About(trained.date, date.today().isoformat(), job.config.seed, settings, trained.versions)

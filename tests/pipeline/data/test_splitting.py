@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pipeline.data.checks import describe_groups
 from pipeline.data.entry import Entry
 from pipeline.data.splitting import Sample, assign
 from stm32_export.errors import Error
@@ -70,3 +71,38 @@ def test_no_picture_is_on_two_sides_and_none_is_lost(rows):
     placed = {(member.content, split) for split, chosen in splits.items() for member in chosen}
     assert len(placed) == len({member.content for member in members})
     assert {member for member in members if member.entry.split == "test"} <= set(splits["test"])
+
+
+def speakers(count, classes="abc", each=3):
+    return [
+        picture(f"{label}/s{speaker}_{take}.wav", label)
+        for speaker in range(count)
+        for label in classes
+        for take in range(each)
+    ]
+
+
+def group_sides(members, pattern="^([^_]+)_"):
+    splits, _ = assign(members, 0, None, None, pattern)
+    return {(member.entry.name[2:].partition("_")[0], split) for split in splits for member in splits[split]}
+
+
+def test_a_group_stays_on_one_side_across_classes_and_each_side_gets_its_share():
+    assert Counter(side for _, side in group_sides(speakers(20))) == {"train": 16, "val": 2, "test": 2}
+    assert Counter(side for _, side in group_sides(speakers(3))) == {"train": 1, "val": 1, "test": 1}
+
+
+def test_groups_that_share_a_copy_stay_together():
+    members = speakers(20) + [picture(f"a/s{n}_copy.wav", "a", n // 2) for n in range(20)]
+    side_of = dict(group_sides(members))
+    assert len(group_sides(members)) == 20 and set(side_of.values()) == {"train", "val", "test"}
+    assert all(side_of[f"s{n}"] == side_of[f"s{n + 1}"] for n in range(0, 20, 2))
+
+
+def test_names_outside_any_group_and_groups_across_the_users_splits_are_told():
+    members = [*speakers(5), picture("a/lone.wav", "a"), picture("a/s1_9.wav", "a", split="test")]
+    splits, _ = assign(members, 0, None, None, "^([^_]+)_")
+    unmatched, shared = describe_groups(splits, "^([^_]+)_")
+    assert "in 1 names" in unmatched and "a/lone.wav" in unmatched and shared.endswith(": s1.")
+    with pytest.raises(Error, match="matches no file's name"):
+        describe_groups(splits, "^x")

@@ -5,7 +5,7 @@ from typing import get_args, get_type_hints
 
 import numpy as np
 
-from pipeline.report.facts import Facts
+from pipeline.report.facts import About, Facts
 from pipeline.scoring.metrics import accuracy, by_class
 from stm32_export.boards import BOARDS
 
@@ -13,6 +13,10 @@ BOARD = BOARDS["NUCLEO-F401RE"]
 LAYERS = [
     {"name": "a", "operator": "CONV_2D", "output_shape": [1, 8, 8, 4], "macs": 900, "weight_bytes": 2048},
     {"name": "b", "operator": "SOFTMAX", "output_shape": [1, 3], "macs": 0, "weight_bytes": 0},
+]
+CURVE = [
+    {"threshold": low, "answered": answered, "accuracy": right}
+    for low, answered, right in ((0, 1, 0.9), (0.6, 0.8, 0.95), (0.9, 0.1, 1), (0.98, 0, None))
 ]
 
 
@@ -33,6 +37,11 @@ def facts(confusion=((97, 2, 1), (1, 97, 2), (2, 1, 97)), classes=("cat", "dog",
         split: dict.fromkeys(classes, count) for split, count in (("train", 800), ("val", 100), ("test", 100))
     }
     run = Facts(
+        about=About("2031-04-05T10:00:00", "2031-04-06", 7, {"train.epochs": "4"}, {"tensorflow": "2.22.0"}),
+        files="images",
+        samples="images",
+        camera=False,
+        exported={"threshold_source": "validation"},
         model="resnet8, width 1",
         shape=(32, 32, 3),
         resize="crop",
@@ -68,6 +77,7 @@ def facts(confusion=((97, 2, 1), (1, 97, 2), (2, 1, 97)), classes=("cat", "dog",
             "onnx": score | {"agreement": 1},
         }
         | dict.fromkeys(("float", "ptq", "qat"), score)
+        | {"sure": CURVE[1], "coverage": CURVE}
         | dict(zip(("confusion", "per_class"), by_class(answers, labels, list(classes)), strict=True)),
     )
     merged = {key: (getattr(run, key) or {}) | new for key, new in changes.items() if isinstance(new, dict)}

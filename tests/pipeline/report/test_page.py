@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from pipeline.data.store import Split
+from pipeline.inputs.kind import Exhibit
 from pipeline.report.mistakes import worst_mistakes
 from pipeline.report.page import render
 from tests.pipeline.report.made_up import facts, without_qat
@@ -108,11 +109,33 @@ def test_counted_instructions_replace_the_estimates():
     assert re.search(r"counted on an emulated Cortex-M4.*900 4,500 90\.0%", text_of(run, "layers"))
 
 
+def test_the_threshold_comes_with_its_source_its_effect_and_what_was_tried_as_unknown():
+    said = text_of(facts(), "sure")
+    assert re.search(
+        r"confidence of 60%.*chosen on the validation split.*sure of 80\.0% , and right on 95", said
+    )
+    assert "No real thing outside the classes was tried" in said
+    unknowns = [{"title": "Held-out negatives", "count": 30, "sure": 2}]
+    said = text_of(facts(data={"negatives": 120}, evaluate={"unknowns": unknowns}), "sure")
+    assert re.search("Held-out negatives 30 2 The model learnt to reject 120 images", said)
+
+
+def test_a_small_test_is_called_small():
+    assert "too few to mean much" in text_of(facts(((10, 0, 0), (0, 10, 0), (0, 0, 10))), "verdict")
+    assert "too few" not in text_of(facts(), "verdict")
+
+
+def test_the_page_records_the_date_seed_settings_and_versions():
+    assert re.search("2031-04-05.*seed 7.*train.epochs 4.*tensorflow 2.22.0", text_of(facts(), "about"))
+
+
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 def test_in_chromium_the_page_is_whole_offline_and_odd_names_stay_text(tmp_path):
     run = facts(np.eye(8, dtype=int) * 20 + 1, ODD_NAMES, data={"warnings": ODD_NAMES}, model=ODD_NAMES[5])
     test = Split(np.zeros((8, 4, 6, 3), np.uint8), np.arange(8), ODD_NAMES)
-    page = render(run, worst_mistakes(test, np.eye(8)[::-1], ODD_NAMES))
+    page = render(
+        run, worst_mistakes(test, np.eye(8)[::-1], ODD_NAMES, lambda row: Exhibit(test.images[row]))
+    )
     (tmp_path / "index.html").write_text(page, encoding="utf-8")
     (tmp_path / "probe.html").write_text(PROBE, encoding="utf-8")
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
@@ -129,12 +152,14 @@ def test_in_chromium_the_page_is_whole_offline_and_odd_names_stay_text(tmp_path)
         assert seen["sections"] == [
             "verdict",
             "models",
+            "sure",
             "curves",
             "confusion",
             "mistakes",
             "layers",
             "next",
             "data",
+            "about",
         ]
         assert seen["rows"] == seen["titles"] == ODD_NAMES
         assert seen["pictures"] == [[name, 6] for name in ODD_NAMES]

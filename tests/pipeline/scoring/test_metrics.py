@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pipeline.scoring.metrics import accuracy, by_class
+from pipeline.scoring.metrics import accuracy, by_class, chance_of_luck
 
 
 # Worked from the quadratic (p - share)^2 = 1.96^2 p (1 - p) / images.
@@ -16,3 +16,9 @@ def test_rows_are_true_classes_and_an_empty_one_has_no_score():
     assert confusion == [[1, 1, 0], [0, 1, 0], [0, 0, 0]]
     rows = [(row.label, row.images, row.recall, row.precision) for row in per_class]
     assert rows == [("a", 2, 0.5, 1), ("b", 1, 1, 0.5), ("c", 0, None, None)]
+
+
+# By hand: 2 * (1 + 10) / 2^10, and 2 / 2^6.
+@pytest.mark.parametrize(("won", "lost", "chance"), [(9, 1, 22 / 1024), (0, 6, 1 / 32), (4, 4, 1), (0, 0, 1)])
+def test_the_chance_of_luck_is_the_two_sided_binomial(won, lost, chance):
+    assert chance_of_luck(won, lost) == pytest.approx(chance)
