@@ -1,5 +1,6 @@
 """Run folders that earlier versions wrote. tests/fixtures/make_old_run.py tells how they are made."""
 
+import re
 import shutil
 
 import pytest
@@ -11,6 +12,11 @@ from tests.commands import ROOT, snapshot
 @pytest.fixture(params=["old_run"])
 def old(request, tmp_path):
     return shutil.copytree(ROOT / "tests" / "fixtures" / request.param, tmp_path / "project")
+
+
+def model_files(project):
+    tflite = (project / "run" / "export-tflite" / "model.tflite").read_bytes()
+    return tflite, snapshot(project / "run" / "train"), snapshot(project / "run" / "quantize")
 
 
 def test_its_model_still_predicts(old):
@@ -33,8 +39,27 @@ def test_its_files_are_still_known_as_ours(old):
     assert not list(old.rglob("*.kept*"))
 
 
-def test_it_goes_on_to_the_report_without_training_again(old):
-    before = snapshot(old / "run" / "train")
+def test_it_goes_on_to_the_report_without_training_again(old, capsys):
+    before = model_files(old)
     tinykiln.run(run=old / "run")
-    assert snapshot(old / "run" / "train") == before  # history.csv has the times, so no rerun repeats it
+    assert model_files(old) == before  # the records have the times, so no rerun repeats them
+    assert "A newer recipe exists" in capsys.readouterr().out
     assert "a red" in (old / "run" / "report" / "index.html").read_text(encoding="utf-8")
+
+
+def test_a_lost_data_folder_and_a_new_board_cost_it_no_training(old):
+    before = model_files(old)
+    shutil.rmtree(old / "run" / "data")
+    tinykiln.run("quantize", run=old / "run", board="NUCLEO-F411RE")
+    assert model_files(old) == before
+
+
+@pytest.mark.parametrize(
+    ("said", "says"), [("0.25", "0.5"), ("[8, 12]", "[8, 8]"), ("epochs: 20", "epochs: 9")]
+)
+def test_an_edit_to_its_config_before_the_first_command_still_counts(old, capsys, said, says):
+    (old / "config.yaml").write_text((old / "config.yaml").read_text().replace(said, says))
+    tinykiln.predict(old / "photos" / "a red" / "0.png", run=old / "run")
+    tinykiln.run("data", run=old / "run")
+    printed = capsys.readouterr()
+    assert "have changed since" in printed.err and re.search("Out of date.* train", printed.out)

@@ -11,7 +11,7 @@ from typing import Any
 from pipeline.data.entry import few
 from pipeline.data.sources import Folder
 from pipeline.inputs.kind import Prediction
-from pipeline.inputs.kinds import KINDS, Row, kind_named
+from pipeline.inputs.kinds import KINDS, FileKind, kind_named
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.runs.assessing import is_stale
 from pipeline.runs.run_folder import RunFolder
@@ -48,18 +48,18 @@ def predict(paths: Sequence[Path | str], run: RunFolder) -> list[dict[str, Any]]
     return rows
 
 
-def _files(paths: Sequence[Path | str], kind: Row) -> Iterator[tuple[Path | str, bool]]:
+def _files(paths: Sequence[Path | str], kind: FileKind) -> Iterator[tuple[Path | str, bool]]:
     """Each with whether the user named it."""
     for path in paths:
         if not Path(path).is_dir():
             yield path, True
             continue
         names = Folder(Path(path)).names
-        if others := [name for name in names if not name.lower().endswith(kind.suffixes)]:
+        if others := [name for name in names if not kind.owns(name)]:
             _warn(f"left out {len(others):,} files of {path} that are no {kind.file}s: {few(others)}")
         if len(others) == len(names):
             raise Error(f"{path} holds no {kind.file}s.")
-        yield from ((Path(path) / name, False) for name in names if name.lower().endswith(kind.suffixes))
+        yield from ((Path(path) / name, False) for name in names if kind.owns(name))
 
 
 def _labels(file: Path, classes: int) -> list[str]:

@@ -144,7 +144,7 @@ def _mixed_up(facts: Facts) -> Iterator[Advice]:
         yield Advice(
             f"Look at “{classes[first]}” and “{classes[second]}”",
             f"Taking one for the other makes {pairs.max():,} of the {pairs.sum():,} mistakes. Add "
-            f"{facts.files} that show the difference, or merge the two if your product need not tell them apart.",
+            f"{facts.files} that show the difference, or merge the two if you need not tell them apart.",
         )
 
 

@@ -2,7 +2,6 @@
 
 import errno
 import json
-import os
 import shutil
 import subprocess
 import threading
@@ -95,9 +94,7 @@ def test_a_change_to_the_test_folder_only_scores_again(project, change):
 def test_a_test_photo_that_takes_a_sample_out_of_training_trains_again(project):
     write_photos(project / "split" / "train")
     test = write_photos(project / "split" / "test", size=(14, 20))
-    stages.BEFORE["data"] = lambda job: (job.out / "train.json").write_text(
-        str(len(os.listdir(test / "cat")))
-    )
+    stages.BEFORE["data"] = lambda job: (job.out / "train.json").write_text(str(len([*test.glob("cat/*")])))
     run(config="config.yaml", data="split")
     shutil.copy(project / "split/train/cat/0.png", test / "cat/seen.png")
     assert run() == EVERYTHING
