@@ -4,12 +4,13 @@ import io
 import math
 import re
 import zipfile
+from collections import Counter
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
-from pipeline.data.entry import Entry, split_named
+from pipeline.data.entry import Entry, few, split_named
 from pipeline.data.limits import MAX_PIXELS
 from pipeline.data.sources import Source, archive_errors, check_file_count, check_unpacked_size
 from stm32_export.errors import Error
@@ -26,6 +27,7 @@ class Npz(Source):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._images: dict[str, _Images] = {}
+        self._class_names: list[str] = []
         with archive_errors(path):
             self._archive = zipfile.ZipFile(path)
             check_unpacked_size(sum(member.file_size for member in self._archive.infolist()), path)
@@ -38,6 +40,14 @@ class Npz(Source):
                 raise Error(f"{path} holds {found}, not images paired with labels. {_HOW}")
             for split, key in images.items():
                 self._add(split, key, labels[split])
+        if unread := [
+            key for key in self._keys if key not in (*images.values(), *labels.values(), *_CLASS_NAMES)
+        ]:
+            self.notes.append(
+                f"Left out arrays of {path.name}: {few(unread)}. We read one array of images and one of "
+                "labels for each split, named like x_train, x_val or x_test and y_train, y_val or y_test."
+            )
+        self._note_class_names()
 
     @property
     def names(self) -> list[str]:
@@ -70,6 +80,13 @@ class Npz(Source):
             )
         self.entries += [Entry(f"{key}/{index}", label, split) for index, label in enumerate(labels)]
 
+    def _note_class_names(self) -> None:
+        labels = {entry.label for entry in self.entries}
+        if unused := [name for name in self._class_names if name not in labels]:
+            self.notes.append(f"Left out classes that no image has: {few(unused)}.")
+        if merged := [name for name, count in Counter(self._class_names).items() if count > 1]:
+            self.notes.append(f"Took label numbers that share a name for one class: {few(merged)}.")
+
     def _labels(self, key: str) -> list[str]:
         labels = self._load(key)
         if labels.ndim == 2 and labels.shape[1] == 1:
@@ -81,8 +98,8 @@ class Npz(Source):
         if labels.ndim != 1 or labels.dtype.kind not in "biuf" or (labels % 1 != 0).any():
             raise Error(f"'{key}' in {self.path} must hold one name or one whole number for each image.")
         numbers = labels.astype(int).tolist()
-        for names_key in set(self._keys).intersection(_CLASS_NAMES):
-            names = _strings(self._load(names_key).ravel())
+        if names_key := next((key for key in _CLASS_NAMES if key in self._keys), None):
+            names = self._class_names = _strings(self._load(names_key).ravel())
             if not all(0 <= number < len(names) for number in numbers):
                 raise Error(
                     f"'{key}' in {self.path} runs from {min(numbers)} to {max(numbers)}, but '{names_key}' "

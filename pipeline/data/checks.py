@@ -99,6 +99,10 @@ def describe(findings: dict[str, list], counts: Counts) -> list[str]:
         ),
         "Left out unlabelled or negative images that copy a labelled one: {}.": findings.get("copied", []),
         _UNDERFILLED: findings["underfilled"],
+        "Most images are nearly black: {}. If they hold small whole numbers, such as 0 and 1, "
+        "scale them to 0..255.": findings.get("dark", []),
+        "The model will see gray, as the images that we looked at first have no colour, but these do: {}. "
+        "Set input.color to rgb, or to gray if colour does not matter.": findings.get("coloured", []),
         f"Too few training images to learn well: {{}}. Aim for {_TO_LEARN} a class at least, better 100.": [
             f"{name} ({count})" for name, count in train.items() if count < _TO_LEARN
         ],

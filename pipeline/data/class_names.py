@@ -1,38 +1,49 @@
 """One checked list of classes for every split."""
 
+import re
 import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pipeline.data.entry import Entry, few
 from pipeline.data.limits import MAX_CLASSES
+from pipeline.inputs.kinds import FileKind
 from stm32_export.errors import Error, did_you_mean
 
+# What pandas, R and databases write for an empty cell. Each could be a real class too.
+_MISSING = {"nan", "NaN", "NA", "N/A", "n/a", "<NA>", "NULL", "null", "\\N"}
 
-def settle_labels(entries: list[Entry], path: Path) -> list[Entry]:
+
+def unify_spellings(entries: list[Entry], path: Path, kind: FileKind, notes: list[str]) -> list[Entry]:
     """One spelling for each class, whichever split or operating system it came from."""
     clean = {label: unicodedata.normalize("NFC", label).strip() for label in {e.label for e in entries}}
     trained = {clean[entry.label] for entry in entries if entry.split in (None, "train")}
     classes = sorted(trained or clean.values())
-    _check_classes(classes, path)
+    _check_classes(classes, path, kind)
+    _refuse_twins(classes, {clean[entry.label]: entry.name for entry in reversed(entries)}, path)
     if not trained:
-        raise Error(f"{path} has validation or test images, but none for training. Add a train split.")
+        raise Error(f"{path} has validation or test {kind.file}s, but none for training. Add a train split.")
     by_case = {name.casefold(): name for name in classes}
     for label, name in sorted(clean.items()):
         if name not in trained and name.casefold() not in by_case:
             example = next(entry.name for entry in entries if entry.label == label)
             raise Error(
-                f"The class '{name}' of {example} has no training images in {path}. "
+                f"The class '{name}' of {example} has no training {kind.file}s in {path}. "
                 f"Add some, or rename it. {did_you_mean(name, classes)}"
             )
         clean[label] = name if name in trained else by_case[name.casefold()]
+        if clean[label] != name:
+            notes.append(f"Took the class '{name}' of the validation or test data for '{clean[label]}'.")
+    notes += _doubts(classes, Counter(entry.label for entry in entries))
     return [e if clean[e.label] == e.label else e._replace(label=clean[e.label]) for e in entries]
 
 
-def _check_classes(classes: list[str], path: Path) -> None:
+def _check_classes(classes: list[str], path: Path, kind: FileKind) -> None:
     if len(classes) < 2:
         raise Error(
             f"A classifier needs two classes or more, and {path} has {few(classes) or 'none'}. "
-            "To detect one thing, add a class of images without it."
+            f"To detect one thing, add a class of {kind.file}s without it."
         )
     if len(classes) > MAX_CLASSES:
         raise Error(
@@ -49,3 +60,51 @@ def _check_classes(classes: list[str], path: Path) -> None:
                 f"The classes '{twin}' and '{name}' in {path} differ only in letter case. "
                 "Spell them alike if they are one class, or rename one."
             )
+
+
+def _refuse_twins(classes: list[str], examples: dict[str, str], path: Path) -> None:
+    for spell, fault in ((_as_seen, "look the same"), (_without_decimals, "are the same number")):
+        for twins in _alike(classes, spell):
+            shown = " and ".join(f"{_with_escapes(name)} (of {examples[name]})" for name in twins)
+            raise Error(
+                f"The classes {shown} in {path} {fault}. "
+                "Spell them alike if they are one class, or rename one."
+            )
+
+
+def _doubts(classes: list[str], files: Counter[str]) -> Iterator[str]:
+    for names in _alike(classes, _loosely):
+        yield f"Kept {few(map(repr, names))} as separate classes. Spell them alike if they are one."
+    for name in sorted(_MISSING.intersection(classes)):
+        yield f"Kept '{name}' as a class of {files[name]:,}. If it means no label, remove those files."
+
+
+def _alike(classes: list[str], spell: Callable[[str], str]) -> list[list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name in classes:
+        groups.setdefault(spell(name), []).append(name)
+    return [names for names in groups.values() if len(names) > 1]
+
+
+def _as_seen(name: str) -> str:
+    """Without what has no width, such as a soft hyphen or a variation selector, and with plain spaces."""
+    seen = "".join(letter for letter in name if unicodedata.category(letter) != "Cf" and letter != "\ufe0f")
+    return " ".join(seen.split())
+
+
+def _without_decimals(name: str) -> str:
+    """pandas writes 1 as 1.0 once a column has had an empty cell."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", name)
+
+
+def _loosely(name: str) -> str:
+    """One spelling for red_apple and Red-Apple, for curly and straight quotes, and for 01 and 1."""
+    if len(name) > 1:  # A and a are fair classes
+        name = unicodedata.normalize("NFKC", name).casefold()
+    name = re.sub(r"(?<=[^\W\d_])[\s_'’‐-―-]+(?=[^\W_])", "", name)
+    return re.sub(r"^0+(?=\d)", "", name)
+
+
+def _with_escapes(name: str) -> str:
+    """`repr` shows what has no width, but for a variation selector."""
+    return repr(name).replace("\ufe0f", "\\ufe0f")

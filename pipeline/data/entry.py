@@ -1,16 +1,12 @@
-"""One labelled image, and how images and splits are named."""
+"""One labelled file, how splits are named, and how files are named in messages."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from functools import lru_cache
 from typing import NamedTuple
 
 SPLITS = ("train", "val", "test")
 
-_IMAGE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".gif"),
-    *(".heic", ".heif", ".avif", ".pgm", ".ppm", ".pnm"),
-)
 _SPLIT_NAME = re.compile(
     r"(?:(?P<train>train(?:ing)?)|(?P<val>val(?:id(?:ation|ate)?)?|dev)|(?P<test>test(?:ing)?))"
     r"(?:[ _-]?(?:set|data|images))?",
@@ -32,14 +28,14 @@ def split_named(word: str) -> str | None:
     return match.lastgroup if match else None
 
 
-def is_image(name: str) -> bool:
-    return name.lower().endswith(_IMAGE_SUFFIXES)
-
-
 def few(names: Iterable[str], limit: int = 5) -> str:
     """The first few of `names`, for a message."""
     names = list(names)
     return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
+
+
+def counted(items: Sized, noun: str) -> str:
+    return f"{len(items):,} {noun}{'' if len(items) == 1 else 's'}"
 
 
 def printable(text: str) -> str:

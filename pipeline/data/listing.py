@@ -11,17 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.config.data import Data
-from pipeline.data.class_names import settle_labels
-from pipeline.data.entry import Entry, few
-from pipeline.data.label_files import TABLE_SUFFIXES, read_tables
-from pipeline.data.layouts import find_entries
+from pipeline.data.entry import Entry
+from pipeline.data.label_files import TABLE_SUFFIXES
+from pipeline.data.labelling import Labelled, gather, label
 from pipeline.data.sources import Folder, Source, Tar, Zip
-from pipeline.inputs.kinds import KINDS
 from stm32_export.errors import Error, did_you_mean
 from stm32_export.files import write_whole
 
 _TAR_SUFFIXES = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
-_CACHE_VERSION = 4  # it goes up when the same files would be listed otherwise
+_CACHE_VERSION = 5  # it goes up when the same files would be listed otherwise
 
 
 @dataclass(frozen=True)
@@ -86,6 +84,8 @@ def scan(
     With a `cache` folder, a file is read again only when its size or times change.
     """
     path = Path(path or str(files("tinykiln_datasets") / "fashion_mnist.npz"))
+    if run and path.resolve() == run.resolve():
+        raise Error(f"{path} is both the data and the run folder. Name another run folder with RUN or --run.")
     asked = json.dumps([_CACHE_VERSION, str(path), kind, labelled])
     cache_file = cache and cache / f"listing-{_digest(asked.encode())}.json"
     known = _read_cache(cache_file)
@@ -100,24 +100,33 @@ def scan(
             watched if packed else watched | folder.stamps(e.name for e in entries if e.name not in watched)
         )
 
-    stamps = stamps_with(earlier)
-    if stamps == known.get("stamps") and all(stamps.values()) and (packed or all(e.digest for e in earlier)):
-        return _summarize(path, earlier, known["digest"], known["notes"])
+    def surroundings(entries: list[Entry]) -> str:
+        """What else the notes depend on."""
+        if path.is_dir():
+            return _digest(json.dumps([folder.folders, folder.runs, folder.hidden]).encode())
+        names = [] if packed else folder.neighbours([path.name, *(entry.name for entry in entries)])
+        return _digest(json.dumps(names).encode())
 
-    notes: list[str] = []
+    stamps = stamps_with(earlier)
+    same = stamps == known.get("stamps") and surroundings(earlier) == known.get("surroundings")
+    if same and all(stamps.values()) and (packed or all(e.digest for e in earlier)):
+        return _summarize(path, Labelled(known["kind"], earlier, known["notes"]), known["digest"])
+
     with closing(folder if path.is_dir() else open_source(path, run)) as source:
-        if labelled:
-            entries = settle_labels(_entries(source, path, notes), path)
-        else:
-            entries = _without_labels(source, path, kind or "image", notes)
+        table = None if source.path == path else path.name
+        kind, entries, notes = (
+            label(source, table, kind) if labelled else gather(source, table, kind or "image")
+        )
         stamps = stamps_with(entries)
         unchanged = {
             name for name, stamp in known.get("stamps", {}).items() if stamp and stamp == stamps.get(name)
         }
         entries = _with_digests(source, entries, {e.name: e.digest for e in earlier if e.name in unchanged})
     digest = sha256(json.dumps(entries).encode()).hexdigest()
-    _write_cache(cache_file, {"stamps": stamps, "entries": entries, "digest": digest, "notes": notes})
-    return _summarize(path, entries, digest, notes)
+    found = Labelled(kind, entries, notes)
+    marks = {"stamps": stamps, "surroundings": surroundings(entries), "digest": digest}
+    _write_cache(cache_file, found._asdict() | marks)
+    return _summarize(path, found, digest)
 
 
 def read_files(listing: Listing) -> Iterator[tuple[Entry, bytes | OSError]]:
@@ -153,29 +162,9 @@ def open_source(path: Path, run: Path | None = None) -> Source:
 
         return Npz(path)
     raise Error(
-        f"Cannot take data from {path}. Give a folder of images, or a .zip, .tar, .npz or .csv file "
+        f"Cannot take data from {path}. Give a folder, or a .zip, .tar, .npz or .csv file "
         "(a spreadsheet saves one as 'CSV UTF-8')."
     )
-
-
-def _entries(source: Source, path: Path, notes: list[str]) -> list[Entry]:
-    if source.path != path:
-        return read_tables(source, [path.name])
-    return source.entries or find_entries(source, notes)
-
-
-def _without_labels(source: Source, path: Path, kind: str, notes: list[str]) -> list[Entry]:
-    row = KINDS[kind]
-    names = [entry.name for entry in source.entries]
-    if not names and source.path == path:
-        names = [name for name in source.names if name.lower().endswith(row.suffixes)]
-        if others := sorted(set(source.names) - set(names)):
-            notes.append(
-                f"Left out {len(others):,} files of {path.name} that are no {row.file}s: {few(others)}."
-            )
-    if not names:
-        raise Error(f"{path} holds no {row.file}s. Give a folder or an archive of them.")
-    return [Entry(name, "", None) for name in names]
 
 
 def _digest(content: bytes) -> str:
@@ -184,17 +173,18 @@ def _digest(content: bytes) -> str:
 
 def _with_digests(source: Source, entries: list[Entry], known: dict[str, str]) -> list[Entry]:
     digested = []
-    for name, label, split, _ in source.in_reading_order(entries):
+    for entry in source.in_reading_order(entries):
         try:
-            digest = known.get(name) or _digest(source.read(name))
+            digest = known.get(entry.name) or _digest(source.read(entry.name))
         except OSError:  # the data stage lists it with the other unreadable files
             digest = ""
-        digested.append(Entry(name, label, split, digest))
+        digested.append(entry._replace(digest=digest))
     return sorted(digested, key=lambda entry: entry[:2])
 
 
-def _summarize(path: Path, entries: list[Entry], digest: str, notes: list[str]) -> Listing:
-    return Listing(path, entries, sorted({entry.label for entry in entries}), digest, notes)
+def _summarize(path: Path, found: Labelled, digest: str) -> Listing:
+    classes = sorted({entry.label for entry in found.entries})
+    return Listing(path, found.entries, classes, digest, found.notes, found.kind)
 
 
 def _read_cache(file: Path | None) -> dict[str, Any]:

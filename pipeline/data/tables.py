@@ -3,9 +3,13 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from pipeline.data.entry import few, is_image, split_named
+from pipeline.data import table_checks
+from pipeline.data.entry import few, split_named
+from pipeline.data.table_checks import Line
+from pipeline.inputs.kinds import FileKind
 from stm32_export.errors import Error
 
 # Headings, without spaces or punctuation. Where several columns match, an earlier pattern wins.
@@ -15,8 +19,6 @@ _LABEL = (r"(label|class|category)name", "labels?", "class(es)?", "category", "t
 _SPLIT = ("split", "(sub|data)?set", "partition")
 _HOW = "Give it a header row with the columns 'file' and 'label'."
 
-Line = tuple[int, list[str]]  # its number in the file, and its cells
-
 
 class Row(NamedTuple):
     line: int
@@ -25,10 +27,15 @@ class Row(NamedTuple):
     split: str | None
 
 
-def parse_table(text: str, where: str) -> list[Row]:
-    header, lines = max((_cut(text, delimiter, where) for delimiter in ",;\t|"), key=_plausibility)
+def parse_table(text: str, where: str, kind: FileKind, notes: list[str]) -> list[Row]:
+    readings = {delimiter: _read(text, delimiter, where) for delimiter in ",;\t|"}
+    tables = {delimiter: _cut(lines, kind) for delimiter, (lines, _) in readings.items()}
+    delimiter = max(tables, key=lambda delimiter: _plausibility(*tables[delimiter]))
+    table_checks.refuse_swallowed_rows(*readings[delimiter], delimiter, kind, where)
+    header, lines = tables[delimiter]
+    table_checks.refuse_boxes(header, where)
     if not lines:
-        raise Error(f"{where} has no rows that name an image and its label. {_HOW}")
+        raise Error(f"{where} has no rows that name a file and its label. {_HOW}")
     width = max(len(cells) for _, cells in lines)
     lines = [(number, cells + [""] * (max(width, len(header)) - len(cells))) for number, cells in lines]
     columns = list(zip(*(cells for _, cells in lines), strict=True))
@@ -36,7 +43,7 @@ def parse_table(text: str, where: str) -> list[Row]:
     roles = _without_class_names(header, columns)
     file = _headed(roles, _FILE)
     if file is None:
-        file = next((index for index, column in enumerate(columns) if is_image(column[0])), None)
+        file = next((index for index, column in enumerate(columns) if kind.owns(column[0])), None)
     if file is None:
         file = _headed(roles, _FILE_LOOSELY) or 0
     split = _headed(roles, _SPLIT)
@@ -47,9 +54,14 @@ def parse_table(text: str, where: str) -> list[Row]:
         rest = [index for index in rest if index != split]
     if label is None and len(rest) == 1:
         label = rest[0]
+        if len(header) > max(label, 2):
+            notes.append(f"No column of {where} is headed 'label', so labels come from '{header[label]}'.")
     one_hot = label is None and len(rest) > 1 and len(header) > max(rest)
     if label is None and not (one_hot and all(set(columns[index]) <= {"0", "1"} for index in rest)):
         raise Error(f"Cannot tell which column of {where} holds the labels. {_HOW}")
+    if label is not None:
+        unread = {index: columns[index] for index in rest if index != label}
+        notes += _unread_columns(header, unread, label, split, where)
 
     rows = []
     for number, cells in lines:
@@ -63,7 +75,8 @@ def parse_table(text: str, where: str) -> list[Row]:
         if "\0" in cells[file]:
             raise Error(f"{at}: the file name has a NUL character in it. Type it again.")
         if len(labels) > 1:
-            raise Error(f"{at}: '{cells[file]}' is labelled {few(labels)}. Give each image one class.")
+            raise Error(f"{at}: '{cells[file]}' is labelled {few(labels)}. Give each file one class.")
+        table_checks.refuse_error_value(labels[0], at)
         word = "" if split is None else cells[split]
         if word and not split_named(word):
             raise Error(f"{at}: '{word}' is not a split. Write train, val or test, or leave it empty.")
@@ -71,17 +84,42 @@ def parse_table(text: str, where: str) -> list[Row]:
     return rows
 
 
-def _cut(text: str, delimiter: str, where: str) -> tuple[list[str], list[Line]]:
-    """The header, if there is one, and the rows under it. Titles, comments and empty rows go."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+def _unread_columns(
+    header: list[str], unread: dict[int, tuple[str, ...]], label: int, split: int | None, where: str
+) -> Iterator[str]:
+    """Notes on the columns that could have been meant for the labels or the split."""
+    for index, column in unread.items():
+        heading = header[index] if index < len(header) else ""
+        if split is None and table_checks.looks_like_splits(heading, column):
+            yield (
+                f"The column '{heading or index + 1}' of {where} looks like a split, but is not used. "
+                "To use it, head it 'split' and fill it with train, val and test."
+            )
+        elif _headed([heading], _LABEL) is not None:
+            yield (
+                f"Labels come from column {label + 1} of {where}, '{header[label]}'. "
+                f"To use '{heading}' instead, delete that one."
+            )
+
+
+def _read(text: str, delimiter: str, where: str) -> tuple[list[Line], bool]:
+    """Every row, and whether the last one has a quote that nothing closes."""
+    # The empty line that is added comes out as an empty row, unless it is inside a quote.
+    lines = [*io.StringIO(text, newline=""), "\n"]
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
-        lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        rows = [(min(reader.line_num, len(lines) - 1), [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise Error(f"{where}, line {reader.line_num}: {error}. Look for a quote left open.") from error
-    lines = [(number, cells) for number, cells in lines if any(cells) and not _is_comment(cells)]
+    return rows, bool(rows[-1][1])
+
+
+def _cut(lines: list[Line], kind: FileKind) -> tuple[list[str], list[Line]]:
+    """The header, if there is one, and the rows under it. Titles, comments and empty rows go."""
+    lines = [(number, cells) for number, cells in lines if any(cells) and not _is_comment(cells, kind)]
     above: list[str] = []
     for index, (_, cells) in enumerate(lines):
-        if sum(map(bool, cells)) > 1 and any(map(is_image, cells)):
+        if sum(map(bool, cells)) > 1 and any(map(kind.owns, cells)):
             return above, [line for line in lines[index:] if line[1] != above]
         if _headed(cells, _FILE + _FILE_LOOSELY) is not None and _headed(cells, _LABEL) is not None:
             return cells, [line for line in lines[index:] if line[1] != cells]
@@ -97,17 +135,16 @@ def _without_class_names(header: list[str], columns: list[tuple[str, ...]]) -> l
     return ["" if one_hot and index in flags else heading for index, heading in enumerate(header)]
 
 
-def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith("# ") and not any(map(is_image, cells))
+def _is_comment(cells: list[str], kind: FileKind) -> bool:
+    return cells[0].startswith("# ") and not any(map(kind.owns, cells))
 
 
-def _plausibility(table: tuple[list[str], list[Line]]) -> tuple[bool, int]:
-    header, lines = table
+def _plausibility(header: list[str], lines: list[Line]) -> tuple[bool, int]:
     return _headed(header, _LABEL) is not None, sum(len(cells) > 1 for _, cells in lines) + bool(header)
 
 
 def _headed(header: list[str], patterns: tuple[str, ...]) -> int | None:
-    words = [re.sub(r"[\W_]", "", cell.lower()) for cell in header]
+    words = [table_checks.plain(cell) for cell in header]
     matches = (
         index for pattern in patterns for index, word in enumerate(words) if re.fullmatch(pattern, word)
     )

@@ -51,3 +51,17 @@ def test_unusable_arrays_are_refused_with_the_cause(arrays, cause, tmp_path):
     np.savez(tmp_path / "data.npz", **arrays)
     with pytest.raises(Error, match=cause):
         scan(tmp_path / "data.npz")
+
+
+@pytest.mark.parametrize(
+    ("arrays", "note"),
+    [
+        ({"x_unseen": IMAGES, "y_unseen": NUMBERS}, "Left out arrays of data.npz: x_unseen, y_unseen."),
+        ({"classes": ["dog", "cat", "fox"]}, "Left out classes that no image has: fox."),
+        ({"y": np.arange(4), "classes": ["dog", "cat", "fox", "cat"]}, "for one class: cat."),
+    ],
+)
+def test_arrays_that_are_unused_or_merged_are_named(arrays, note, tmp_path):
+    np.savez(tmp_path / "data.npz", **{"x": IMAGES, "y": NUMBERS} | arrays)
+    (found,) = scan(tmp_path / "data.npz").notes
+    assert note in found

@@ -18,7 +18,10 @@ def test_clutter_changes_neither_labels_nor_counts(tmp_path):
     cluttered = scan(tmp_path)
     assert [entry.label for entry in cluttered.entries] == ["cat", "cat", "dog"]
     assert cluttered.digest == clean.digest
-    assert cluttered.notes == ["Left out images that are in no class folder: preview.png."]
+    assert cluttered.notes == [
+        "Left out 1 image in no class folder: preview.png.",
+        "Left out 2 folders with no images: empty/, notes/.",
+    ]
 
 
 def test_run_folders_inside_the_data_are_not_classes(tmp_path):

@@ -78,3 +78,35 @@ def test_an_archive_cut_short_never_passes_for_a_smaller_dataset(kind, percent, 
         assert scan(archive).digest == scan(photos).digest
     except Error as error:
         assert "Download it" in str(error)
+
+
+def windows_zip(file, names, code_page):
+    """zipfile writes nothing but UTF-8, so the names are put in afterwards."""
+    encoded = {f"{number}".ljust(len(name.encode(code_page)), "~"): name for number, name in enumerate(names)}
+    with zipfile.ZipFile(file, "w") as archive:
+        for stand_in in encoded:
+            archive.writestr(stand_in, b"")
+    content = file.read_bytes()
+    for stand_in, name in encoded.items():
+        content = content.replace(stand_in.encode(), name.encode(code_page))
+    file.write_bytes(content)
+    return file
+
+
+@pytest.mark.parametrize(
+    ("names", "code_page"),
+    [
+        (["болт/1.png", "гайка/1.png"], "cp866"),
+        (["表a/1.png", "表b/1.png"], "cp932"),
+        ([f"{label}.{number}.jpg" for label in ("søm", "bolt") for number in (1, 2)], "cp850"),
+        (["søm.png", "bolt.png", "labels.csv"], "cp850"),
+    ],
+)
+def test_a_zip_whose_labels_depend_on_a_windows_code_page_is_refused(names, code_page, tmp_path):
+    with pytest.raises(Error, match=r"not UTF-8.* Unpack it"):
+        scan(windows_zip(tmp_path / "a.zip", names, code_page))
+
+
+def test_a_windows_code_page_is_harmless_outside_the_class_names(tmp_path):
+    names = ["März/nut/größer.png", "März/pin/1.png"]
+    assert scan(windows_zip(tmp_path / "a.zip", names, "cp850")).classes == ["nut", "pin"]

@@ -5,13 +5,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pipeline.data import label_files
 from pipeline.data.listing import scan
 from pipeline.data.tables import parse_table
+from pipeline.inputs.kinds import KINDS
 from stm32_export.errors import Error
 from tests.pipeline.data.samples import listed, write
 
 IMAGES = ["img/a.png", "img/b.png"]
 EXPECTED = {"img/a.png": ("cat", None), "img/b.png": ("été", None)}
+
+
+def parse(text, notes=None):
+    return parse_table(text, "t.csv", KINDS["image"], [] if notes is None else notes)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +96,7 @@ def test_what_the_csv_module_writes_is_read_back(rows, delimiter, order, quoting
     text = io.StringIO()
     table = [[row[column] for column in order] for row in [("File", "Label", "Split"), *rows]]
     csv.writer(text, delimiter=delimiter, quoting=quoting).writerows(title + table)
-    assert [row[1:] for row in parse_table(text.getvalue(), "t.csv")] == rows
+    assert [row[1:] for row in parse(text.getvalue())] == rows
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
@@ -101,7 +107,7 @@ def test_what_the_csv_module_writes_is_read_back(rows, delimiter, order, quoting
 )
 def test_any_text_gives_rows_or_a_message(pieces):
     try:
-        assert all(row.file and row.label for row in parse_table("".join(pieces), "t.csv"))
+        assert all(row.file and row.label for row in parse("".join(pieces)))
     except Error as error:
         assert "t.csv" in str(error)
 
@@ -114,12 +120,12 @@ def test_a_folder_is_no_split_when_it_is_outside_the_data_or_names_the_class(tmp
 
 @pytest.mark.parametrize("name", ["target", "Path", "set"])
 def test_a_one_hot_class_may_be_named_like_a_heading(name):
-    rows = parse_table(f"filename, grass, {name}\na.jpg, 1, 0\nb.jpg, 0, 1", "_classes.csv")
+    rows = parse(f"filename, grass, {name}\na.jpg, 1, 0\nb.jpg, 0, 1")
     assert [(row.file, row.label) for row in rows] == [("a.jpg", "grass"), ("b.jpg", name)]
 
 
 def test_labels_of_zero_and_one_beside_another_flag_are_not_one_hot():
-    rows = parse_table("file,target,blurred\na.jpg,1,0\nb.jpg,0,0\nc.jpg,0,1", "labels.csv")
+    rows = parse("file,target,blurred\na.jpg,1,0\nb.jpg,0,0\nc.jpg,0,1")
     assert [row.label for row in rows] == ["1", "0", "0"]
 
 
@@ -134,4 +140,69 @@ def test_folders_give_splits_only_to_a_table_that_gives_none(tmp_path):
 def test_a_table_that_is_not_read_is_named(tmp_path):
     write(tmp_path, ["1.png", "2.png"])
     write(tmp_path, {"train.csv": "1.png,ok\n2.png,bad\n", "extra.csv": "2.png,ok\n"})
-    assert scan(tmp_path).notes == ["Left out tables that are named for no split: extra.csv."]
+    assert scan(tmp_path).notes == ["Labels come from train.csv. Left out 1 other table: extra.csv."]
+
+
+@pytest.mark.parametrize(
+    ("rows", "lines"),
+    [
+        ('a.png,ok,\nb.png,bad,"dim\nc.png,ok,\nd.png,bad,\n', "line 3: .* line 5"),
+        ('a.png,ok,"dim\nb.png,bad,\nc.png,ok,is 5" wide\nd.png,bad,\n', "line 2: .* line 4"),
+        ('1,ok,\r\n2,bad,"dim\r\n3,ok,\r\n4,bad,5"\r\n', "line 3: .* line 5"),
+        ('1,ok,\n2,bad,"dim\n3,new', "line 3: .* line 4"),
+        ('"a.png,ok,\nb.png,bad,\n', "line 2: .* line 3"),
+    ],
+)
+def test_a_stray_quote_that_swallows_rows_is_refused_with_its_line(rows, lines):
+    with pytest.raises(Error, match=lines):
+        parse(f"file,label,note\n{rows}")
+
+
+@pytest.mark.parametrize("note", ['"dim,\nretake it, if you can, like\na.png"', '5" wide', '"dim'])
+def test_a_note_with_quotes_or_several_lines_costs_no_row(note):
+    assert [row.file for row in parse(f"file,label,note\na.png,ok,\nb.png,bad,{note}\n")] == [
+        "a.png",
+        "b.png",
+    ]
+
+
+@pytest.mark.parametrize(
+    "boxes", ["XMin,YMin,XMax,YMax", "bbox_x,bbox_y,bbox_width,bbox_height", "bbox,a,b,c"]
+)
+def test_a_detection_table_is_refused_by_kind(boxes):
+    with pytest.raises(Error, match="object-detection table"):
+        parse(f"file,label,{boxes}\na.png,ok,2,2,8,8\n")
+
+
+@pytest.mark.parametrize(
+    ("heading", "values", "note"),
+    [
+        ("usage", ("Training", "holdout"), "'usage' of t.csv looks like a split"),
+        ("is_valid", ("False", "True"), "'is_valid' of t.csv looks like a split"),
+        ("category", ("nut", "pin"), "To use 'category' instead"),
+        ("width", ("640", "320"), None),
+    ],
+)
+def test_a_column_that_could_be_the_split_or_the_labels_is_named(heading, values, note):
+    notes = []
+    rows = parse("file,label,{}\na.png,ok,{}\nb.png,bad,{}\n".format(heading, *values), notes)
+    assert [row[1:] for row in rows] == [("a.png", "ok", None), ("b.png", "bad", None)]
+    assert note in notes[0] if note else not notes
+
+
+def test_repeated_rows_and_a_folder_that_is_no_split_are_named(tmp_path):
+    write(tmp_path, ["train/1.png", "train/2.png", "holdout/3.png"])
+    write(tmp_path, {"l.csv": "train/1.png,ok\ntrain/2.png,bad\ntrain/1.png,ok\nholdout/3.png,ok\n"})
+    assert scan(tmp_path / "l.csv").notes == [
+        "Took 1 image once, though in several rows: train/1.png.",
+        "Took 1 image outside train, val and test for training data: holdout/3.png.",
+    ]
+
+
+def test_namesakes_from_another_computer_are_found_in_linear_time(tmp_path, monkeypatch):
+    write(tmp_path, {f"{number}/frame.png": b"" for number in range(200)})
+    write(tmp_path, {"l.csv": "".join(f"D:\\rig\\{n}\\frame.png,{n % 2}\n" for n in range(200))})
+    looked_at = []
+    monkeypatch.setattr(label_files, "_folded", lambda name: looked_at.append(name) or name)
+    assert listed(tmp_path / "l.csv") == {f"{n}/frame.png": (str(n % 2), None) for n in range(200)}
+    assert len(looked_at) <= 2 * 200

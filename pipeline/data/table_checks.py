@@ -1,0 +1,70 @@
+"""What makes a table say something other than its author meant, though it parses."""
+
+import re
+
+from pipeline.data.entry import few, split_named
+from pipeline.inputs.kinds import FileKind
+from stm32_export.errors import Error
+
+Line = tuple[int, list[str]]  # the number of its last line in the file, and its cells
+
+_BOX = re.compile(r"b(?:ounding)?box(?:es)?|regionshapeattributes")
+_BOX_PREFIX = re.compile(r"^b?box")
+_BOX_SIDES = (
+    *("xmin ymin xmax ymax", "minx miny maxx maxy", "x1 y1 x2 y2", "x0 y0 x1 y1", "left top right bottom"),
+    *("x y w h", "x y width height", "left top width height", "xcenter ycenter width height", "cx cy w h"),
+)
+# Excel translates its error values, so they are known by their shape. Err:502 is LibreOffice's.
+_ERROR_VALUE = re.compile(r"#(?:N/[AD]|NV|N/B|Н/Д|[¡¿]?[^\W\d]{3,}(?:/0)?[!?])|Err:\d{3}")
+_SPLIT_HEADING = re.compile(r"(?:is|in|for)(?:train|val|test)\w*|\w*(?:split|holdout)\w*|k?fold")
+
+
+def plain(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.lower())
+
+
+def refuse_swallowed_rows(
+    lines: list[Line], left_open: bool, delimiter: str, kind: FileKind, where: str
+) -> None:
+    """A stray quote makes one cell of all that follows it, up to the next quote. Notes span lines too."""
+    values = {(column, cell) for _, cells in lines for column, cell in enumerate(cells) if cell}
+
+    def is_row(text: str, width: int) -> bool:
+        cells = [cell.strip() for cell in text.split(delimiter)]
+        familiar = any(pair in values for pair in enumerate(cells))
+        return len(cells) > 1 and (familiar or (len(cells) == width and any(map(kind.owns, cells))))
+
+    before = 0
+    for number, cells in lines:
+        inner = [text for cell in cells for text in re.split("\r\n|[\r\n]", cell)[1:]]
+        unclosed = left_open and number == lines[-1][0]
+        if inner and (unclosed or any(is_row(text, len(cells)) for text in inner)):
+            raise Error(
+                f'{where}, line {before + 1}: a " opens a cell that swallows the rows up to line {number}. '
+                "Delete it, or close it on its own line."
+            )
+        before = number
+
+
+def refuse_boxes(header: list[str], where: str) -> None:
+    headings = {_BOX_PREFIX.sub("", plain(heading)): heading for heading in header}
+    sides = next((sides for sides in map(str.split, _BOX_SIDES) if headings.keys() >= set(sides)), [])
+    if boxes := [headings[side] for side in sides] or [
+        name for name in header if _BOX.fullmatch(plain(name))
+    ]:
+        raise Error(
+            f"{where} is an object-detection table: it has boxes in {few(boxes)}. We classify whole images, "
+            "so export it for classification. If each image shows one thing, just delete those columns."
+        )
+
+
+def refuse_error_value(label: str, at: str) -> None:
+    if _ERROR_VALUE.fullmatch(label):
+        raise Error(f"{at}: the label is {label}, a spreadsheet's error value. Mend the formula or the cell.")
+
+
+def looks_like_splits(heading: str, column: tuple[str, ...]) -> bool:
+    values = set(column)
+    return len(values) > 1 and (
+        any(map(split_named, values)) or bool(_SPLIT_HEADING.fullmatch(plain(heading)))
+    )
