@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from pipeline.data.entry import Entry
 from pipeline.data.listing import Listing, read_files
-from pipeline.inputs.image.files import Unreadable, decode
+from pipeline.inputs.image.files import NEARLY_BLACK, Unreadable, decode
 from pipeline.inputs.image.resizing import Size, resize
 
 _THREADS = min(os.cpu_count() or 1, 4)  # each may hold a whole photo
@@ -38,6 +38,8 @@ class Outcome:
     pixels: bytes = b""  # at the deployed size
     train_pixels: bytes = b""
     underfilled: bool = False
+    dark: bool = False  # nearly black, for another reason
+    lost_colour: bool = False
     problem: str | None = None
 
 
@@ -69,7 +71,10 @@ def _decode(entry: Entry, content: bytes, framing: Framing) -> Outcome:
         image = decode(io.BytesIO(content), framing.size, framing.color)
     except Unreadable as error:
         return Outcome(entry, problem=str(error))
-    pixels = train_pixels = resize(image.pixels, framing.size, framing.resize).tobytes()
+    pixels = train_pixels = resize(image.pixels, framing.size, framing.resize)
     if framing.train_size != framing.size and entry.split in (None, "train"):
-        train_pixels = resize(image.pixels, framing.train_size, framing.resize).tobytes()
-    return Outcome(entry, pixels, train_pixels, image.underfilled)
+        train_pixels = resize(image.pixels, framing.train_size, framing.resize)
+    dark = pixels.max() <= NEARLY_BLACK and not image.underfilled
+    return Outcome(
+        entry, pixels.tobytes(), train_pixels.tobytes(), image.underfilled, dark, image.lost_colour
+    )

@@ -13,6 +13,7 @@ import pi_heif
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from pipeline.data.limits import MAX_PIXELS
+from pipeline.data.placeholders import HEAD_BYTES, placeholder
 from pipeline.inputs.image import resizing
 from pipeline.inputs.image.resizing import Size
 from stm32_export.errors import Error
@@ -25,6 +26,8 @@ if Image.MAX_IMAGE_PIXELS:
 _FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "HEIF")
 # A JPEG decodes much faster at 1/2, 1/4 or 1/8 scale. Keep this many pixels across each final one.
 _DRAFT_MARGIN = 4
+_STRIP_PIXELS = 2**20
+NEARLY_BLACK = 16  # of 255
 _TOO_LARGE = f"it has more than {MAX_PIXELS // 10**6} megapixels"
 
 
@@ -36,6 +39,7 @@ class Unreadable(Exception):
 class Decoded:
     pixels: np.ndarray  # uint8 HxWxC
     underfilled: bool  # a 16-bit file whose values all fit in 12 bits
+    lost_colour: bool  # it had colour, and gray was asked for
 
 
 def load_image(file: str | Path, size: Size, color: str, resize: str) -> np.ndarray:
@@ -56,8 +60,9 @@ def decode(stream: BinaryIO, size: Size, color: str) -> Decoded:
         # Pillow narrows 16-bit colour as it loads, so only the decoder's arguments show the depth.
         deep = image.mode.startswith("I") or any(re.search(";16[BLN]", str(tile.args)) for tile in image.tile)
         ImageOps.exif_transpose(image, in_place=True)
-        pixels = np.atleast_3d(np.asarray(_flatten(image, "L" if color == "gray" else "RGB")))
-    return Decoded(pixels, underfilled=deep and pixels.max() <= 16)
+        pixels = _pixels(image, "L" if color == "gray" else "RGB")
+        lost_colour = color == "gray" and _has_colour(image)
+    return Decoded(pixels, deep and pixels.max() <= NEARLY_BLACK, lost_colour)
 
 
 def peek(content: bytes) -> tuple[Size, bool]:
@@ -68,13 +73,15 @@ def peek(content: bytes) -> tuple[Size, bool]:
         if image.format != "TIFF" and image.getexif().get(0x0112) in (5, 6, 7, 8):
             size = size[::-1]
         image.thumbnail((64, 64), Image.Resampling.NEAREST, reducing_gap=1)
-        return size, bool(np.ptp(np.asarray(_flatten(image, "RGB")), axis=-1).max() > 2)
+        return size, _has_colour(image)
 
 
 @contextmanager
 def _opened(stream: BinaryIO) -> Iterator[ImageFile.ImageFile]:
-    if not stream.read(1):
+    if not (head := stream.read(HEAD_BYTES)):
         raise Unreadable("the file is empty")
+    if found := placeholder(head):
+        raise Unreadable(f"it is {found}")
     try:
         with Image.open(stream, formats=_FORMATS) as image:
             if image.height * image.width > MAX_PIXELS:
@@ -90,6 +97,24 @@ def _opened(stream: BinaryIO) -> Iterator[ImageFile.ImageFile]:
         raise Unreadable(_TOO_LARGE) from error
     except Exception as error:  # on damaged bytes the decoders raise a dozen unrelated types
         raise Unreadable(f"it is damaged or cut short ({str(error).strip()})") from error
+
+
+def _has_colour(image: Image.Image) -> bool:
+    if image.mode in ("1", "L", "LA") or image.mode.startswith("I"):
+        return False
+    sample = image.resize((min(image.width, 64), min(image.height, 64)), Image.Resampling.NEAREST)
+    return bool(np.ptp(np.asarray(_flatten(sample, "RGB")), axis=-1).max() > 2)
+
+
+def _pixels(image: Image.Image, mode: str) -> np.ndarray:
+    """A strip at a time, for every conversion makes a copy with four bytes a pixel."""
+    pixels = np.empty((image.height, image.width, len(mode)), np.uint8)
+    rows = max(1, _STRIP_PIXELS // image.width)
+    for top in range(0, image.height, rows):
+        box = (0, top, image.width, min(top + rows, image.height))
+        strip = image if rows >= image.height else image.crop(box)
+        pixels[top : top + rows] = np.atleast_3d(np.asarray(_flatten(strip, mode)))
+    return pixels
 
 
 def _flatten(image: Image.Image, mode: str) -> Image.Image:

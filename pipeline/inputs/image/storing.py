@@ -27,9 +27,15 @@ from stm32_export.errors import Error
 
 
 def store_images(
-    dataset: Dataset, framing: Framing, native: Size, data: Data, seed: int, out: Path
+    dataset: Dataset,
+    framing: Framing,
+    native: Size,
+    data: Data,
+    seed: int,
+    out: Path,
+    color_guessed: bool = False,
 ) -> Stored:
-    """Writes the splits and findings.json in `out`."""
+    """Writes the splits and findings.json in `out`. A guessed colour is one from a look at a few files."""
     classes = dataset.labelled.classes
     # The split depends on which files are readable and which are copies, so pixels wait on disk.
     with TemporaryFile(dir=out) as scratch:
@@ -48,6 +54,9 @@ def store_images(
             "duplicates": _duplicates(splits),
             "leaked": sorted(sample.entry.name for sample in leaked),
             "underfilled": sorted(spool.underfilled),
+            # A few black images may well be a class.
+            "dark": sorted(spool.dark) if len(spool.dark) > len(labelled) / 2 else [],
+            "coloured": sorted(spool.lost_colour) if color_guessed else [],
         }
 
         copied = _copies_of_labelled(unlabelled + negatives, splits, spool)
@@ -87,6 +96,8 @@ class _Spool:
     framing: Framing
     problems: dict[str, str] = field(default_factory=dict)
     underfilled: list[str] = field(default_factory=list)
+    dark: list[str] = field(default_factory=list)
+    lost_colour: list[str] = field(default_factory=list)
 
     def decode(self, listing: Listing, folder: str = "") -> list[Sample]:
         """`folder` tells its files from those of the labelled data, in messages."""
@@ -98,6 +109,10 @@ class _Spool:
                 continue
             if outcome.underfilled:
                 self.underfilled.append(name)
+            if outcome.dark:
+                self.dark.append(name)
+            if outcome.lost_colour:
+                self.lost_colour.append(name)
             samples.append(Sample(outcome.entry, sha256(outcome.pixels).digest(), self.scratch.tell()))
             self.scratch.write(outcome.pixels)
             if self.framing.train_size != self.framing.size:

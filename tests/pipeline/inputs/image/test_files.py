@@ -1,5 +1,7 @@
 import io
 import struct
+import subprocess
+import sys
 import zlib
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from pipeline.inputs.image import files
 from pipeline.inputs.image.files import Unreadable, decode, load_image, peek
 from pipeline.inputs.image.resizing import resize
 from stm32_export.errors import Error
@@ -118,12 +121,14 @@ def test_gray_is_the_luma_that_the_camera_code_computes():
     ("content", "cause"),
     [
         (b"", "empty"),
-        (b"<html>404</html>", "not a JPEG"),
+        (b"404 Not Found", "not a JPEG"),
+        (b"<html>404</html>", "a web page"),
+        (b"version https://git-lfs.github.com/spec/v1", "git lfs pull"),
         (encode(noise(0, (64, 64)), "JPEG")[:-500], "cut short"),
         (png(30_000, 30_000, 8), "250 megapixels"),
         (encode(np.zeros((2, 2), np.float32), "TIFF"), "floating-point"),
     ],
-    ids=["empty", "html", "truncated", "huge", "float"],
+    ids=["empty", "text", "html", "lfs", "truncated", "huge", "float"],
 )
 def test_a_bad_file_is_refused_with_its_name_and_the_cause(content, cause, tmp_path):
     (tmp_path / "bad.jpg").write_bytes(content)
@@ -148,3 +153,28 @@ def test_a_sideways_heic_is_turned_upright_once():
     quarters = [[(220, 30, 30), (30, 220, 30)], [(30, 30, 220), (240, 240, 240)]]
     assert np.allclose(load_image(file, (2, 2), "rgb", "stretch"), quarters, atol=8)
     assert peek(file.read_bytes()) == ((64, 96), True)
+
+
+@pytest.mark.parametrize(("mode", "options"), [("RGBA", {}), ("LA", {}), ("P", {"transparency": 0})])
+def test_strips_join_up_to_the_whole_image(mode, options, monkeypatch):
+    image = Image.fromarray(np.dstack([noise(1, (7, 8)), noise(2, (7, 8))[..., 0]]))
+    content = encode(image.convert("RGB").quantize(4) if mode == "P" else image.convert(mode), **options)
+    whole = decode(io.BytesIO(content), SIZE, "rgb").pixels
+    monkeypatch.setattr(files, "_STRIP_PIXELS", 24)
+    assert np.array_equal(decode(io.BytesIO(content), SIZE, "rgb").pixels, whole)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+def test_a_large_transparent_image_needs_under_nine_bytes_a_pixel(tmp_path):
+    Image.new("RGBA", (5000, 4000), (9, 8, 7, 128)).save(tmp_path / "large.png", compress_level=1)
+    code = """
+import sys
+from pipeline.inputs.image.files import load_image
+def peak_kib():
+    return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+before = peak_kib()
+load_image(sys.argv[1], (8, 8), "rgb", "crop")
+print(peak_kib() - before)
+"""
+    grown = 1024 * int(subprocess.check_output([sys.executable, "-c", code, tmp_path / "large.png"]))
+    assert grown < 9 * 5000 * 4000

@@ -118,3 +118,20 @@ def test_eight_bit_values_in_sixteen_bit_files_are_named_as_the_cause(tmp_path):
     files = {name: encode(noise(name)[..., 0].astype(np.uint16)) for name in class_folders(cat=5, dog=5)}
     with pytest.raises(Error, match=r"16-bit files look nearly black.*cat/0\.png"):
         store(scan(write(tmp_path / "photos", files)), FRAMING, tmp_path)
+
+
+@pytest.mark.parametrize("guessed", [True, False])
+def test_colour_that_a_guess_of_gray_loses_is_named(guessed, tmp_path):
+    files = {name: encode(noise(name)[..., [0, 0, 0]]) for name in class_folders(cat=5, dog=5)}
+    listing = scan(write(write(tmp_path / "photos", files), ["dog/red.png"]))
+    gray = Framing((6, 8), (6, 8), "gray", "crop")
+    stored = store_images(Dataset(listing), gray, gray.size, Data(), 0, tmp_path, guessed)
+    assert any("but these do: dog/red.png. Set input.color" in text for text in stored.warnings) == guessed
+
+
+@pytest.mark.parametrize(("dark", "warned"), [(20, True), (4, False)])
+def test_a_dataset_of_zeros_and_ones_is_said_to_be_black(dark, warned, tmp_path):
+    images = np.stack([noise(number) // (128 if number < dark else 1) for number in range(20)])
+    np.savez(tmp_path / "data.npz", x=images, y=np.arange(20) % 2)
+    warnings = store(scan(tmp_path / "data.npz"), FRAMING, tmp_path).warnings
+    assert any("Most images are nearly black: x/0" in text for text in warnings) == warned
