@@ -21,6 +21,11 @@ PORTABLE = _names("""
     Flatten Reshape ZeroPadding2D Cropping2D UpSampling2D Dropout SpatialDropout2D
     Add Subtract Multiply Average Maximum Minimum Concatenate ReLU LeakyReLU PReLU ELU Softmax
 """)
+# Layers over a series. Each becomes its 2-D twin.
+ONE_DIMENSIONAL = _names("""
+    Conv1D DepthwiseConv1D SeparableConv1D MaxPooling1D AveragePooling1D GlobalMaxPooling1D
+    GlobalAveragePooling1D ZeroPadding1D Cropping1D UpSampling1D SpatialDropout1D
+""")
 # Layers that pass their input on, outside training.
 AUGMENTATION = _names("""
     RandomFlip RandomRotation RandomZoom RandomTranslation RandomShear RandomPerspective RandomHeight
@@ -46,17 +51,23 @@ ACTIVATIONS = _names("""
 """)
 _OTHER_CLASSES = _names("""
     Sequential Functional Model Pipeline InputLayer Activation Identity Normalization TFOpLambda
-    ActivityRegularization
+    ActivityRegularization PruneLowMagnitude ConstantSparsity PolynomialDecay
     Zeros Ones Constant RandomNormal RandomUniform TruncatedNormal VarianceScaling Orthogonal
     OrthogonalInitializer GlorotNormal GlorotUniform HeNormal HeUniform LecunNormal LecunUniform
     L1 L2 L1L2 OrthogonalRegularizer MaxNorm MinMaxNorm NonNeg UnitNorm
     TensorShape __tuple__ __numpy__ __tensor__ __keras_tensor__
 """)
-_CLASSES = PORTABLE | AUGMENTATION | FRAMING | _OTHER_CLASSES | OPERATORS.keys()
+_CLASSES = PORTABLE | ONE_DIMENSIONAL | AUGMENTATION | FRAMING | _OTHER_CLASSES | OPERATORS.keys()
 _KERAS_MODULE = re.compile(
     r"(tf_)?keras(\.src)?(\.(layers|models|engine|ops|initializers|regularizers|constraints)(\.\w+)*)?"
 )
 _FIX = "Save the model without it, or with standard Keras layers in its place."
+_TOOLKIT_MODULE = "tensorflow_model_optimization.python.core.sparsity.keras.pruning_wrapper"
+# By the start of a class's name.
+_OTHER_FIXES = {
+    "Cluster": "Save the model after tfmot.clustering.keras.strip_clustering.",
+    "Quantize": "Give the float model from before quantize_model: the quantize stage does that part.",
+}
 
 
 def vetted(config: Any, layer: str = "") -> Any:
@@ -87,10 +98,13 @@ def _check_class(entry: dict, layer: str) -> None:
             f"Layer '{layer}' holds Python code (a Lambda or a function), and code in a model file is "
             f"never run. {_FIX} If it only scales pixels, set model.input_range instead."
         )
+    if (kind, entry.get("module")) == ("PruneLowMagnitude", _TOOLKIT_MODULE):
+        return
     from_keras = _KERAS_MODULE.fullmatch(entry.get("module", "keras") or "")
     if kind not in _CLASSES or not from_keras or entry.get("registered_name") not in (None, kind):
         custom = "" if from_keras else "custom "
-        raise Error(f"Layer '{layer}' uses the {custom}class {kind}, which cannot be deployed. {_FIX}")
+        fix = next((fix for start, fix in _OTHER_FIXES.items() if kind.startswith(start)), _FIX)
+        raise Error(f"Layer '{layer}' uses the {custom}class {kind}, which cannot be deployed. {fix}")
     if kind == "TFOpLambda" and (function := entry["config"]["function"]) not in OPERATORS:
         raise Error(f"Layer '{layer}' calls tf.{function}, which cannot be deployed. {_FIX}")
 

@@ -25,11 +25,11 @@ class Conversion:
     channels: int
 
 
-def convert(file: Path, input_range: tuple[float, float]) -> Conversion:
+def convert(file: Path, input_range: tuple[float, float], series: bool) -> Conversion:
     try:
         # Keras 3 keeps its name counters and its dtype policy by thread: the caller's stay out of this.
         with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(1) as thread:
-            flat, size, images, expected = thread.submit(_run_original, file, input_range).result()
+            flat, size, images, expected = thread.submit(_run_original, file, input_range, series).result()
         model = flat.steps.assemble(images.shape[1:])
         actual = model(images, training=False).numpy()
     except Error:
@@ -45,13 +45,14 @@ def convert(file: Path, input_range: tuple[float, float]) -> Conversion:
 
 
 def _run_original(
-    file: Path, input_range: tuple[float, float]
+    file: Path, input_range: tuple[float, float], series: bool
 ) -> tuple[Flattened, tuple[int, int] | None, np.ndarray, np.ndarray]:
     """The file's steps and image size, some images for those steps, and the outputs to expect."""
     original = read(file)
-    height, width, *channels = _image_shape(original)
-    flat = flatten(original)
-    shape = (height or _PROBE_SIDE, width or _PROBE_SIDE, *channels)
+    own_shape = _input_shape(original)
+    height, width, _ = _three_axes(own_shape, series)
+    flat = flatten(original, series)
+    shape = [length or _PROBE_SIDE for length in own_shape]
     # Noise at four brightnesses, for pooling would make plain noise images all alike.
     rng = np.random.default_rng(0)
     noise = np.stack([rng.uniform(0, brightest, shape) for brightest in (1, 0.75, 0.5, 0.25)])
@@ -60,23 +61,33 @@ def _run_original(
     for layer in flat.framing:
         images, height, width = to_numpy(layer(images, training=False)), layer.height, layer.width
     size = (height, width) if height and width else None
-    return flat, size, images if channels else images[..., None], to_numpy(expected)
+    images = images.reshape(len(images), *_three_axes(images.shape[1:], series))
+    expected = to_numpy(expected)
+    return flat, size, images, expected[:, None] if series and expected.ndim == 3 else expected
 
 
-def _image_shape(model: Any) -> tuple:
+def _input_shape(model: Any) -> tuple:
     if not model.built or not getattr(model, "inputs", None):
         raise Error("The model has no input shape. Begin it with keras.Input, and save it again.")
     if len(model.inputs) != 1 or len(model.outputs) != 1:
         raise Error(
             f"The model has {len(model.inputs)} inputs and {len(model.outputs)} outputs. "
-            "Save one with an image as its only input, and one output."
+            "Save one with one input and one output."
         )
-    shape = tuple(model.inputs[0].shape[1:])
+    return tuple(model.inputs[0].shape[1:])
+
+
+def _three_axes(shape: tuple, series: bool) -> tuple:
+    """The file's input shape as height, width and channels."""
+    if series:
+        if not 1 <= len(shape) <= 3 or shape[-1] is None:
+            raise Error(f"The model's input is {shape}. It must be (steps, channels), with known channels.")
+        return {1: (1, *shape, 1), 2: (1, *shape), 3: shape}[len(shape)]
     if len(shape) < 2 or shape[2:] not in ((), (1,), (3,)):
         raise Error(
             f"The model's input is {shape}. It must be (height, width, channels), with 1 or 3 channels."
         )
-    return shape
+    return (*shape, 1)[:3]
 
 
 def _check(actual: np.ndarray, expected: np.ndarray, probabilities: bool) -> None:

@@ -21,11 +21,14 @@ class Flattened:
     augmentation: list[Any] = field(default_factory=list)
     framing: list[Any] = field(default_factory=list)
     with_weights: list[Any] = field(default_factory=list)  # a shared layer is here once for each use
+    pruned: bool = False
 
 
-def flatten(model: Any) -> Flattened:
-    flat = Flattened()
-    [flat.steps.output] = _model(flat, model, [IMAGE])
+def flatten(model: Any, series: bool) -> Flattened:
+    flat = Flattened(Steps(series=series))
+    vector = len(model.inputs[0].shape) == 2
+    first = flat.steps.add("values", "Flatten", [IMAGE]) if vector else IMAGE
+    [flat.steps.output] = _model(flat, model, [first])
     return flat
 
 
@@ -57,6 +60,10 @@ def _model(flat: Flattened, model: Any, inputs: list[str]) -> list[str]:
 
 
 def _call(flat: Flattened, layer: Any, inputs: list[str]) -> list[str]:
+    if type(layer).__name__ == "PruneLowMagnitude":
+        layer.pruning_obj.weight_mask_op()  # the last step of training may have moved pruned weights
+        layer = layer.layer
+        flat.pruned = True
     kind, outputs = type(layer).__name__, inputs
     if hasattr(layer, "layers"):
         outputs = _model(flat, layer, inputs)

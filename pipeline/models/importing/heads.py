@@ -22,16 +22,12 @@ def fit_head(
     )
     if vector and not new_head:
         if outputs == classes:
-            sigmoids = ["Its sigmoids became a softmax, which picks the same class."] * (
+            return [], ["Its sigmoids became a softmax, which picks the same class."] * (
                 squashing == "sigmoid"
             )
-            return [], [
-                f"Its head is kept: its {classes} outputs stand for the classes in sorted order.",
-                *sigmoids,
-            ]
         if outputs == 1 and classes == 2 and classifier and ends_in_logits:
             _split_logit(steps, classifier)
-            return [], ["Its head is kept: a high output stands for the second class in sorted order."]
+            return [], ["Its one output became two: a high value stands for the second."]
 
     note = f"It has no head, so it gets one for {classes} classes."
     if vector and classifier and (squashing or ends_in_logits):
@@ -44,6 +40,19 @@ def fit_head(
         new.append(steps.output)
     steps.output = steps.add("new_logits", "Dense", [steps.output], units=classes)
     return [*new, steps.output], [note]
+
+
+def reorder(steps: Steps, order: list[int]) -> None:
+    """Make output `order[i]` output `i`."""
+    if order == sorted(order):
+        return
+    last = _last(steps, skipping=(*RESHAPING, *GLOBAL_POOLING, "Dropout"))
+    ungrouped = last and last.kind in _CLASSIFYING and last.options.get("groups", 1) == 1
+    if last and ungrouped and last.weights and last.weights[0].shape[-1] == len(order):
+        last.weights = [weight[..., order] for weight in last.weights]
+        return
+    steps.output = steps.add("reorder", "Dense", [steps.output], units=len(order), activation="linear")
+    steps.by_name[steps.output].weights = [np.eye(len(order))[:, order], np.zeros(len(order))]
 
 
 def set_dropout(steps: Steps, rate: float) -> None:

@@ -11,8 +11,9 @@ import h5py
 import keras as keras3
 import numpy as np
 
-from pipeline.backend.frameworks import keras, tf
-from pipeline.models.importing.allow_list import vetted
+from pipeline.backend.frameworks import keras, tf, tfmot
+from pipeline.data.placeholders import HEAD_BYTES, placeholder
+from pipeline.models.importing.allow_list import OPERATORS, vetted
 from stm32_export.errors import Error
 
 _FIX = 'Save the whole model with model.save("model.keras").'
@@ -42,9 +43,13 @@ def read(file: Path) -> Any:
             copy = Path(folder, "model.keras")
             version = _copy_zip(file, copy)
         else:
+            with file.open("rb") as stream:
+                if found := placeholder(stream.read(HEAD_BYTES)):
+                    raise Error(f"It is {found}.")
             raise Error(f"It is not a .keras or .h5 file, or it is cut short. {_FIX}")
         if version.startswith("2."):
-            return keras.models.load_model(copy, _KERAS2_ACTIVATIONS, compile=False)
+            with tfmot.sparsity.keras.prune_scope():
+                return keras.models.load_model(copy, _KERAS2_ACTIVATIONS, compile=False)
         return keras3.models.load_model(copy, compile=False)
 
 
@@ -62,9 +67,17 @@ def _copy_h5(file: Path, copy: Path) -> str:
     with h5py.File(copy, "r+") as h5:
         if "model_config" not in h5.attrs:
             raise Error(f"It holds weights but no model. {_FIX}")
-        h5.attrs["model_config"] = json.dumps(vetted(json.loads(h5.attrs["model_config"])))
+        config = json.loads(h5.attrs["model_config"], object_hook=_with_module)
+        h5.attrs["model_config"] = json.dumps(vetted(config))
         version = h5.attrs["keras_version"]
     return version.decode() if isinstance(version, bytes) else version
+
+
+def _with_module(entry: dict) -> dict:
+    """Keras 3 writes an operator to .h5 without its module, and reads it back as a layer or not at all."""
+    if entry.get("class_name") in OPERATORS and "trainable" not in entry["config"]:
+        return {"module": f"keras.src.ops.{'nn' if 'Relu' in entry['class_name'] else 'numpy'}"} | entry
+    return entry
 
 
 def _copy_zip(file: Path, copy: Path) -> str:

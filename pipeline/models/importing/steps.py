@@ -29,6 +29,7 @@ class Steps:
 
     by_name: dict[str, Step] = field(default_factory=dict)
     output: str = IMAGE
+    series: bool = False  # what the file holds as steps x channels is 1 x steps x channels here
 
     def add(self, name: str, kind: str, inputs: list[str], /, **options: Any) -> str:
         """Append a step, and return its name: `name`, numbered if that is taken."""

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from pipeline.backend.frameworks import keras
-from pipeline.models.importing.allow_list import OPERATORS, PORTABLE
+from pipeline.models.importing.allow_list import ONE_DIMENSIONAL, OPERATORS, PORTABLE
 from pipeline.models.importing.model_file import is_keras2, to_numpy
+from pipeline.models.importing.series import as_one_row
 from pipeline.models.importing.steps import Steps
 from stm32_export.errors import Error
 
@@ -24,7 +25,11 @@ def translate_layer(steps: Steps, layer: Any, inputs: list[str]) -> str:
         return _rescaling(steps, layer.name, inputs[0], 1 / deviation, -mean / deviation)
     if kind == "Rescaling":
         return _rescaling(steps, layer.name, inputs[0], to_numpy(layer.scale), to_numpy(layer.offset))
-    if kind not in PORTABLE:
+    if kind in ONE_DIMENSIONAL and not steps.series:
+        raise Error(
+            f"Layer '{layer.name}' is a {kind}, which is for sound or motion. Images need 2-D layers."
+        )
+    if kind not in PORTABLE | ONE_DIMENSIONAL:
         raise Error(f"Layer '{layer.name}' is a {kind}, which cannot be deployed. Save the model without it.")
 
     options = _options(layer)
@@ -35,6 +40,8 @@ def translate_layer(steps: Steps, layer: Any, inputs: list[str]) -> str:
     name = steps.add(layer.name, kind, inputs, **options)
     steps.by_name[name].weights = layer.get_weights()
     steps.by_name[name].trainable = layer.trainable
+    if steps.series:
+        as_one_row(steps, steps.by_name[name], layer)
     return _activation(steps, layer, f"{name}_activation", name) if apart else name
 
 

@@ -310,9 +310,9 @@ def test_layers_that_do_nothing_at_inference_are_no_obstacle(keras, save):
 
 
 @either_keras
-def test_a_leaky_relu_is_refused_by_name_before_any_training(keras, save, tmp_path):
+def test_an_elu_is_refused_by_name_before_any_training(keras, save, tmp_path):
     layers = keras.layers
-    leaky = [layers.LeakyReLU(name="seep"), layers.Conv2D(2, 1, activation="leaky_relu", name="drip")]
-    config = Config(model={"file": save(small(keras, *leaky))})
-    with pytest.raises(Error, match=r"'seep' \(LeakyReLU\): .*\n.*'drip_activation' \(LeakyReLU\)"):
+    curved = [layers.ELU(name="seep"), layers.Conv2D(2, 1, activation="elu", name="drip")]
+    config = Config(model={"file": save(small(keras, *curved))})
+    with pytest.raises(Error, match=r"'seep' \(ELU\): .*\n.*'drip_activation' \(Activation\)"):
         make_plan(config, Dataset(scan(write(tmp_path / "photos", class_folders(cat=1, dog=1)))))
