@@ -11,10 +11,13 @@ from stm32_export.codegen.reader import CUSTOM
 from stm32_export.codegen.shape_arithmetic import fixed_operators, has_open_size
 from stm32_export.errors import Error
 
-FULL_INTEGER = (
-    "Convert the model again with full-integer quantization: a representative dataset, and "
-    "TFLITE_BUILTINS_INT8 alone as the supported operators."
+_FULL_INTEGER = (
+    "Convert the model again with full-integer quantization: a representative dataset, "
+    "TFLITE_BUILTINS_INT8 alone, and tf.int8 as the inference input and output types."
 )
+_SMALLER = "Export the model with a smaller, fixed input size."
+_DENSE = "Convert the model without the sparsity optimization."
+_ONE_BATCH = "Convert the model with a fixed batch of one."
 _STATE = (
     "state is kept from one run to the next",
     "Run this file with TFLite Micro, or train a model that takes a whole window at once. A Keras recurrent "
@@ -46,29 +49,29 @@ _REASONS = {
     **dict.fromkeys(("SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"), _BATCHES),
 }
 _CONVERSIONS = ("QUANTIZE", "DEQUANTIZE")
+_INDICES = ("int32", "int64")
 
 
 def survey(graph: Graph) -> tuple[list[Obstacle], list[Operator]]:
-    """The obstacles that show without lowering anything, and the operators that they leave fit to try."""
-    causes, effects, fit = list(_interface_obstacles(graph)), [], []
-    fixed = fixed_operators(graph)
+    """The obstacles that show without lowering anything, and the operators that are fit to be tried."""
+    obstacles, fit = list(_interface_obstacles(graph)), []
+    fixed, explained = fixed_operators(graph), _explained(graph)
     unresolved = {operator.output for operator in fixed}
     for operator in graph.operators:
         if any(tensor.dtype == "sparse" for tensor in operator.inputs):
-            advice = "Convert the model without the sparsity optimization."
-            causes.append(Obstacle("its weights are sparse", advice, operator))
-        if operator in fixed:
-            problem = "its arithmetic on shapes or constants could not be worked out"
-            effects.append(Obstacle(problem, "Convert the model with a fixed batch of one.", operator))
-        elif operator.kind not in (*RULES, *_CONVERSIONS):
-            causes.append(Obstacle(*_REASONS.get(operator.kind, _UNKNOWN), operator))
-        elif obstacle := _operand_obstacle(operator):
-            (effects if _only_follows(operator) else causes).append(obstacle)
+            obstacles.append(Obstacle("its weights are sparse", _DENSE, operator))
+        elif operator in fixed:
+            continue
+        elif not _known(operator):
+            obstacles.append(Obstacle(*_REASONS.get(operator.kind, _UNKNOWN), operator))
+        elif faults := _faults(_activations(operator)):
+            if not (_takes_any_type(operator) and explained.issuperset(faults)):
+                obstacles += [
+                    Obstacle(f"its data {fault}", advice, operator) for fault, advice in faults.values()
+                ]
         elif unresolved.isdisjoint(operator.inputs) and not has_open_size(graph):
             fit.append(operator)
-    effects += filter(None, map(_tensor_obstacle, (*graph.inputs, *graph.outputs)))
-    # The float around an operator that has no int8 form goes when that operator does.
-    return causes or effects or list(_gaps(graph)), fit
+    return obstacles or list(_leftovers(graph, fixed)), fit
 
 
 def _interface_obstacles(graph: Graph) -> Iterator[Obstacle]:
@@ -86,41 +89,61 @@ def _interface_obstacles(graph: Graph) -> Iterator[Obstacle]:
         yield Obstacle(problem, "Export it with a fixed input size.")
 
 
-def _only_follows(operator: Operator) -> bool:
-    """Whether it does no arithmetic, and so has whatever type its neighbours have."""
-    return operator.kind in _CONVERSIONS or RULES[operator.kind].moves
+def _known(operator: Operator) -> bool:
+    return operator.kind in (*RULES, *_CONVERSIONS)
 
 
-def _operand_obstacle(operator: Operator) -> Obstacle | None:
-    tensors = operator.inputs if operator.kind in _CONVERSIONS else operands(operator)
-    obstacles = (_tensor_obstacle(tensor, operator) for tensor in (*tensors, operator.output))
-    return next(filter(None, obstacles), None)
+def _takes_any_type(operator: Operator) -> bool:
+    """Whether it converts or moves values, or computes indices, in whatever type its neighbours need."""
+    if not _known(operator):
+        return False
+    return operator.kind in _CONVERSIONS or RULES[operator.kind].moves or operator.output.dtype in _INDICES
 
 
-def _tensor_obstacle(tensor: Tensor, operator: Operator | None = None) -> Obstacle | None:
-    subject = "its data" if operator else f"The tensor {_short(tensor.name)}"
-    if tensor.dtype != "int8":
-        return Obstacle(f"{subject} is {tensor.dtype}, not int8", FULL_INTEGER, operator)
-    single = len(tensor.scales) == len(tensor.zero_points) == 1
-    if not (single and 0 < tensor.scale < np.inf and -128 <= tensor.zero_point <= 127):
-        return Obstacle(f"{subject} needs one valid scale and zero point", FULL_INTEGER, operator)
-    if min(tensor.shape, default=1) < 1 or tensor.size > LARGEST_TENSOR:
-        problem = f"{subject} is empty, or larger than any microcontroller's memory"
-        return Obstacle(problem, "Export the model with a smaller, fixed input size.", operator)
-    return None
+def _activations(operator: Operator) -> tuple[Tensor, ...]:
+    return *(operands(operator) if operator.kind in RULES else operator.inputs), operator.output
 
 
-def _gaps(graph: Graph) -> Iterator[Obstacle]:
+def _explained(graph: Graph) -> set[Tensor]:
+    """Tensors that are not int8 because of an operator that is refused anyway. They go when it does."""
+    explained: set[Tensor] = set()
+    for operator in (*graph.operators, *reversed(graph.operators), *graph.operators):
+        others = {tensor for tensor in _activations(operator) if tensor.dtype != "int8"}
+        if not _takes_any_type(operator) or explained & others:
+            explained |= others
+    return explained
+
+
+def _faults(tensors: Iterable[Tensor]) -> dict[Tensor, tuple[str, str]]:
+    """What is wrong with each that cannot be an activation, and the advice."""
+    faults = {}
+    for tensor in tensors:
+        single = len(tensor.scales) == len(tensor.zero_points) == 1
+        if tensor.dtype != "int8":
+            faults[tensor] = f"is {tensor.dtype}, not int8", _FULL_INTEGER
+        elif not (single and 0 < tensor.scale < np.inf and -128 <= tensor.zero_point <= 127):
+            faults[tensor] = "needs one valid scale and zero point", _FULL_INTEGER
+        elif min(tensor.shape, default=1) < 1 or tensor.size > LARGEST_TENSOR:
+            faults[tensor] = "is empty, or larger than any microcontroller's memory", _SMALLER
+    return faults
+
+
+def _leftovers(graph: Graph, fixed: set[Operator]) -> Iterator[Obstacle]:
+    """What is worth naming only if nothing else is, since any other obstacle may cause it."""
     made = {*graph.inputs, *(operator.output for operator in graph.operators)}
+    for operator in graph.operators:
+        if operator in fixed:
+            yield Obstacle(
+                "its arithmetic on shapes or constants could not be worked out", _ONE_BATCH, operator
+            )
+        elif any(tensor.data is None and tensor not in made for tensor in operator.inputs):
+            yield Obstacle("an input has no values", "The file is damaged: convert it again.", operator)
+    for tensor, (fault, advice) in _faults((*graph.inputs, *graph.outputs)).items():
+        yield Obstacle(f"The tensor {_short(tensor.name)} {fault}", advice)
     for tensor in graph.outputs:
         if tensor not in made:
             problem = f"The output {_short(tensor.name)} does not depend on the input"
             yield Obstacle(problem, "Export the model without it.")
-    for operator in graph.operators:
-        if any(tensor.data is None and tensor not in made for tensor in operator.inputs):
-            yield Obstacle(
-                "one of its inputs has no values", "The file is damaged: convert it again.", operator
-            )
 
 
 def refusal(obstacles: Iterable[Obstacle]) -> Error:
@@ -139,7 +162,7 @@ def refusal(obstacles: Iterable[Obstacle]) -> Error:
 def _listed(operators: list[Operator]) -> str:
     """Each kind, with the output of its first operator to find it by."""
     by_kind: dict[str, list[Operator]] = defaultdict(list)
-    for operator in operators:
+    for operator in dict.fromkeys(operators):
         by_kind[operator.kind].append(operator)
     names = []
     for kind, (first, *others) in by_kind.items():

@@ -1,4 +1,4 @@
-/* Copies the values that five nested loops visit: a transpose, a slice or one part of a split. */
+/* Copies the values that five nested loops visit: a transpose, a slice, a tiling or one part of a split. */
 #include "bytes.h"
 
 struct strided {

@@ -1,6 +1,7 @@
-"""Operators that pick among one tensor's values: reshapes, transposes, slices, splits and resizing."""
+"""Operators that pick among one tensor's values: reshapes, transposes, slices, tiling and resizing."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -30,8 +31,8 @@ def by_strides(
             return None
         start = view.ctypes.data - whole.ctypes.data
         counts, strides = nested_loops(operator, 5, view)
-        steps = [stride for stride in strides if stride]
-        in_order = steps == sorted(map(abs, steps), reverse=True)
+        steps = [stride for count, stride in zip(counts, strides, strict=True) if count > 1]
+        in_order = all(outer > inner for outer, inner in pairwise([*steps, 0]))
         runs = view.size // counts[-1]
         per_byte = copy_cost(start, counts[-1], *strides[:-1]) if strides[-1] == 1 else 4
         return Kernel(
@@ -49,6 +50,12 @@ def by_strides(
 
 def transpose(operator: Operator, values: np.ndarray) -> np.ndarray:
     return values.transpose(operator.setting(1))
+
+
+def tile(operator: Operator, values: np.ndarray) -> np.ndarray:
+    """Each axis gains one before it, along which the values repeat."""
+    shape = np.stack([operator.setting(1), values.shape], axis=1).ravel()
+    return np.broadcast_to(np.expand_dims(values, tuple(range(0, len(shape), 2))), shape)
 
 
 def plain_slice(operator: Operator, values: np.ndarray) -> np.ndarray:

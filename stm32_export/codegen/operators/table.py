@@ -46,7 +46,7 @@ RULES = {
     "EXPAND_DIMS": Rule(rearranging.lower_reshape, version=1, by_channel=True, moves=True),
     "FULLY_CONNECTED": Rule(convolution.lower_fully_connected, "FullyConnected", version=4),
     "HARD_SWISH": Rule(by_table(lookup.hard_swish), version=1, by_channel=True),
-    "LEAKY_RELU": Rule(by_table(lookup.leaky_relu), "LeakyRelu", by_channel=True),
+    "LEAKY_RELU": Rule(by_table(lookup.leaky_relu), "LeakyRelu", version=1, by_channel=True),
     "LOGISTIC": Rule(by_table(lookup.logistic), by_channel=True),
     "MAX_POOL_2D": Rule(pooling.lower_pooling, "Pool2D", by_channel=True),
     "MEAN": Rule(pooling.lower_mean, "Reducer", by_channel=True),
@@ -70,6 +70,7 @@ RULES = {
     "STRIDED_SLICE": Rule(by_strides(rearranging.strided_slice), "StridedSlice", moves=True),
     "SUB": Rule(arithmetic.lower_sum, "Sub", operands=ALL),
     "TANH": Rule(by_table(lookup.tanh), by_channel=True),
+    "TILE": Rule(by_strides(rearranging.tile), version=3, moves=True),
     "TRANSPOSE": Rule(by_strides(rearranging.transpose), moves=True),
     "UNPACK": Rule(by_strides(rearranging.unpack), "Unpack", moves=True),
 }

@@ -8,12 +8,23 @@ from stm32_export.codegen.lowering import lower
 from stm32_export.codegen.operators.table import RULES
 from stm32_export.codegen.reader import read_graph
 from tests.stm32_export.codegen.builder import Builder, options
-from tests.stm32_export.codegen.oracle import check_on_host, reference_outputs
+from tests.stm32_export.codegen.oracle import check_on_host, check_own_types, noise, reference_outputs
 from tests.stm32_export.codegen.random_models import fan
 
 
-def test_the_random_models_hold_every_operator():
-    assert {op.kind for seed in range(100, 108) for op in read_graph(fan(seed)).operators} == set(RULES)
+def test_the_random_models_hold_every_operator_that_tflite_micro_has():
+    held = {operator.kind for seed in range(100, 108) for operator in read_graph(fan(seed)).operators}
+    assert set(RULES) - held == {"TILE"}
+
+
+@pytest.mark.parametrize("times", [(1, 2, 1, 3), (1, 1, 1, 4), (2, 1, 3, 1)])
+def test_tiling_repeats_as_numpy_does(times, tmp_path):
+    b = Builder((1, 5, 6, 1 if times[3] == 4 else 4))
+    tflite = b.finish(
+        b.operator("TILE", [b.input, b.integers(times)], b.like(b.input, np.multiply(b.input.shape, times)))
+    )
+    expected = [[np.tile(values.reshape(b.input.shape), times).ravel()] for values in noise(tflite)]
+    check_own_types(tflite, tmp_path, expected=expected)
 
 
 def test_every_pair_of_bytes_subtracts_and_rectifies_alike(tmp_path):
@@ -51,7 +62,7 @@ def test_a_slice_with_an_ellipsis_and_a_new_axis_is_the_one_without():
     """TFLite Micro ignores both masks, so the comparison is with the same slice spelt out."""
     b = Builder((1, 4, 5, 6))
     settings = options("StridedSlice", ellipsisMask=1, newAxisMask=2)
-    bounds = [b.integers([0, 0, last]) for last in (1, 5, 2)]
+    bounds = [b.integers(bound) for bound in ([0, 0, 1], [0, 0, 5], [1, 1, 2])]
     short = b.operator("STRIDED_SLICE", [b.input, *bounds], b.like(b.input, (1, 4, 5, 1, 2)), settings)
     first, second = lower(b.finish(short, b.index(b.input, *np.s_[:, :, :, 1:5:2]))).kernels
     assert first.fields == second.fields

@@ -86,6 +86,12 @@ def test_quantizing_again_is_not_advised_for_an_operator_that_would_still_be_ref
     assert "full-integer" not in message
 
 
+def test_an_output_of_the_wrong_type_is_listed_beside_an_unknown_operator():
+    b = Builder((1, 8))
+    message = refusal(b.finish(b.convert(b.unary("ABS", b.input), "int16")))
+    assert re.search("(?s)ABS.*QUANTIZE.*is int16.*output types", message)
+
+
 def test_float_between_two_int8_parts_is_not_taken_for_an_output():
     b = Builder((1, 8))
     assert "is float32" in refusal(b.finish(b.convert(b.convert(b.input, "float32"), "int8", scale=0.1)))

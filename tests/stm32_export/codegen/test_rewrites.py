@@ -38,6 +38,14 @@ def test_negative_weight_scales_match_and_cost_nothing(tmp_path):
     assert footprint(mixed).instructions == footprint(model(np.ones(4))).instructions
 
 
+def test_a_negative_scale_may_meet_a_weight_that_has_no_opposite(tmp_path):
+    b, gain = Builder((1, 8, 8, 4)), np.array([1, -1, -1, 1]) / 700
+    weighting = {"gain": gain, "activation": NONE, "weights": [-128, 40, 127, -7]}
+    layers = [b.conv(b.input, 4, **weighting), b.dense(b.input, 4, **weighting)]
+    layers.append(b.depthwise(b.input, **weighting | {"weights": [5, -128, 90, -128]}))
+    check_on_host(b.finish(b.expose(layers)), tmp_path)
+
+
 def test_unread_channels_are_dropped_all_the_way_back(tmp_path):
     b = Builder((1, 6, 6, 3))
     weights = b.rng.integers(-127, 128, (16, 1, 1, 16))
@@ -46,6 +54,14 @@ def test_unread_channels_are_dropped_all_the_way_back(tmp_path):
     x = b.reshape(b.pool(x, "MAX"), (9, 16))
     tflite = b.finish(b.dense(x, 10, weights=reading(b, (10, 16), [0, 1, 2, 3])))
     assert widths(tflite) == [8, 8, 4, 4, 10]
+    check_on_host(tflite, tmp_path)
+
+
+def test_unread_channels_are_dropped_through_resizing_and_a_maximum(tmp_path):
+    b = Builder((1, 4, 5, 3))
+    x = b.mean(b.resize(b.conv(b.input, 16), (7, 9)), [1], kind="REDUCE_MAX")
+    tflite = b.finish(b.dense(x, 10, weights=reading(b, (10, 16), [1, 6, 7, 12])))
+    assert widths(tflite) == [4, 4, 4, 10]
     check_on_host(tflite, tmp_path)
 
 
