@@ -112,7 +112,8 @@ def test_predict_warns_of_a_run_whose_training_photos_have_changed(home):
 
 
 def test_relabelled_test_photos_fail_a_least_accuracy_and_compare_calls_it_more_than_luck(home, capsys):
-    shutil.copytree("run", "before")
+    shutil.copytree(tinykiln.run(run="run"), "before")
+    capsys.readouterr()
     for file in (home / "photos/test/dog").iterdir():
         file.rename(home / "photos/test/=cat" / f"was-dog-{file.name}")
     with pytest.raises(tinykiln.Error, match=r"50\.00%, below answers\.min_accuracy=0\.9"):
