@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
+from pipeline.models.importing.output_labels import labels_beside
 from pipeline.runs.graph import PLANNED_FROM, STAGES, UNREAD_KEYS
 from pipeline.runs.plan import Plan
 from stm32_export.files import file_digest
@@ -41,13 +42,13 @@ def picked(values: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
 
 def question(config: Config, dataset: Dataset) -> str:
     """A digest of all that the plan is made from."""
-    values = config_values(config, ["target.compiler"])
+    values = _with_named_labels(config, ["target.compiler"])
     return digest([_set_only(picked(values, PLANNED_FROM)), dataset.training_digest])
 
 
 def fingerprints(config: Config, plan: Plan, dataset: Dataset) -> dict[str, str]:
     """One for each stage."""
-    values = config_values(config, UNREAD_KEYS) | {
+    values = _with_named_labels(config, UNREAD_KEYS) | {
         "plan": plan_values(plan),
         "files": dataset.training_digest,
     }
@@ -57,6 +58,14 @@ def fingerprints(config: Config, plan: Plan, dataset: Dataset) -> dict[str, str]
         inherited[name] = digest([name, _set_only(picked(values, stage.reads)), earlier])
     test = dataset.labelled.digest
     return {name: digest([own, test]) if STAGES[name].reads_test else own for name, own in inherited.items()}
+
+
+def _with_named_labels(config: Config, unread: Iterable[str]) -> dict[str, Any]:
+    """A labels.txt beside model.file stands in for model.labels."""
+    values = config_values(config, unread)
+    if not config.model.labels and (file := labels_beside(config.model.file)):
+        values["model"]["labels"] = file
+    return values
 
 
 def _set_only(values: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from pipeline.runs.plan import Plan
 from stm32_export.errors import Error
@@ -52,5 +52,5 @@ def read_versioned(file: Path, model: type[V]) -> V | None:
                 "Upgrade tinykiln, or name another run folder with RUN or --run."
             )
         return model.model_validate(values)
-    except (FileNotFoundError, NotADirectoryError, ValidationError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, ValueError):
         return None

@@ -39,8 +39,8 @@ def opened(folder: RunFolder, options: Options | None) -> Iterator[Status]:
         with noise_to(Path(os.devnull)):  # only the chief writes the log
             yield workers.follow_chief(folder, options or Options())
         return
-    if options and not folder.path.exists():
-        folder.memory.settings().updated(options).config()  # a mistake in it leaves no new folder behind
+    if options:
+        _check_before_writing(folder, options)
     with folder.locked(), noise_to(folder.log), workers.failure_told(folder):
         _check_settings_are_known(folder, options or Options())
         status = assess(folder, folder.memory.settings().updated(options or Options()))
@@ -67,6 +67,12 @@ def confirm(status: Status) -> None:
     """From here the settings stay, even if a later stage refuses."""
     if is_chief():
         status.folder.memory.confirm(status.config.model_dump(mode="json"))
+
+
+def _check_before_writing(folder: RunFolder, options: Options) -> None:
+    """A mistake in the config leaves no new folder behind, and no file of ours among the data."""
+    if folder.memory.settings().updated(options).config().data.path == folder.path:
+        raise Error(f"{folder.path} is both the data and the run folder. Name another with RUN or --run.")
 
 
 def _check_settings_are_known(folder: RunFolder, options: Options) -> None:

@@ -205,3 +205,10 @@ def test_a_worker_stops_when_the_chief_has_gone_without_a_word(project, monkeypa
     worker, ended = waiting_worker()
     worker.join(30)
     assert "The chief has gone before augment" in ended[0]
+
+
+def test_the_data_is_refused_as_a_run_folder_before_anything_is_written_there(project):
+    before = snapshot(project)
+    with pytest.raises(tinykiln.Error, match="both the data and the run folder"):
+        run(config="config.yaml", run="photos")
+    assert snapshot(project) == before
