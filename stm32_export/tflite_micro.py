@@ -6,7 +6,7 @@ from pathlib import Path
 from stm32_export.c_text import write_from_template
 from stm32_export.codegen.reader import read_graph
 
-_FILES = ["model_data.h", "model_data.c", "model_op_resolver.h", "ai_model_config.h"]
+_FILES = ["model_data.h", "model_data.c", "model_op_resolver.h"]
 
 
 def _resolver_method(operator: str) -> str:
@@ -14,11 +14,14 @@ def _resolver_method(operator: str) -> str:
     return "Add" + operator.title().replace("_", "")
 
 
-def write_project_files(tflite: bytes, labels: Sequence[str], resize: str, out: Path) -> None:
-    """For one of our classifiers, whose input and output are int8. `resize` is crop, pad or stretch."""
+def write_project_files(tflite: bytes, labels: Sequence[str], resize: str | None, out: Path) -> None:
+    """For one of our classifiers, whose input and output are int8.
+
+    `resize` is crop, pad or stretch. It is None for what is no photo, and has no use for ST's camera header.
+    """
     graph = read_graph(tflite)
     _, height, width, channels = graph.input.shape
-    for file in _FILES:
+    for file in _FILES + ["ai_model_config.h"] * bool(resize):
         write_from_template(
             Path(__file__).parent / "templates",
             out / file,

@@ -68,8 +68,9 @@ def _other_models(config: Config, plan: Plan, fit: Fit) -> Iterator[Remedy]:
     if by_user and plan.kind == "image" and not plan.fixed_size and fit.flash_bytes <= fit.room.flash_bytes:
         sizes = [[round(side * share) for side in plan.size] for share in _SHARES]
         yield "make its input smaller", [{"input.size": size} for size in sizes]
-    if config.input.window_ms:
-        yield "shorten the window", [{"input.window_ms": config.input.window_ms * share} for share in _SHARES]
+    if plan.signal and not plan.fixed_size:
+        window_ms = 1000 * plan.signal.window / plan.signal.rate_hz
+        yield "shorten the window", [{"input.window_ms": round(window_ms * share, 1)} for share in _SHARES]
 
 
 def _more_room(config: Config, fit: Fit) -> Iterator[Remedy]:

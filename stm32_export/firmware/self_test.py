@@ -36,7 +36,9 @@ class SelfTest:
         self._c_dir, self._front_end = c_dir, front_end
         self._linker = Linker(c_dir, name, core, compiler, scratch, front_end=front_end)
         own = front_end.functions if front_end else ()
-        self._functions = [*own, *(f"{name}_{function}" for function in ("input", "run", "output"))]
+        # Without a front end, values may go in and out as floats, whose routines then count.
+        calls = ("input", "run", "output", *(() if front_end else ("write_input", "read_output")))
+        self._functions = [*own, *(f"{name}_{call}" for call in calls)]
         elf = Elf(self._linker.link("sizes.c", _BOUNDLESS, functions=self._functions))
         self.flash_bytes = elf.model_flash_bytes
         self.arena_bytes = elf.symbol("arena")["st_size"]
@@ -56,7 +58,7 @@ class SelfTest:
             scratch, file = self._linker.scratch, out / "firmware.elf"
             write_from_template(SOURCES, scratch / "self_test_board.inc", **port_values(board))
             write_from_template(SOURCES, scratch / "self_test_samples.inc", vectors=vectors)
-            file.write_bytes(_with_checksum(self._linker.link("self_test.c", board)))
+            file.write_bytes(_with_checksum(self._linker.link("self_test.c", board, ["-Os"])))
             file.with_suffix(".bin").write_bytes(Elf(file).flash_image())
         return vectors
 

@@ -5,7 +5,6 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 from stm32_export.firmware.host import build_for_host
-from stm32_export.tflite import _OPERATORS as WRITTEN
 from stm32_export.tflite_micro import write_project_files
 from tests.stm32_export.codegen.builder import Builder
 
@@ -20,6 +19,7 @@ METHODS = {
     "DEPTHWISE_CONV_2D": "AddDepthwiseConv2D",
     "FULLY_CONNECTED": "AddFullyConnected",
     "HARD_SWISH": "AddHardSwish",
+    "LEAKY_RELU": "AddLeakyRelu",
     "LOGISTIC": "AddLogistic",
     "MAX_POOL_2D": "AddMaxPool2D",
     "MEAN": "AddMean",
@@ -35,6 +35,12 @@ PROGRAM = r"""
 #include <stdio.h>
 #include "ai_model_config.h"
 #include "model_data.c"
+/* ST's application compares these in #if, where a name that is missing counts as 0, and so as equal. */
+#if CAMERA_INTERFACE != CAMERA_INTERFACE_DCMI || CAMERA_INTERFACE == CAMERA_INTERFACE_USB \
+    || CAMERA_INTERFACE == CAMERA_INTERFACE_SPI || DISPLAY_INTERFACE != DISPLAY_INTERFACE_USB \
+    || DISPLAY_INTERFACE == DISPLAY_INTERFACE_SPI || !CAMERA_SENSOR || CAMERA_SENSOR != CAMERA_SENSOR_OV5640
+#error
+#endif
 CLASSES_TABLE;
 int main(void)
 {
@@ -59,7 +65,7 @@ def outline(used, channels=3, field="builtinCode"):
 
 @pytest.mark.parametrize("field", ["builtinCode", "deprecatedBuiltinCode"])
 def test_the_resolver_has_each_operator_of_the_file_once(tmp_path, field):
-    write_project_files(outline([*WRITTEN, "ADD"], field=field), LABELS, "crop", tmp_path)
+    write_project_files(outline([*METHODS, "ADD"], field=field), LABELS, "crop", tmp_path)
     resolver = (tmp_path / "model_op_resolver.h").read_text()
     assert re.findall(r"resolver\.(Add\w+)", resolver) == list(METHODS.values())
     assert f"MicroMutableOpResolver<{len(METHODS)}>" in resolver

@@ -23,8 +23,8 @@ FORMATS = {
     "rgb565_be": Format(2, 24),
     "rgb888": Format(3, 14),
     "bgr888": Format(3, 14),
-    "yuyv": Format(2, 40),
-    "uyvy": Format(2, 40),
+    "yuyv": Format(2, 42),
+    "uyvy": Format(2, 42),
     "gray8": Format(1, 12),
 }
 
@@ -76,9 +76,12 @@ class Camera(FrontEnd):
         if not self.sensor:
             return Cost(0, 0, 0)
         (rows, columns), (_, width, channels) = self.window, self.shape
-        instructions = rows * columns * FORMATS[self.sensor.format].instructions
-        instructions += rows * width * (30 + 7 * channels) + math.prod(self.shape) * 24
-        return Cost(3600, 640, instructions if CORES[core].has_dsp else 2 * instructions)
+        luma_alone = channels == 1 and self.sensor.format in ("yuyv", "uyvy")
+        instructions = rows * columns * FORMATS["gray8" if luma_alone else self.sensor.format].instructions
+        instructions += rows * width * (30 + 7 * channels) + math.prod(self.shape) * 26
+        if not CORES[core].has_dsp:  # it has few registers, and divides in software
+            instructions = 2 * instructions + 200 * math.prod(self.shape)
+        return Cost(6800, 640, instructions)
 
     @property
     def functions(self) -> tuple[str, ...]:

@@ -3,27 +3,43 @@
 import numpy as np
 
 _CELLS = 16  # along the shorter side, if the cells are then at least 2 pixels wide
+_NOISE_PEAK = 5  # the largest of some hundred noisy values, over their mean
 
 
 def structure(inputs: np.ndarray) -> np.ndarray:
-    """For each of the int8 NHWC `inputs`, in sixteenths of a level. A blank frame's is 0, or nearly.
+    """The sharpest feature of each of the int8 NHWC `inputs`, in levels. A blank frame's is 0, or nearly.
 
-    It is the mean third difference between neighbouring cells, which no colour, gradient or vignette
-    has, less what noise explains: averaging divides noise by a cell's side, and leaves a picture as it is.
+    It is the largest third difference between neighbouring cells, which no colour, gradient or vignette has,
+    less what noise explains: averaging divides noise by a cell's side, and leaves a picture as it is.
     """
     _, height, width, _ = inputs.shape
     side = max(2, min(height, width) // _CELLS) if max(height, width) >= 8 else 1
-    pixels = inputs[:, : height // side * side, : width // side * side]
-    coarse, coarse_count, fine, fine_count = np.zeros((4, len(inputs)), np.int64)
-    for image in (pixels, pixels.swapaxes(1, 2)):
-        count, rows, columns, channels = image.shape
-        cells = image.reshape(count, rows // side, side, columns // side, side, channels)
-        steps = np.diff(cells.sum(axis=(2, 4), dtype=np.int32), 3, axis=2)
-        coarse += (np.abs(steps).sum(axis=2) // side**2).sum(axis=(1, 2))
-        coarse_count += np.prod(steps.shape[1:])
-        steps = np.diff(image[:, ::side].astype(np.int16), 3, axis=2)
-        fine += np.abs(steps).sum(axis=(1, 2, 3))
-        fine_count += np.prod(steps.shape[1:])
-    picture = coarse * 16 // np.maximum(coarse_count, 1)
-    noise = fine // side * 20 // np.maximum(fine_count, 1)
-    return np.maximum(picture - noise, 0)
+    return np.array([_structure(_without_bars(image), side) for image in inputs], np.int64)
+
+
+def _structure(image: np.ndarray, side: int) -> int:
+    down, across, channels = image.shape[0] // side, image.shape[1] // side, image.shape[2]
+    pixels = image[: down * side, : across * side].astype(np.int32)
+    cells = pixels.reshape(down, side, across, side, channels).sum(axis=(1, 3))
+    peak = max(_steps(lines).max(initial=0) for lines in (cells, cells.swapaxes(0, 1))) // side**2
+    fine = np.concatenate([_steps(lines[::side]) for lines in (pixels, pixels.swapaxes(0, 1))])
+    noise = fine.sum() // side * _NOISE_PEAK // max(fine.size, 1)
+    return max(peak - noise, 0) // channels
+
+
+def _steps(lines: np.ndarray) -> np.ndarray:
+    return np.abs(np.diff(lines, 3, axis=1)).sum(axis=2).ravel()
+
+
+def _without_bars(image: np.ndarray) -> np.ndarray:
+    """The black bars of `resize: pad` are no feature. They are equal, to a pixel, and on one axis alone."""
+    rows, columns = (np.flatnonzero((image > -128).any(axis=others)) for others in ((1, 2), (0, 2)))
+    if rows.size:
+        inner = image[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        spare_rows, spare_columns = np.subtract(image.shape, inner.shape)[:2]
+        if not (spare_rows and spare_columns) and (rows[0], columns[0]) == (
+            spare_rows // 2,
+            spare_columns // 2,
+        ):
+            return inner
+    return image

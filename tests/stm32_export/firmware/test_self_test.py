@@ -9,10 +9,9 @@ from stm32_export.firmware.emulator import emulate, emulated_board
 from stm32_export.firmware.self_test import SelfTest
 from stm32_export.firmware.vectors import choose_vectors
 from stm32_export.firmware.verdict import boot
-from tests.stm32_export.firmware.toy import BRIGHTEST, COMPILERS, needs_qemu, write_toy
+from tests.stm32_export.firmware.toy import BRIGHTEST, COMPILERS, WEIGHTS, needs_qemu, write_toy
 
 F401, G071 = BOARDS["NUCLEO-F401RE"], BOARDS["NUCLEO-G071RB"]
-WEIGHTS = bytes([1, 1, 1, 0x5E, 0x11, 0x7E, 0x57])
 
 
 def photos(size=(2, 3)):

@@ -9,6 +9,8 @@ needs_qemu = pytest.mark.skipif(not shutil.which("qemu-system-arm"), reason="QEM
 needs_gcc = pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="Arm GCC is not installed")
 COMPILERS = ["zig", pytest.param("gcc", marks=needs_gcc)]
 
+WEIGHTS = bytes([1, 1, 1, 0x5E, 0x11, 0x7E, 0x57])  # as SOURCE has them
+
 HEADER = """
 #include <stdint.h>
 #define MODEL_INPUT_HEIGHT {height}
