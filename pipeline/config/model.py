@@ -2,13 +2,14 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from pipeline.config.base import Section, UserPath
-from pipeline.models.zoo.names import MODEL_NAMES
+from pipeline.models.weights.published import IMAGENET
+from pipeline.models.zoo.names import MODEL_NAMES, MODELS
 from stm32_export.errors import did_you_mean
 
-NAMED_MODEL_KEYS = ("name", "width")
+NAMED_MODEL_KEYS = ("name", "width", "blocks", "weights")
 FILE_MODEL_KEYS = ("file", "input_range", "head", "labels", "freeze")
 
 
@@ -16,6 +17,12 @@ class Model(Section):
     name: str = Field("auto", description="A built-in model, or `auto` to choose one for the board.")
     width: float | None = Field(
         None, gt=0, le=16, description="Multiplies a built-in model's channels. Unset: the model's own."
+    )
+    blocks: PositiveInt | None = Field(
+        None, description="Cut `mobilenet_v1` or `mobilenet_v2` short, after so many blocks. Unset: whole."
+    )
+    weights: Literal["auto", "imagenet", "none"] = Field(
+        "auto", description="What a built-in model starts from. `auto` is `none` for a model that you name."
     )
     dropout: float = Field(0, ge=0, lt=1, description="Dropout before the last layer; it replaces a file's.")
     file: UserPath | None = Field(None, description="Your own `.keras` or `.h5` model, instead of a name.")
@@ -52,4 +59,18 @@ class Model(Section):
                 raise ValueError(f"model.{key} is only for {kind}. Remove it")
         if self.input_range[0] >= self.input_range[1]:
             raise ValueError("model.input_range is [black, white], and white is the larger")
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_built(self) -> Self:
+        row = MODELS.get(self.name)
+        if self.blocks and not (row and self.blocks <= row.blocks):
+            most = " and ".join(f"{row.blocks} for {name}" for name, row in MODELS.items() if row.blocks)
+            raise ValueError(f"model.blocks needs a MobileNet as model.name, and is at most {most}")
+        width = self.width or (row and row.width)
+        if self.weights == "imagenet" and not any(
+            self.name in ("auto", its_name) and width in (None, its_width) for its_name, its_width in IMAGENET
+        ):
+            known = ", ".join(f"{name} at width {width:g}" for name, width in IMAGENET)
+            raise ValueError(f"there are ImageNet weights only for {known}")
         return self

@@ -17,3 +17,5 @@ class Trained(Results):
     parameters: int
     seconds: float
     seconds_waited: float  # for batches
+    weights_sha256: str | None = None  # of the file of ImageNet weights that it started from
+    trained_on_validation: bool = False  # then no score on validation data says how good the model is

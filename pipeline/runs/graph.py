@@ -25,7 +25,12 @@ STAGES = {
         reads=("files", "seed", "data", "input", *_INPUT),
         reads_test=True,
     ),
-    "teach": Stage("Have a large model label the photos, and doubt their labels", ("data",), ("plan",)),
+    "teach": Stage(
+        "Have a large model label the photos, and doubt their labels",
+        needs=("data",),
+        # These decide whether the validation photos are learnt from.
+        reads=("plan", "train.checkpoint.keep", "train.early_stopping.patience", "train.callbacks"),
+    ),
     "augment": Stage(
         "Fix each epoch's resolution and strength; draw a preview",
         needs=("teach",),
@@ -39,11 +44,14 @@ STAGES = {
         "Calibrate, fine-tune in int8, and keep the better model", ("train",), ("quantize",), revision=2
     ),
     "export-tflite": Stage(
-        "Write model.tflite, and what a project needs beside it", ("quantize",), ("answers",), revision=2
+        "Write model.tflite, and what a project needs beside it",
+        ("quantize",),
+        ("answers", "stream"),
+        revision=2,
     ),
     "export-onnx": Stage("Write the int8 and the float model as ONNX", ("export-tflite",)),
     "export-c": Stage(
-        "Compile the model to standalone C", ("export-tflite",), ("stream", "target.camera"), revision=2
+        "Compile the model to standalone C", ("export-tflite",), ("target.camera",), revision=2
     ),
     "firmware": Stage(
         "Link a self-test for the board; read its flash and RAM",
@@ -75,11 +83,11 @@ UNREAD_KEYS = (
 
 # The plan is made from these keys and from the files, but for the test split.
 PLANNED_FROM = (
-    *("input", "model", "teacher", "target"),
+    *("input", "model", "teacher", "target", "stream"),
     *("quantize.per_channel_dense", "quantize.weight_bits"),
 )
 
-PLAN_REVISION = 2  # raise it when the same keys and files begin to give another plan
+PLAN_REVISION = 3  # raise it when the same keys and files begin to give another plan
 
 # Doing one of these again gives the same samples and loses no training.
 PREPARATORY = ("data", "teach", "augment")

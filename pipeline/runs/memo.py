@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from pipeline.backend.cluster import is_chief
+from pipeline.models.weights.fetching import has_come
 from pipeline.runs.fingerprint import digest
 from pipeline.runs.graph import PLAN_REVISION
 from pipeline.runs.plan import Plan
@@ -27,10 +28,12 @@ class NotReadyError(Exception):
 
 
 def once(folder: RunFolder, inputs: Any, step: Callable[..., Plan | None], *arguments: Any) -> Plan | None:
-    """The result of `step(*arguments)`. It runs only when `inputs` are new."""
+    """The result of `step(*arguments)`. It runs only when `inputs` are new, or weights have come."""
     memo = folder.cache / f"{digest([step.__name__, PLAN_REVISION, inputs])[:16]}.json"
     with suppress(OSError, ValueError):
-        return _RESULTS.validate_json(memo.read_bytes())
+        result = _RESULTS.validate_json(memo.read_bytes())
+        if not (result and is_chief() and has_come(result.lacks)):
+            return result
     if not is_chief():
         raise NotReadyError
     result = _in_own_process(step, arguments, memo.parent) if os.getenv("TF_CONFIG") else step(*arguments)

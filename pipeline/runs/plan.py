@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from pipeline.inputs.signal.format import SignalFormat
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -16,14 +18,29 @@ class Plan:
     model: str | None  # a built-in model's name, never `auto`; None for `model.file`
     width: float
     fixed_size: bool  # the model runs at one size only
-    pretrained: bool  # it starts from trained weights
+    pretrained: bool  # it starts from trained weights, which for a built-in model are ImageNet's
     kind: str = "image"
     negatives: bool = False  # one more output, after the classes, stands for none of them
     weight_bits: int = 8
+    signal: SignalFormat | None = None
+    channels: int | None = None  # unset: by `color`
+    blocks: int | None = None  # a MobileNet ends after so many
+    teacher: str | None = None
+    lacks: tuple[str, ...] = ()  # weights files that `auto` would have used, and could not get
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return (*self.size, 1 if self.color == "gray" else 3)
+        return (*self.size, self.channels or (1 if self.color == "gray" else 3))
+
+    @property
+    def title(self) -> str:
+        """A built-in model, in words."""
+        cut = f", {self.blocks} blocks" if self.blocks else ""
+        return f"{self.model}, width {self.width:g}{cut}{', ImageNet weights' * self.pretrained}"
+
+    @property
+    def input_title(self) -> str:
+        return self.signal.title if self.signal else f"{self.size[0]}x{self.size[1]} {self.color}"
 
     @property
     def outputs(self) -> int:

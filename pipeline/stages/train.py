@@ -1,39 +1,56 @@
 """Float training with averaged weights."""
 
+from pathlib import Path
+
+import numpy as np
+
 from pipeline.backend.cluster import is_chief
 from pipeline.backend.devices import bfloat16_helps, distributed_copy, strategy
 from pipeline.backend.frameworks import keras, tf
 from pipeline.backend.seeding import seeded_initializers
 from pipeline.models.forms import deployed, takes
 from pipeline.models.importing import loading
+from pipeline.models.importing.order_check import check_order
+from pipeline.models.weights.fetching import fetch
+from pipeline.models.weights.published import IMAGENET
 from pipeline.models.zoo.build import build
+from pipeline.models.zoo.imagenet import load_imagenet
 from pipeline.results.augment import Scheduled
 from pipeline.results.data import Stored
+from pipeline.results.teach import Taught
 from pipeline.results.train import Trained
 from pipeline.runs.job import Job
+from pipeline.teacher.imitation import Imitation
+from pipeline.training.batches import Batches
 from pipeline.training.callbacks import build_callbacks
 from pipeline.training.checkpoint import State
 from pipeline.training.class_weights import class_weights
-from pipeline.training.defaults import statistics_images
+from pipeline.training.defaults import FEWEST_TO_CHOOSE_BY, statistics_images
+from pipeline.training.fine_tuning import features_of, start_head
 from pipeline.training.history import write_history
-from pipeline.training.learner import Learner, scorer
-from pipeline.training.loop import Loop, Validation
+from pipeline.training.learner import Learner
+from pipeline.training.loop import Loop
 from pipeline.training.optimizers import build_optimizer
 from pipeline.training.resolution import Epoch
+from pipeline.training.validation import Validation, scorer
+from stm32_export.files import file_digest
 
+_ORDER_SAMPLES = 500  # on which the order of a file's outputs is checked
 _NEW_HEAD_BOOST = 10  # it has everything to learn, at a rate that is meant to spare the backbone
 
 
 def run(job: Job) -> Trained | None:
     strategy()
+    plan = job.plan
+    weights = fetch(IMAGENET[plan.model, plan.width]) if plan.model and plan.pretrained else None
     with seeded_initializers(job.config.seed):
-        model, new_head = _first_model(job)
+        model, new_head = _first_model(job, weights)
     complete = job.plan.pretrained and not new_head
     if not job.results(Scheduled).epochs:
         state = _as_it_is(job, model)
         if not complete:
             print("train: train.epochs is 0 and some weights are untrained, so the answers mean nothing")
-    elif complete and job.config.train.checkpoint.keep != "last":
+    elif complete and _validation_chooses(job):
         state = _fine_tune_or_leave(job, model)
     else:
         state = _train(job, model, new_head)
@@ -49,16 +66,30 @@ def run(job: Job) -> Trained | None:
         parameters=model.count_params(),
         seconds=state.seconds,
         seconds_waited=state.seconds_waited,
+        weights_sha256=file_digest(weights) if weights else None,
+        trained_on_validation=bool(state.step) and job.kind.batches(job, [], 1).has_validation,
     )
 
 
-def _first_model(job: Job) -> tuple[keras.Model, tuple[str, ...]]:
+def _first_model(job: Job, weights: Path | None) -> tuple[keras.Model, tuple[str, ...]]:
     """The model before training, and the names of the layers of a head that was put on it."""
     plan, settings = job.plan, job.config.model
     if plan.model:
-        return build(plan.model, plan.shape[2], plan.outputs, plan.width, settings.dropout), ()
-    imported = loading.load(settings, plan.outputs)
+        model = build(plan.model, plan.shape[2], plan.outputs, plan.width, settings.dropout, plan.blocks)
+        if weights:
+            load_imagenet(model, weights)
+        return model, (model.layers[-1].name,) if weights else ()
+    imported = loading.load(settings, plan.outputs, plan.classes, series=plan.signal is not None)
+    samples, targets = job.kind.batches(job, [Epoch(*plan.size, 0)], _ORDER_SAMPLES).batch(0)
+    # Training would mend a wrong order, and model.labels is the user's word.
+    refuse = not job.results(Scheduled).epochs and not settings.labels
+    check_order(imported, plan.classes, samples, targets.argmax(axis=1), refuse=refuse)
     return imported.model, imported.head
+
+
+def _validation_chooses(job: Job) -> bool:
+    keep = job.config.train.checkpoint.keep
+    return keep == "best" if keep else len(job.results(Stored).split("val").labels) >= FEWEST_TO_CHOOSE_BY
 
 
 def _as_it_is(job: Job, model: keras.Model) -> State:
@@ -86,17 +117,25 @@ def _train(job: Job, model: keras.Model, new_head: tuple[str, ...]) -> State:
         print(f"train: the model cannot take {height}x{width}, so those epochs train at the deployed size")
     epochs = [Epoch(*job.plan.size, epoch.strength) if epoch.size in too_small else epoch for epoch in epochs]
     batches = job.kind.batches(job, epochs, planned.batch_size)
+    if batches.has_validation:
+        print(
+            f"train: {len(val.labels)} validation photos are too few to choose anything by, so it trains on "
+            "them too, and their score is no test. Set data.val_fraction to hold them out."
+        )
+    untrained, imitation = _start(job, model, new_head, batches)
 
     live = distributed_copy(model)
-    boosted: list[tf.Variable] = [v for name in new_head for v in live.get_layer(name).trainable_weights]
+    boosted: list[tf.Variable] = [v for name in untrained for v in live.get_layer(name).trainable_weights]
+    others = imitation.variables if imitation else []
     learner = Learner(
         live,
         model,
-        build_optimizer(settings.optimizer, live, job.plan.pretrained, bool(new_head)),
+        build_optimizer(settings.optimizer, live, job.plan.pretrained, bool(new_head), others),
         seed=job.config.seed,
         label_smoothing=settings.label_smoothing,
         class_weights=class_weights(settings.class_weights, job.plan.classes, batches.labels),
-        boosts=[(variable, _NEW_HEAD_BOOST) for variable in boosted if job.plan.pretrained],
+        side_loss=imitation,
+        boosts=[(variable, _NEW_HEAD_BOOST) for variable in boosted],
         bfloat16=bfloat16_helps(model) if settings.precision == "auto" else settings.precision == "bfloat16",
     )
     validation = Validation(
@@ -104,3 +143,23 @@ def _train(job: Job, model: keras.Model, new_head: tuple[str, ...]) -> State:
     )
     callbacks = build_callbacks(settings.callbacks, job.callbacks)
     return Loop(learner, batches, validation, settings, job.checkpoints).fit(callbacks)
+
+
+def _start(
+    job: Job, model: keras.Model, new_head: tuple[str, ...], batches: Batches
+) -> tuple[tuple[str, ...], Imitation | None]:
+    """Starts a new head and the teacher's loss from the model's features, where it ends in a dense layer.
+
+    Returns that loss, and the layers on a trained backbone that still have everything to learn.
+    """
+    lessons, head = job.results(Taught).lessons(), model.layers[-1]
+    untrained = new_head if job.plan.pretrained else ()
+    if lessons:
+        batches.targets = np.hstack([lessons.targets, lessons.embeddings])
+    features = features_of(model, batches, job.plan.size) if lessons or untrained else None
+    if features and head.name in untrained:
+        start_head(head, features)
+        untrained = tuple(name for name in untrained if name != head.name)
+    if not (features and lessons):
+        return untrained, None
+    return untrained, Imitation(features.layer, features.values, features.targets[:, job.plan.outputs :])

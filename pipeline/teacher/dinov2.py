@@ -6,12 +6,14 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
+from pipeline.backend.cores import on_every_core
 from pipeline.backend.frameworks import tf
 from pipeline.inputs.image.library import cv2
 
 PATCH, WIDTH, BLOCKS = 14, 384, 12
 _HEADS, _GRID = 6, 37  # it has positions for 37 x 37 patches
 _MEAN, _DEVIATION = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]) * 255
+_PART = 4  # images at a time on one core; more overflow its cache
 
 Weights = dict[str, tf.Tensor]
 
@@ -45,7 +47,10 @@ def embedder(file: Path, size: tuple[int, int]) -> Callable[[np.ndarray], np.nda
             x = _block(x, weights, f"encoder.layer.{block}", last=block == BLOCKS - 1)
         return _normalized(x, weights, "layernorm")[:, 0]
 
-    return lambda images: embed(images).numpy()
+    traced = embed.get_concrete_function()
+    return lambda images: np.concatenate(
+        on_every_core(traced, np.split(images, range(_PART, len(images), _PART)))
+    )
 
 
 def _block(x: tf.Tensor, weights: Weights, name: str, last: bool) -> tf.Tensor:

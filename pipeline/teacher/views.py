@@ -4,6 +4,7 @@ A view is a few numbers and no pixels, so the teacher and the student each draw 
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -37,6 +38,21 @@ def random_views(photos: np.ndarray, count: int, rng: np.random.Generator) -> np
     second = rng.uniform(0, 0.5, count) * (rng.random(count) < 0.5)
     views["shares"] = np.stack([1 - second, second], 1)
     return views
+
+
+@dataclass(frozen=True)
+class Views:
+    """Indexed by rows, it gives their pixels, as an array of images does."""
+
+    views: np.ndarray
+    photos: Sequence[np.ndarray]  # of any sizes
+    size: tuple[int, int]
+
+    def __len__(self) -> int:
+        return len(self.views)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> np.ndarray:
+        return np.stack([draw(view, self.photos, self.size) for view in self.views[rows]])
 
 
 def draw(view: np.void, photos: Sequence[np.ndarray], size: tuple[int, int]) -> np.ndarray:

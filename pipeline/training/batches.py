@@ -8,15 +8,19 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 
 from pipeline.config.base import Call
-from pipeline.inputs.image.library import cv2
 from pipeline.inputs.image.resizing import Size
-from pipeline.inputs.image.transforms import Context, Transforms
+from pipeline.training.augmenting import Context
 from pipeline.training.mixing import mix
 from pipeline.training.resolution import Epoch
+
+if TYPE_CHECKING:
+    from pipeline.teacher.views import Views
 
 Batch = tuple[np.ndarray, np.ndarray]  # uint8 images, and each one's share of every class
 
@@ -25,7 +29,7 @@ _ORDER, _AUGMENT = range(2)  # separate random streams
 
 @dataclass
 class Batches:
-    images: np.ndarray
+    images: "np.ndarray | Views"
     labels: np.ndarray
     classes: int
     epochs: Sequence[Epoch]
@@ -34,6 +38,8 @@ class Batches:
     transforms: Sequence[Call] = ()
     mixup: float = 0
     cutmix: float = 0
+    targets: np.ndarray | None = None  # a row for each image, to learn instead of its label alone
+    has_validation: bool = False  # the validation samples are among the images
     seconds_waited: float = field(default=0, init=False)  # by the callers of `prefetched`
     _thread: threading.local = field(default_factory=threading.local, init=False, repr=False)
 
@@ -49,19 +55,26 @@ class Batches:
         """The batch of a step, at its epoch's size unless another is given."""
         epoch, index = divmod(step, self.steps_per_epoch)
         local = self._thread
-        if not hasattr(local, "transforms"):
-            local.transforms, local.epoch = Transforms(self.transforms), None
-        if local.epoch != epoch:
+        if getattr(local, "epoch", None) != epoch:
             local.epoch, local.rows = epoch, self._shuffle(epoch)
         rows, planned = local.rows[index], self.epochs[epoch]
         rng = np.random.default_rng([self.seed, _AUGMENT, step])
-        images = local.transforms(
-            self.images[rows], Context(step, epoch, size or planned.size, planned.strength, rng)
-        )
-        targets = (self.labels[rows, None] == np.arange(self.classes)).astype(np.float32)
+        images = self.augmented(rows, Context(step, epoch, size or planned.size, planned.strength, rng))
+        if self.targets is None:
+            targets = (self.labels[rows, None] == np.arange(self.classes)).astype(np.float32)
+        else:
+            targets = self.targets[rows]
         if (self.mixup or self.cutmix) and rng.random() < planned.strength:
             return mix(images, targets, self.mixup, self.cutmix, rng)
         return images, targets
+
+    def augmented(self, rows: np.ndarray, context: Context) -> np.ndarray:
+        """These samples as a uint8 batch. A kind of input that is not photos overrides it."""
+        from pipeline.inputs.image.transforms import Transforms  # albumentations is slow to import
+
+        if not hasattr(self._thread, "transforms"):
+            self._thread.transforms = Transforms(self.transforms)
+        return self._thread.transforms(self.images[rows], context)
 
     @contextmanager
     def prefetched(self, workers: int | None = None) -> Iterator[Callable[[int, Size | None], Batch]]:

@@ -6,7 +6,7 @@ FEWEST_TO_CHOOSE_BY = 100  # validation samples: among fewer, the best of severa
 
 
 def default_epochs(images: int, pretrained: bool) -> int:
-    """200 for a hundred images, 32 for 2,500 and 10 from 8,000 on; a third of that to fine-tune."""
+    """200 for a hundred images, 32 for 2,500 and 10 from 8,000 on; a third of that for a trained model."""
     epochs = max(10, round(min(200, 2000 / math.sqrt(images), 80_000 / images)))
     return math.ceil(epochs / 3) if pretrained else epochs
 

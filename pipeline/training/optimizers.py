@@ -1,9 +1,11 @@
 """The optimizers, by name."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pipeline.backend.devices import strategy
-from pipeline.backend.frameworks import keras
+from pipeline.backend.frameworks import keras, tf
+from pipeline.backend.optimizers import Adam, AdamW
 from pipeline.config.training import Optimizer
 from pipeline.training.muon import Muon, is_turned
 
@@ -14,19 +16,25 @@ OPTIMIZERS: dict[str, tuple[type, dict[str, Any]]] = {
     "rmsprop": (keras.optimizers.RMSprop, {"learning_rate": 0.002}),
     "adagrad": (keras.optimizers.Adagrad, {"learning_rate": 0.1}),
     "adadelta": (keras.optimizers.Adadelta, {"learning_rate": 1.0, "epsilon": 1e-5}),
-    "adam": (keras.optimizers.Adam, {"learning_rate": 0.002}),
-    "adamw": (keras.optimizers.AdamW, {"learning_rate": 0.002, "weight_decay": 0.05}),
+    "adam": (Adam, {"learning_rate": 0.002}),
+    "adamw": (AdamW, {"learning_rate": 0.002, "weight_decay": 0.05}),
     "adamax": (keras.optimizers.Adamax, {"learning_rate": 0.005}),
     "nadam": (keras.optimizers.Nadam, {"learning_rate": 0.002}),
 }
 # Of the default rate, for a trained model: one that keeps its head has little left to learn.
-_SHARE_WITH_NEW_HEAD, _SHARE_WITH_OWN_HEAD = 0.2, 0.025
+_SHARE_WITH_NEW_HEAD, _SHARE_WITH_OWN_HEAD = 0.75, 0.025
 _KERAS_NAMES = {"clip_norm": "global_clipnorm", "clip_value": "clipvalue"}
 
 
 def build_optimizer(
-    settings: Optimizer, model: keras.Model, pretrained: bool = False, new_head: bool = False
+    settings: Optimizer,
+    model: keras.Model,
+    pretrained: bool = False,
+    new_head: bool = False,
+    others: Sequence[tf.Variable] = (),
 ) -> keras.optimizers.Optimizer:
+    """`others` are variables to train beside the model's."""
+    variables = [*model.trainable_variables, *others]
     # Muon fixes each kernel's norm, which costs nothing only where a BatchNorm follows.
     normalised = any(isinstance(layer, keras.layers.BatchNormalization) for layer in model.layers)
     kind, defaults = OPTIMIZERS[settings.name or ("muon" if normalised and not pretrained else "adamw")]
@@ -36,9 +44,9 @@ def build_optimizer(
         if value is not False:
             arguments[_KERAS_NAMES.get(key, key)] = value
     # A kernel that decayed under Muon could never grow back.
-    spared = [v for v in model.trainable_variables if v.shape.rank < 2 or (kind is Muon and is_turned(v))]
+    spared = [v for v in variables if v.shape.rank < 2 or (kind is Muon and is_turned(v))]
     with strategy().scope():
         optimizer = kind(**arguments)
         optimizer.exclude_from_weight_decay(spared)
-        optimizer.build(model.trainable_variables)
+        optimizer.build(variables)
     return optimizer

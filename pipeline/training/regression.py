@@ -25,17 +25,17 @@ def regress(features: np.ndarray, targets: np.ndarray, weights: np.ndarray | Non
     centre, mean = shares @ features, shares @ targets
     root = np.sqrt(shares * len(shares))[:, None]
     x, y = root * (features - centre), root * (targets - mean)
-    powers, axes = np.linalg.eigh(x.T @ x)
-    x = x @ axes
+    _, lengths, axes = np.linalg.svd(x, full_matrices=False)
+    x, powers = x @ axes.T, lengths**2
     along, squares = x.T @ y, x**2
 
     def left_out_errors(penalty: float) -> np.ndarray:
         leverage = shares + squares @ (1 / (powers + penalty))
         return (y - x @ (along / (powers + penalty)[:, None])) / (1 - leverage).clip(1e-9)[:, None]
 
-    penalties = _PENALTIES * (100 * squares.mean() or 1)
+    penalties = _PENALTIES * (100 * powers.sum() / features.size or 1)
     penalty = min(penalties, key=lambda penalty: np.square(left_out_errors(penalty)).sum())
-    kernel = axes @ (along / (powers + penalty)[:, None])
+    kernel = axes.T @ (along / (powers + penalty)[:, None])
     return Linear(kernel, mean - centre @ kernel, targets - left_out_errors(penalty) / root)
 
 

@@ -4,11 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.inputs.image.preview import write_preview
+from pipeline.inputs.image.blankness import warn_if_blank
 from pipeline.inputs.image.resizing import resize
 from pipeline.inputs.image.transforms import default_transforms, try_transforms
+from pipeline.inputs.preview import write_preview
 from pipeline.results.data import Stored
+from pipeline.results.teach import Taught
 from pipeline.runs.job import Job
+from pipeline.teacher.photos import Photos, photos_of, validation_is_spare
+from pipeline.teacher.views import Views, whole_views
 from pipeline.training.batches import Batches
 from pipeline.training.defaults import default_batch_size, default_epochs
 from pipeline.training.resolution import Epoch, plan_epochs
@@ -18,7 +22,7 @@ _PREVIEWED = 10
 
 def schedule(job: Job) -> tuple[list[Epoch], int]:
     train, augment, size = job.config.train, job.config.augment, job.plan.size
-    images = len(job.results(Stored).split("train").labels)
+    images = job.results(Taught).views or len(_photos(job).learnt)
     count = default_epochs(images, job.plan.pretrained) if train.epochs is None else train.epochs
     resolution = augment.resolution
     if job.plan.fixed_size:
@@ -29,13 +33,15 @@ def schedule(job: Job) -> tuple[list[Epoch], int]:
 
 
 def training_batches(job: Job, epochs: list[Epoch], batch_size: int) -> Batches:
-    split, augment = job.results(Stored).split("train"), job.config.augment
+    photos, lessons, augment = _photos(job), job.results(Taught).lessons(), job.config.augment
+    views = lessons.views if lessons else whole_views(photos.learnt)
+    spare, stored = validation_is_spare(job), job.results(Stored).split("train").images
     transforms = augment.transforms
     if transforms is None:
-        transforms = default_transforms(job.plan.size, len(split.labels))
+        transforms = default_transforms(job.plan.size, len(views))
     return Batches(
-        split.images,
-        split.labels,
+        Views(views, photos.images, stored.shape[1:3]) if lessons or spare else stored,
+        lessons.targets.argmax(axis=1) if lessons else photos.labels[photos.learnt],
         job.plan.outputs,
         epochs,
         batch_size,
@@ -43,17 +49,25 @@ def training_batches(job: Job, epochs: list[Epoch], batch_size: int) -> Batches:
         transforms,
         augment.mixup,
         augment.cutmix,
+        targets=lessons.targets if lessons else None,
+        has_validation=spare,
     )
 
 
 def plain_images(job: Job, count: int) -> np.ndarray:
-    """A seeded sample of the training images, not augmented, at the deployed size."""
-    images = job.results(Stored).split("train").images
-    rows = np.random.default_rng(job.config.seed).permutation(len(images))[:count]
-    return np.stack([resize(images[row], job.plan.size, "stretch") for row in rows])
+    """A seeded sample of the photos that it trains on, not augmented, at the deployed size."""
+    photos = _photos(job)
+    rows = np.random.default_rng(job.config.seed).permutation(photos.learnt)[:count]
+    return np.stack([resize(photos.images[row], job.plan.size, "stretch") for row in rows])
 
 
 def preview(job: Job, batches: Batches, file: Path) -> None:
     for size in sorted({job.plan.size, *(epoch.size for epoch in batches.epochs)}):
         try_transforms(batches.transforms, batches.images[:_PREVIEWED].copy(), size)
-    write_preview(batches, plain_images(job, _PREVIEWED), file)
+    plain = plain_images(job, _PREVIEWED)
+    write_preview(batches, plain, file)
+    warn_if_blank(batches, plain)
+
+
+def _photos(job: Job) -> Photos:
+    return photos_of(job, with_unlabelled=job.results(Taught).teaches)

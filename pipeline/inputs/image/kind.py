@@ -29,10 +29,14 @@ from stm32_export.tflite import as_input
 if TYPE_CHECKING:
     from pipeline.training.batches import Batches
 
+_FRAMED = {"crop": "cropped to its centre and scaled", "pad": "scaled and padded", "stretch": "stretched"}
+
 
 class Images(Kind):
+    takes_camera = True
+
     def plan(self, config: Config, dataset: Dataset) -> Plan:
-        from pipeline.runs.planning import make_plan
+        from pipeline.inputs.image.choosing import make_plan
 
         return make_plan(config, dataset)
 
@@ -45,7 +49,16 @@ class Images(Kind):
         size, mode = job.plan.size, job.config.input.resize
         native_size, _ = native_format(job.dataset.labelled)
         framing = Framing(size, training_size(size, native_size, mode), job.plan.color, mode)
-        return store_images(job.dataset, framing, native_size, job.config.data, job.config.seed, job.out)
+        guessed = not (job.config.input.color or job.config.model.file)
+        return store_images(
+            job.dataset,
+            framing,
+            native_size,
+            job.config.data,
+            job.config.seed,
+            job.out,
+            color_guessed=guessed,
+        )
 
     def schedule(self, job: Job) -> tuple[list[Epoch], int]:
         from pipeline.inputs.image.batching import schedule
@@ -74,6 +87,10 @@ class Images(Kind):
         images = load_image(file, plan.size, plan.color, exported.resize)[None]
         scores = score(images)
         return Prediction(scores[0], bool(are_sure(exported.answers(plan), scores, images)[0]))
+
+    def preparation(self, job: Job) -> str:
+        height, width = job.plan.size
+        return f"Each photo is {_FRAMED[job.config.input.resize]} to {height}×{width}."
 
     def front_end(self, job: Job) -> Camera:
         return Camera(job.plan.shape, job.config.input.resize, job.config.target.sensor())

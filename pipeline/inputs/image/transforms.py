@@ -1,32 +1,19 @@
 """The config's list of transforms, applied to a batch."""
 
 import random
-import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
 
 from pipeline.config.base import Call
 from pipeline.config.user_code import check_arguments, load_code
 from pipeline.inputs.image.library import TRANSFORMS, albumentations, cv2
+from pipeline.training.augmenting import Context, blame
 from stm32_export.errors import Error, did_you_mean
 
-
-@dataclass(frozen=True)
-class Context:
-    """What a user's augmentation function is told."""
-
-    step: int  # from 0
-    epoch: int  # from 0, as in Keras callbacks
-    size: tuple[int, int]  # height and width of this step's images
-    strength: float
-    rng: np.random.Generator
+_GRAY_HINT = " If it needs colour, set input.color to rgb: the images are gray."
 
 
 def default_transforms(size: tuple[int, int], images: int) -> list[Call]:
@@ -99,7 +86,7 @@ class _LibraryTransforms:
         channels = images[0].shape[2]
         for name, transform in self._transforms:
             transform.set_random_state(context.rng, coin)
-            with _blame(name, channels):
+            with blame(name, _GRAY_HINT if channels == 1 else ""):
                 images = [
                     np.atleast_3d(transform(image=image)["image"])
                     if coin.random() < context.strength
@@ -118,7 +105,7 @@ class _UserFunction:
 
     def __call__(self, images: Sequence[np.ndarray], context: Context) -> np.ndarray:
         channels = images[0].shape[2]
-        with _blame(self._name):
+        with blame(self._name):
             result = self._function(at_size(images, context.size), context, **self._arguments)
         if not isinstance(result, np.ndarray) or result.ndim != 4 or len(result) != len(images):
             raise Error(f"{self._name} must return an array of as many images as it was given.")
@@ -128,7 +115,7 @@ class _UserFunction:
 
 def _nested(call: Call) -> list[Call]:
     """The transforms inside a `OneOf` or the like."""
-    with _blame(call.name):
+    with blame(call.name):
         return [Call.model_validate(entry) for entry in call.arguments.get("transforms", [])]
 
 
@@ -141,7 +128,7 @@ def _build(call: Call) -> Any:
     check_arguments(kind.__init__, f"augment.transforms: {call.name}", arguments, given=1)  # type: ignore[misc]
     if issubclass(kind, albumentations.BaseCompose):
         arguments["transforms"] = [_build(inner) for inner in _nested(call)]
-    with _blame(call.name):
+    with blame(call.name):
         if not 0 <= arguments.get("p", 1) <= 1:
             raise ValueError("p is a probability, from 0 to 1")
         return kind(**arguments)
@@ -155,20 +142,3 @@ def _check_images(name: str, images: Sequence[np.ndarray], channels: int) -> Non
                 f"but training needs uint8 with {channels} channel(s). "
                 "Leave out scaling and colour conversion: the model does its own."
             )
-
-
-@contextmanager
-def _blame(name: str, channels: int = 3) -> Iterator[None]:
-    """Names the transform in whatever it raises."""
-    try:
-        yield
-    except Exception as error:
-        cause = error.__cause__ or error
-        reason = f"{type(error).__name__}: {error}"
-        frames = traceback.extract_tb(error.__traceback__)
-        for frame in [frame for frame in frames if name.startswith(f"{Path(frame.filename).name}:")][-1:]:
-            reason += f", in line {frame.lineno}"
-        if isinstance(cause, ValidationError):
-            reason = "; ".join(" ".join([*map(str, e["loc"][:1]), e["msg"]]) for e in cause.errors())
-        hint = " If it needs colour, set input.color to rgb: the images are gray." if channels == 1 else ""
-        raise Error(f"augment.transforms: {name} failed ({reason.strip()}).{hint}") from error

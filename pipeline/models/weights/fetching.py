@@ -4,12 +4,13 @@ import os
 import shutil
 import sys
 import textwrap
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from pipeline.models.weights.published import ALL, Weights
-from pipeline.runs.fingerprint import file_digest
 from stm32_export.errors import Error
+from stm32_export.files import file_digest
 
 FOLDER_VARIABLE = "TINYKILN_WEIGHTS"
 _SILENT_SECONDS = 15  # after which a server counts as gone
@@ -42,6 +43,11 @@ def fetch(weights: Weights) -> Path:
 def is_on_disk(weights: Weights) -> bool:
     """Quick, and it checks nothing of the content."""
     return bool(_users_copy(weights)) or _cached(weights).is_file()
+
+
+def has_come(files: Collection[str]) -> bool:
+    """Whether one of these files, which could not be had before, is here now."""
+    return any(is_on_disk(weights) for weights in ALL if weights.file in files)
 
 
 def download_all(folder: Path | None = None) -> None:

@@ -5,6 +5,8 @@ Every layer is named: Keras' own names count up through a process, and would end
 
 from pipeline.backend.frameworks import keras, tf
 
+Window = int | tuple[int, int]  # a side, or rows and columns
+
 
 def scaled(channels: int, width: float, multiple: int = 4) -> int:
     """`channels` times `width`, as the nearest multiple that loses no more than a tenth."""
@@ -14,7 +16,12 @@ def scaled(channels: int, width: float, multiple: int = 4) -> int:
 
 
 def conv_bn(
-    x: tf.Tensor, name: str, filters: int, kernel: int = 3, stride: int = 1, activation: str | None = "relu"
+    x: tf.Tensor,
+    name: str,
+    filters: int,
+    kernel: Window = 3,
+    stride: Window = 1,
+    activation: str | None = "relu",
 ) -> tf.Tensor:
     """Convolution, BatchNorm and "relu", "relu6" or no activation: one operator once quantized."""
     convolution = keras.layers.Conv2D(

@@ -14,6 +14,7 @@ def build(
     width: float | None = None,
     dropout: float = 0.0,
     blocks: int | None = None,
+    size: tuple[int, int] | tuple[None, None] = (None, None),
 ) -> keras.Model:
     """The model `name` with fresh weights; with no `width`, at its size for a microcontroller.
 
@@ -21,7 +22,7 @@ def build(
     """
     row = MODELS[name]
     backbone = getattr(import_module(f"pipeline.models.zoo.{row.module}"), name)
-    image = keras.Input((None, None, channels), name="image")
+    image = keras.Input((*size, channels), name="image")
     # No offset: zero padding then means the same before and after, so this folds into a convolution.
     scaled = keras.layers.Rescaling(1 / 255, name="scale")(image)
     features = backbone(scaled, width or row.width, **({"blocks": blocks} if blocks else {}))

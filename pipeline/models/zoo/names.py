@@ -6,6 +6,8 @@ from typing import NamedTuple
 class Row(NamedTuple):
     module: str  # in this package; has a function of the model's name, (images, width) -> feature map
     width: float  # the default, sized for a microcontroller
+    blocks: int = 0  # how many it has, if it can be cut short
+    for_photos: bool = True  # or else for sound and motion
 
 
 MODELS = {
@@ -16,9 +18,12 @@ MODELS = {
     "resnet14": Row("resnet", 1.0),
     "resnet20": Row("resnet", 1.0),
     "resnet32": Row("resnet", 1.0),
-    "mobilenet_v1": Row("mobilenet", 0.25),
-    "mobilenet_v2": Row("mobilenet", 0.35),
+    "mobilenet_v1": Row("mobilenet", 0.25, blocks=13),
+    "mobilenet_v2": Row("mobilenet", 0.35, blocks=17),
     "fd_mobilenet": Row("mobilenet", 0.25),
+    "temporal3": Row("temporal", 1.0, for_photos=False),
+    "temporal5": Row("temporal", 1.0, for_photos=False),
+    "temporal7": Row("temporal", 1.0, for_photos=False),
 }
 
 MODEL_NAMES = tuple(MODELS)

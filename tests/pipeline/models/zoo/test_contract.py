@@ -7,7 +7,7 @@ import pytest
 from pipeline.backend.frameworks import keras, tf
 from pipeline.models.forms import resized
 from pipeline.models.zoo.build import build
-from pipeline.models.zoo.names import MODEL_NAMES
+from pipeline.models.zoo.names import MODELS
 from pipeline.quantization.convert import to_tflite
 from pipeline.quantization.deployable import check_deployable
 from pipeline.quantization.fake_quant import calibrated
@@ -56,7 +56,7 @@ def check_reaches_tflite_micro(model, size):
     assert np.abs(scores - expected).mean() < 0.3 * np.abs(expected - expected.mean(axis=0)).mean()
 
 
-@pytest.mark.parametrize("name", MODEL_NAMES)
+@pytest.mark.parametrize("name", [name for name, row in MODELS.items() if row.for_photos])
 def test_a_built_in_model_reaches_tflite_micro_at_an_odd_size(name):
     keras.utils.set_random_seed(0)
     check_reaches_tflite_micro(build(name, 3, CLASSES, dropout=0.1), (35, 43))

@@ -1,5 +1,6 @@
 """A picture of what the model will see."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,13 @@ from pipeline.training.batches import Batches
 _COLUMNS, _CELL, _GAP, _CAPTION = 10, 96, 4, 22
 
 
-def write_preview(batches: Batches, plain: np.ndarray, file: Path) -> None:
-    """A row of `plain` images, then a row of a real batch for the start of each size, and for the end."""
+def write_preview(
+    batches: Batches, plain: np.ndarray, file: Path, draw: Callable[[np.ndarray], np.ndarray] = np.asarray
+) -> None:
+    """A row of `plain` images, then a row of a real batch for the start of each size, and for the end.
+
+    `draw` makes a picture of a sample that is not one.
+    """
     rows = [("Not augmented, as in validation", plain)]
     starts = {epoch.size: number for number, epoch in reversed(list(enumerate(batches.epochs)))}
     for number in sorted({*starts.values(), len(batches.epochs) - 1} - {-1}):
@@ -19,12 +25,13 @@ def write_preview(batches: Batches, plain: np.ndarray, file: Path) -> None:
         caption = f"Epoch {number + 1}: {epoch.height} x {epoch.width}, strength {epoch.strength:.2f}"
         rows.append((caption, batches.batch(number * batches.steps_per_epoch)[0]))
 
-    height, width = (max(1, round(side * _CELL / max(plain.shape[1:3]))) for side in plain.shape[1:3])
+    drawn = draw(plain[0]).shape[:2]
+    height, width = (max(1, round(side * _CELL / max(drawn))) for side in drawn)
     pitch = _CAPTION + height + _GAP
     sheet = Image.new("RGB", (max(_COLUMNS * (width + _GAP) + _GAP, 300), len(rows) * pitch), "white")
     for row, (caption, images) in enumerate(rows):
         ImageDraw.Draw(sheet).text((_GAP, row * pitch + _GAP), caption, fill="black", font_size=13)
-        for column, pixels in enumerate(images[:_COLUMNS]):
+        for column, pixels in enumerate(map(draw, images[:_COLUMNS])):
             image = Image.fromarray(pixels if pixels.shape[2] == 3 else pixels[..., 0])
             corner = (_GAP + column * (width + _GAP), row * pitch + _CAPTION)
             sheet.paste(image.resize((width, height), Image.Resampling.NEAREST), corner)

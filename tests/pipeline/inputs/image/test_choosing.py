@@ -3,7 +3,7 @@ import pytest
 from pipeline.backend.frameworks import keras
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset, scan
-from pipeline.runs.planning import make_plan
+from pipeline.inputs.image.choosing import make_plan
 from stm32_export.errors import Error
 from tests.commands import write_photos
 

@@ -1,0 +1,22 @@
+"""What the teacher hands on to training."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Lessons:
+    views: np.ndarray  # of `views.VIEW`
+    targets: np.ndarray  # each view's share of every output
+    embeddings: np.ndarray  # how each view differs from the mean one, for the teacher; of length 1
+
+    def save(self, file: Path) -> None:
+        np.savez(file, views=self.views, targets=self.targets, embeddings=self.embeddings.astype(np.float16))
+
+    @classmethod
+    def load(cls, file: Path) -> Self:
+        with np.load(file) as arrays:
+            return cls(arrays["views"], arrays["targets"], arrays["embeddings"].astype(np.float32))

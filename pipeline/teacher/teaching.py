@@ -1,0 +1,100 @@
+"""From the photos of a run to the teacher's lessons, labels and doubts."""
+
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import numpy as np
+
+from pipeline.models.weights.fetching import fetch
+from pipeline.models.weights.published import DINOV2
+from pipeline.results.spreadsheet import write_csv
+from pipeline.results.teach import Suspect, Taught
+from pipeline.runs.job import Job
+from pipeline.teacher import dinov2
+from pipeline.teacher.asking import embeddings_of, unit_length
+from pipeline.teacher.judging import among_neighbours, head, judge
+from pipeline.teacher.lessons import Lessons
+from pipeline.teacher.photos import Photos, decoded_again, photos_of
+from pipeline.teacher.views import Views, random_views, whole_views
+from pipeline.training.regression import softmax
+from stm32_export.files import file_digest
+
+_PATCHES = 64  # in the teacher's input, so 112 x 112 pixels for a square
+_VIEWS, _MOST_VIEWS_A_PHOTO = 1600, 32
+_LABEL_SHARE = 0.5  # of a labelled photo's target. The rest is the teacher's answer
+_SUSPECTS_SHOWN = 24
+
+
+def teach(job: Job) -> Taught:
+    photos, outputs, weights = photos_of(job, with_unlabelled=True), job.plan.outputs, fetch(DINOV2)
+    count, labels = len(photos.labels), photos.labels
+    extra = min(_VIEWS, _MOST_VIEWS_A_PHOTO * len(photos.learnt)) - len(photos.learnt)
+    rng = np.random.default_rng(job.config.seed)
+    views = np.concatenate([whole_views(np.arange(count)), random_views(photos.learnt, max(0, extra), rng)])
+    embeddings = _ask(job, photos, views, weights)
+
+    labelled = np.flatnonzero(labels >= 0)  # they come first
+    judgement = judge(embeddings[labelled], labels[labelled], outputs)
+    names = [*job.plan.classes, "(negative)"]
+    suspects = [
+        Suspect(
+            *photos.places[n], photos.names[n], names[labels[n]], names[other], judgement.scores[n, other]
+        )
+        for n, other in judgement.suspects()
+    ]
+    write_csv(job.out / Taught.suspects_file, ("file", "label", "suggested"), (s[2:5] for s in suspects))
+
+    answers = _answers(embeddings, photos, outputs)
+    unlabelled = sorted(np.flatnonzero(labels < 0), key=lambda n: answers[n].max())
+    if unlabelled:
+        rows = [(photos.names[n], names[answers[n].argmax()], round(answers[n].max(), 4)) for n in unlabelled]
+        write_csv(job.out / Taught.labels_file, ("file", "label", "confidence"), rows)
+
+    taught = np.flatnonzero(np.isin(views["photos"][:, 0], photos.learnt))
+    if judgement.is_useful:
+        targets = _targets(views, answers, labels)[taught].astype(np.float32)
+        differences = unit_length(embeddings[taught] - embeddings[taught].mean(axis=0))
+        Lessons(views[taught], targets, differences).save(job.out / Taught.lessons_file)
+    return Taught(
+        teacher=job.plan.teacher,
+        weights_sha256=file_digest(weights),
+        teaches=judgement.is_useful,
+        accuracy=judgement.accuracy,
+        judged=len(judgement.judged),
+        views=len(taught) * judgement.is_useful,
+        labelled=len(unlabelled),
+        suspect_count=len(suspects),
+        suspects=tuple(suspects[:_SUSPECTS_SHOWN]),
+    )
+
+
+def _ask(job: Job, photos: Photos, views: np.ndarray, weights: Path) -> np.ndarray:
+    """The teacher sees what the student will, but in colour and at a resolution of its own."""
+    height, width = job.plan.size
+    rows = min(_PATCHES, max(1, round((_PATCHES * height / width) ** 0.5)))
+    size = rows * dinov2.PATCH, round(_PATCHES / rows) * dinov2.PATCH
+    with TemporaryFile(dir=job.out) as scratch:
+        images = photos.images
+        if job.plan.color == "gray" or height < size[0] or width < size[1]:
+            scale = 1.5 if len(views) > len(images) else 1  # so that a window on a photo stays sharp
+            images = decoded_again(job, photos, (round(size[0] * scale), round(size[1] * scale)), scratch)
+        kept = job.checkpoints / f"{file_digest(weights)[:16]}.float32"
+        return embeddings_of(Views(views, images, size), dinov2.embedder(weights, size), dinov2.WIDTH, kept)
+
+
+def _answers(embeddings: np.ndarray, photos: Photos, outputs: int) -> np.ndarray:
+    """The teacher's probabilities for each view, from the labels of the photos that the model trains on."""
+    known, unlabelled = photos.learnt[photos.labels[photos.learnt] >= 0], np.flatnonzero(photos.labels < 0)
+    logits = head(embeddings[known], photos.labels[known], outputs)(embeddings)
+    if len(unlabelled):
+        near = np.zeros_like(embeddings)
+        near[photos.learnt] = among_neighbours(embeddings[photos.learnt], outputs)
+        logits[unlabelled] = head(near[known], photos.labels[known], outputs)(near[unlabelled])
+    return softmax(logits)
+
+
+def _targets(views: np.ndarray, answers: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """A view's own answer, mixed with what is known of the whole photos in it."""
+    known = np.where(labels[:, None] < 0, answers[: len(labels)], np.eye(answers.shape[1])[labels])
+    of_photos = (known[views["photos"]] * views["shares"][..., None]).sum(axis=1)
+    return _LABEL_SHARE * of_photos + (1 - _LABEL_SHARE) * answers
