@@ -59,7 +59,7 @@ def test_five_axes_and_batches_are_rearranged(tmp_path):
 
 
 def test_a_slice_with_an_ellipsis_and_a_new_axis_is_the_one_without():
-    """TFLite Micro ignores both masks, so the comparison is with the same slice spelt out."""
+    """TFLite Micro knows neither mask, so the comparison is with the same slice spelt out."""
     b = Builder((1, 4, 5, 6))
     settings = options("StridedSlice", ellipsisMask=1, newAxisMask=2)
     bounds = [b.integers(bound) for bound in ([0, 0, 1], [0, 0, 5], [1, 1, 2])]
