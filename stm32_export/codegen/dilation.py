@@ -20,7 +20,7 @@ def fold_dilation(graph: Graph) -> Graph:
     makers = {operator.output: operator for operator in graph.operators}
 
     def before(reader: Operator) -> list[Operator]:
-        """What makes its input for it alone, and then any reshapes between the two."""
+        """The operator that computes its input, then any reshapes between. Nothing if others read those."""
         path = [reader]
         while path[0].inputs[0] in private and path[0].inputs[0] in makers:
             path.insert(0, makers[path[0].inputs[0]])
@@ -34,11 +34,8 @@ def fold_dilation(graph: Graph) -> Graph:
             continue
         second = before(gather)
         first = before(second[0]) if second and second[0].kind.endswith("CONV_2D") else []
-        if (
-            first
-            and first[0].kind == "SPACE_TO_BATCH_ND"
-            and (fused := _dilated(first[0], second[0], gather))
-        ):
+        paired = first and first[0].kind == "SPACE_TO_BATCH_ND"
+        if paired and (fused := _dilated(first[0], second[0], gather)):
             replacements |= {operator: [] for operator in first + second} | {gather: fused}
     operators = (new for old in graph.operators for new in replacements.get(old, [old]))
     return replace(graph, operators=tuple(operators))

@@ -1,11 +1,11 @@
 """Turns a graph into a list of kernels."""
 
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stm32_export.codegen.boundary import int8_core
 from stm32_export.codegen.dilation import fold_dilation
-from stm32_export.codegen.graph import Graph, Obstacle, Tensor
+from stm32_export.codegen.graph import Graph, Obstacle, Operator, Tensor
 from stm32_export.codegen.kernel import Kernel
 from stm32_export.codegen.operators.table import RULES, operands
 from stm32_export.codegen.reader import DAMAGE, read_graph
@@ -53,15 +53,21 @@ def _lower(tflite: bytes) -> Program:
     file = read_graph(tflite)
     graph = int8_core(fold_dilation(fold_shape_arithmetic(file, tflite)))
     obstacles, untried = survey(graph)
-    if not obstacles:
-        with suppress(Obstacle):  # it is met again below, with all the others
-            return _program(graph, file)
-    for operator in untried:
+    if obstacles:
+        raise refusal([*obstacles, *_obstacles_in(untried)])
+    try:
+        return _program(graph, file)
+    except Obstacle as first:
+        raise refusal(list(_obstacles_in(untried)) or [first]) from None
+
+
+def _obstacles_in(operators: list[Operator]) -> Iterator[Obstacle]:
+    """Each is lowered by itself, so that none hides the next."""
+    for operator in operators:
         try:
             RULES[operator.kind].lower(operator)
         except Obstacle as obstacle:
-            obstacles.append(obstacle)
-    raise refusal(obstacles)
+            yield obstacle
 
 
 def _program(graph: Graph, file: Graph) -> Program:

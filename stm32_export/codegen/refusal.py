@@ -33,7 +33,7 @@ _NPU = (
 )
 _BATCHES = (
     "only the pair around a dilated convolution compiles",
-    "Give the model a fixed batch of one, so that the converter removes the pair, or drop that layer.",
+    "Convert the model with a fixed batch of one. If the pair remains, build the model without that layer.",
 )
 _UNKNOWN = (
     "there is no kernel for this operator",
