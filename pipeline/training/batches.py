@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import cv2
 import numpy as np
@@ -29,6 +29,8 @@ _ORDER, _AUGMENT = range(2)  # separate random streams
 
 @dataclass
 class Batches:
+    rescales: ClassVar[bool] = True  # a smaller size shows the same scene, so validation is resized too
+
     images: "np.ndarray | Views"
     labels: np.ndarray
     classes: int
