@@ -1,7 +1,7 @@
 """From a 32-bit sum of products to an int8 output, in the exact form and in the kernels' folded form."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ ACTIVATION_BOUNDS = {
 }
 LONGEST_SHIFT = 23
 """A zero point shifted left by more than this could overflow when the product is added to it."""
+CYCLES_A_BYTE = 12
+"""Of a whole run: what a byte less of flash for a channel's constants may cost."""
 
 
 def level(value: float, tensor: Tensor) -> int:
@@ -91,6 +93,12 @@ class Filters:
         scaled = rescale(total + self.bias[channel], self.multipliers[channel], self.shifts[channel])
         return self.levels.clamp(scaled)
 
+    def enlarged(self) -> tuple["Filters", np.ndarray]:
+        """With any left shift moved into weights of 16 bits, where it folds, and each channel's factor."""
+        bits = self.shifts.clip(0, 7)
+        weights, bias = self.weights << bits[:, None], self.bias << bits
+        return replace(self, weights=weights, bias=bias, shifts=self.shifts - bits), 1 << bits
+
     def folded(self) -> np.ndarray | None:
         """A `struct channel` for each filter, or None if one of them has no such form.
 
@@ -101,6 +109,27 @@ class Filters:
         least, greatest = sum_range(self.weights)
         rows = [self._fold(c, int(least[c]), int(greatest[c])) for c in range(len(self.weights))]
         return None if None in rows else np.array(rows)
+
+    def with_usual_offsets(self, folded: np.ndarray) -> np.ndarray | None:
+        """The same channels with offsets that follow from their shifts, or None if one has no such form."""
+        usual = folded.copy()
+        (least, greatest), zero_point = sum_range(self.weights), self.levels.zero_point
+        unusual = folded[:, 2] != (2 * zero_point + 1) << folded[:, 3] >> 1
+        for c in np.flatnonzero(unusual | (np.abs(folded[:, 0]) >= 1 << 26)).tolist():
+            # A dead channel's one level is a bias of 2^24, scaled so far down that no sum moves it by a half.
+            level = int(self.output(c, least[c]))
+            steps, largest = level - zero_point, max(-least[c], greatest[c])
+            if level != self.output(c, greatest[c]) or abs(steps) * largest >= 1 << 22:
+                return None
+            usual[c] = 1 << 25, steps << 22, (2 * zero_point + 1) << 14, 15
+        return usual
+
+    def records(self, folded: np.ndarray, cycles: float) -> tuple[np.ndarray, bool]:
+        """A struct for each channel, and whether it is a `short_channel`, which costs each so many cycles."""
+        usual = self.with_usual_offsets(folded) if cycles <= 8 * CYCLES_A_BYTE else None
+        if usual is None:
+            return folded.astype(np.int32), False
+        return np.stack([32 * usual[:, 0] + usual[:, 3], usual[:, 1]], axis=1).astype(np.int32), True
 
     def _fold(self, channel: int, least: int, greatest: int) -> tuple[int, int, int, int] | None:
         bias, right = int(self.bias[channel]), -int(self.shifts[channel])
@@ -118,16 +147,3 @@ class Filters:
             step = sums[bisect_left(sums, last, key=lambda total: self.output(channel, total))]
             return -2 * step, ONE, last << LONGEST_SHIFT, LONGEST_SHIFT
         return None
-
-
-def pair_weights(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, bool]:
-    """Two filters in one array of int16, and whether each value is exactly 256 * high + low.
-
-    If so, a kernel multiplies by the pair as it is and by its low byte, and recovers the high filter's
-    sum from the difference: one unpacking instruction fewer. That sum then has only 24 bits.
-    """
-    least, greatest = sum_range(high)
-    summed = 256 * high + low
-    if summed.min() >= -(1 << 15) and max(-least.min(), greatest.max()) < 1 << 23:
-        return summed.astype(np.int16), True
-    return (256 * high + (low & 0xFF)).astype(np.int16), False

@@ -38,6 +38,12 @@ class Axis:
         """For each output, whether its window is free of padding."""
         return (self.starts >= 0) & (self.starts + self.span <= self.input)
 
+    @property
+    def taps_inside(self) -> np.ndarray:
+        """For each output, how many of its taps are not padding."""
+        places = self.starts[:, None] + self.dilation * np.arange(self.taps)
+        return ((places >= 0) & (places < self.input)).sum(axis=1)
+
 
 @dataclass(frozen=True)
 class Window:
@@ -52,7 +58,9 @@ class Window:
     def of(cls, operator: Operator, height: int, width: int) -> "Window":
         source, result, options = operator.inputs[0].shape, operator.output.shape, operator.options
         images = len(source) == len(result) == 4 and source[0] == result[0] == 1
-        operator.require(images, "it must work on a batch of one image")
+        operator.require(
+            images, "it must work on a batch of one image", "Export the model with a batch of one."
+        )
         top, bottom, left, right = operator.padding
         axes = []
         for size, output, taps, stride, dilation, before, after in (
@@ -96,6 +104,10 @@ class Window:
     @property
     def taps(self) -> int:
         return self.y.taps * self.x.taps
+
+    @property
+    def is_padded(self) -> bool:
+        return any(axis.pad or axis.pad_after for axis in (self.y, self.x))
 
     @property
     def reach(self) -> Reach:

@@ -1,19 +1,21 @@
 /* Convolution, a tile of three pixels at a time. Their windows are widened into columns of 16-bit
  * values, interleaved two values of each pixel at a time, which every pair of filters then multiplies. */
+#include "nibbles.h"
 #include "pairs.h"
 #include "requantize.h"
 #include "tile_sums.h"
 #include "window.h"
 
-#define FILTER_PAIR(depth) struct { int16_t weights[depth]; struct channel channels[2]; }
+#define FILTER_PAIR(type, count, kind) struct { type weights[count]; struct kind channels[2]; }
 
 struct conv {
     struct window window;
-    int depth; /* Weights in a filter, rounded up to even. */
-    int summed;
+    int depth; /* Weights in a filter, rounded up to whole words of a pair. */
+    int summed, tabled, shortened;
     struct levels levels;
-    const int8_t *padding; /* One pixel of the input's zero point. */
-    const void *pairs;     /* Of FILTER_PAIR(depth). */
+    const int8_t *padding; /* One pixel of the input's zero point, if it is padded. */
+    const int8_t *values;  /* If the weights have four bits. */
+    const void *pairs;     /* Of FILTER_PAIR. */
     void (*multiply)(const half *columns, const void *pairs, int8_t *out);
 };
 
@@ -74,9 +76,9 @@ KERNEL void gather_words(const struct conv *layer, const int8_t *in, int top, un
     }
 }
 
-KERNEL void set_column(half *column, unsigned index, int8_t value)
+KERNEL int column_index(unsigned value)
 {
-    column[index / 2 * 2 * TILE + index % 2] = value;
+    return (int)(value / 2 * 2 * TILE + value % 2);
 }
 
 /* For any other pixel, such as an image's. This fills one pixel's column. */
@@ -92,7 +94,7 @@ KERNEL void gather_bytes(const struct conv *layer, const int8_t *in, int top, un
         UNROLLED(80)
         for (int i = 0; i < count; i++) {
             const int dy = i / run * w->y.dilation, dx = i % run / w->in_channels * w->x.dilation;
-            set_column(column, (unsigned)i, corner[pixel_offset(w, dy, dx) + i % w->in_channels]);
+            column[column_index((unsigned)i)] = corner[pixel_offset(w, dy, dx) + i % w->in_channels];
         }
         return;
     }
@@ -112,26 +114,51 @@ KERNEL void gather_bytes(const struct conv *layer, const int8_t *in, int top, un
 }
 
 #if !HAS_DSP
+KERNEL void packed_tile_sums(const struct conv *layer, int32_t *sums, const half *columns, const uint32_t *codes)
+{
+    UNROLLED(6)
+    for (int i = 0; i < 2 * TILE; i++) {
+        sums[i] = 0;
+    }
+    ROLLED
+    for (int done = 0; done < layer->depth / 4; done += UNPACKED_WORDS) {
+        const int words = (int)within(layer->depth / 4 - done, 1, UNPACKED_WORDS);
+        half weights[4 * UNPACKED_WORDS] WORD_ALIGNED;
+        int32_t part[2 * TILE];
+        unpack(weights, codes + done, words, layer->values, layer->tabled, layer->summed);
+        tile_sums(part, columns + 4 * TILE * done, weights, 4 * words, layer->summed);
+        UNROLLED(6)
+        for (int i = 0; i < 2 * TILE; i++) {
+            sums[i] += part[i];
+        }
+    }
+}
+
 KERNEL void multiply_tile(const struct conv *layer, const half *columns, int8_t *out)
 {
     const int filters = layer->window.out_channels;
-    const half *weights = layer->pairs;
+    const int weight_bytes = layer->values ? layer->depth : 2 * layer->depth;
+    const size_t channel_bytes = layer->shortened ? sizeof(struct short_channel) : sizeof(struct channel);
+    const char *pair = layer->pairs;
     ROLLED
-    for (int next = 0; next < filters; next += 2) {
+    for (int next = 0; next < filters; next += 2, pair += weight_bytes + 2 * channel_bytes) {
         const int filter = filters % 2 && next == filters - 1 ? next - 1 : next;
-        const struct channel *channels = (const void *)(weights + layer->depth);
         int32_t sums[2 * TILE];
-        tile_sums(sums, columns, weights, layer->depth, layer->summed);
+        if (layer->values) {
+            packed_tile_sums(layer, sums, columns, (const void *)pair);
+        } else {
+            tile_sums(sums, columns, (const void *)pair, layer->depth, layer->summed);
+        }
         ROLLED
         for (int i = 0; i < 2; i++) {
-            const struct channel channel = channels[i];
+            struct channel channel;
+            read_channel(&channel, pair + weight_bytes, i, layer->shortened, &layer->levels);
             UNROLLED(3)
             for (int pixel = 0; pixel < TILE; pixel++) {
                 out[pixel * filters + filter + i] =
                     requantize_sum(sums[2 * pixel + i], &channel, &layer->levels);
             }
         }
-        weights = (const void *)(channels + 2);
     }
 }
 #endif
@@ -142,7 +169,18 @@ KERNEL void conv(const struct conv *layer, const int8_t *in, int8_t *out, void *
     const int pointwise = w->y.taps * w->x.taps * w->y.stride * w->x.stride == 1 &&
                           !is_padded(&w->y) && !is_padded(&w->x);
     const int top = top_row(w, first), start = first * w->x.output, last = (end - first) * w->x.output - TILE;
-    half *const columns = scratch;
+    half *const columns = (half *)scratch + layer->tabled * TABLE_BYTES / 2;
+#if HAS_DSP
+    if (layer->tabled) {
+        make_table(scratch, layer->values);
+    }
+#endif
+    /* What pads a packed filter to whole words need not be a weight of zero. */
+    for (int i = w->y.taps * w->x.taps * w->in_channels; layer->values && i < layer->depth; i++) {
+        for (int pixel = 0; pixel < TILE; pixel++) {
+            ((volatile half *)columns)[2 * pixel + column_index((unsigned)i)] = 0;
+        }
+    }
     ROLLED
     for (int next = 0; next < last + TILE; next += TILE) {
         const int pixel = next < last ? next : last; /* The last tile overlaps the one before. */

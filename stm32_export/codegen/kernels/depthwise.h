@@ -1,72 +1,107 @@
-/* Depthwise convolution of any size, stride and dilation, four channels at a time. */
-#include "pairs.h"
+/* Depthwise convolution of any size, stride and dilation. One channel at a time goes along a row of output,
+ * with its weights widened in the scratch. Rows of padding are not multiplied: they go into the bias. */
 #include "requantize.h"
+#include "weight_at.h"
 #include "window.h"
 
 struct depthwise {
     struct window window;
+    int padding, shortened;
     struct levels levels;
-    const int8_t *padding; /* Four of the input's zero point. */
-    const int8_t *weights; /* For each four channels, tap after tap. */
-    const struct channel *channels;
+    const int8_t *weights, *values; /* Filter after filter, for weight_at. */
+    const uint8_t *gains;           /* If any, a factor for each channel's weights. */
+    const void *channels;
+    /* The weights follow their struct channel. Each row of them starts at a whole word. */
+    void (*slide)(const int8_t *in, int8_t *out, const half *weights, const half *end);
 };
 
-KERNEL void accumulate_four(int32_t *sums, const int8_t *values, const int8_t *weights)
-{
-#if HAS_DSP
-    const uint32_t v = *(const word *)(const void *)values, w = *(const word *)(const void *)weights;
-    __asm__("smlabb %0, %2, %3, %0\n\tsmlatt %1, %2, %3, %1"
-            : "+&r"(sums[0]), "+&r"(sums[2]) : "r"(even_bytes(v)), "r"(even_bytes(w)));
-    __asm__("smlabb %0, %2, %3, %0\n\tsmlatt %1, %2, %3, %1"
-            : "+&r"(sums[1]), "+&r"(sums[3]) : "r"(odd_bytes(v)), "r"(odd_bytes(w)));
-#else
-    UNROLLED(4)
-    for (int i = 0; i < 4; i++) {
-        sums[i] += values[i] * weights[i];
-    }
-#endif
-}
-
-KERNEL void depthwise_pixel(const struct depthwise *layer, const int8_t *in, int8_t *out, int top, int y,
-                            int x)
+#if !HAS_DSP
+KERNEL void slide_taps(const struct depthwise *layer, const int8_t *in, int8_t *out, const half *weights,
+                       int rows, const struct channel *channel)
 {
     const struct window *w = &layer->window;
-    const int inside = is_inside(&w->x, x, w->x.taps);
-    const int8_t *weights = layer->weights;
     ROLLED
-    for (int c = 0; c < w->in_channels; c += 4) {
-        int32_t sums[4] = {0, 0, 0, 0};
+    for (int x = 0; x < w->x.output; x++) {
+        const int left = first_tap(&w->x, x), inside = is_inside(&w->x, left, w->x.taps);
+        int32_t sum = 0;
         ROLLED
-        for (int dy = 0; dy < w->y.taps * w->y.dilation; dy += w->y.dilation) {
-            if (inside && is_inside(&w->y, y + dy, 1)) {
-                const int8_t *row = in + c + pixel_offset(w, y - top + dy, x);
-                UNROLLED(7)
-                for (int tap = 0; tap < w->x.taps; tap++, weights += 4) {
-                    accumulate_four(sums, row + pixel_offset(w, 0, tap * w->x.dilation), weights);
+        for (int row = 0; row < rows; row++) {
+            const int8_t *const from = in + pixel_offset(w, row * w->y.dilation, inside ? left : 0);
+            const half *const weight = weights + row * (w->x.taps + w->x.taps % 2);
+            if (inside) {
+                UNROLLED(9)
+                for (int tap = 0; tap < w->x.taps; tap++) {
+                    sum += from[pixel_offset(w, 0, tap * w->x.dilation)] * weight[tap];
                 }
                 continue;
             }
             ROLLED
-            for (int dx = 0; dx < w->x.taps * w->x.dilation; dx += w->x.dilation, weights += 4) {
-                accumulate_four(sums, pixel_or(w, in + c, top, y + dy, x + dx, layer->padding), weights);
+            for (int tap = 0, at = left; tap < w->x.taps; tap++, at += w->x.dilation) {
+                sum += (is_inside(&w->x, at, 1) ? from[pixel_offset(w, 0, at)] : layer->padding) * weight[tap];
             }
         }
-        UNROLLED(4)
-        for (int i = 0; i < 4; i++) {
-            out[c + i] = requantize_sum(sums[i], &layer->channels[c + i], &layer->levels);
+        out[x * w->in_channels] = requantize_sum(sum, channel, &layer->levels);
+    }
+}
+#endif
+
+KERNEL int32_t weight_of(const struct depthwise *layer, int channel, int row, int tap)
+{
+    const struct window *w = &layer->window;
+    const int index = (channel * w->y.taps + row) * w->x.taps + tap;
+    return weight_at(layer->weights, layer->values, (unsigned)index) * (layer->gains ? layer->gains[channel] : 1);
+}
+
+/* The filter's rows from `low` up to `high` lie in the input, the first of them at `in`. */
+KERNEL void depthwise_row(const struct depthwise *layer, const int8_t *in, int8_t *out, void *scratch, int low,
+                          int high)
+{
+    const struct window *w = &layer->window;
+    struct channel *const channel = scratch;
+    half *const weights = (half *)(channel + 1);
+    ROLLED
+    for (int c = 0; c < w->in_channels; c++) {
+        half *end = weights;
+        int32_t outside = 0;
+        ROLLED
+        for (int row = low; row < high; row++, end += w->x.taps + w->x.taps % 2) {
+            UNROLLED(9)
+            for (int tap = 0; tap < w->x.taps; tap++) {
+                end[tap] = (half)weight_of(layer, c, row, tap);
+            }
         }
+        ROLLED
+        for (int row = low ? 0 : high; row < w->y.taps; row = row + 1 == low ? high : row + 1) {
+            UNROLLED(9)
+            for (int tap = 0; tap < w->x.taps; tap++) {
+                outside += weight_of(layer, c, row, tap);
+            }
+        }
+        read_channel(channel, layer->channels, c, layer->shortened, &layer->levels);
+        channel->doubled_bias += 2 * layer->padding * outside;
+#if HAS_DSP
+        layer->slide(in + c, out + c, weights, end);
+#else
+        slide_taps(layer, in + c, out + c, weights, high - low, channel);
+#endif
     }
 }
 
-KERNEL void depthwise(const struct depthwise *layer, const int8_t *in, int8_t *out, int first, int end)
+KERNEL void depthwise(const struct depthwise *layer, const int8_t *in, int8_t *out, void *scratch, int first,
+                      int end)
 {
     const struct window *w = &layer->window;
     ROLLED
-    for (int y = first; y < end; y++) {
-        ROLLED
-        for (int x = 0; x < w->x.output; x++) {
-            depthwise_pixel(layer, in, out + ((y - first) * w->x.output + x) * w->in_channels, top_row(w, first),
-                            first_tap(&w->y, y), first_tap(&w->x, x));
+    for (int y = first; y < end; y++, out += w->x.output * w->in_channels) {
+        const int top = first_tap(&w->y, y);
+        int low = 0, high = w->y.taps;
+        while (!is_inside(&w->y, top + low * w->y.dilation, 1)) {
+            low++;
         }
+        while (!is_inside(&w->y, top + (high - 1) * w->y.dilation, 1)) {
+            high--;
+        }
+        const int row = top + low * w->y.dilation - top_row(w, first);
+        depthwise_row(layer, in + pixel_offset(w, row, 0), out, scratch, low, high);
     }
 }

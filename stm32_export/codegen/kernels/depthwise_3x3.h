@@ -12,13 +12,43 @@ struct filter_3x3 {
     int32_t doubled_bias, multiplier, offset;
 };
 
+/* The same in five words, for a layer of few rows. The weights of its first two are not doubled. */
+struct short_filter_3x3 {
+    int8_t left_and_middle[2][2]; /* Of the top row, and of the middle one. */
+    int8_t top_right, lower_left, middle_right, lower_middle;
+    int16_t shift, lower_right;
+    int32_t doubled_bias, multiplier;
+};
+
 struct depthwise_3x3 {
     struct window window;
-    int padding;
+    int padding, shortened;
     struct levels levels;
-    const struct filter_3x3 *filters;
-    void (*slide)(const int8_t *in, int8_t *out, const struct filter_3x3 *filters);
+    const void *filters;
+    void (*slide)(const int8_t *in, int8_t *out, const void *filters);
 };
+
+KERNEL void read_filter(struct filter_3x3 *to, const struct depthwise_3x3 *layer, int channel)
+{
+    if (!layer->shortened) {
+        *to = ((const struct filter_3x3 *)layer->filters)[channel];
+        return;
+    }
+    const struct short_filter_3x3 *from = (const struct short_filter_3x3 *)layer->filters + channel;
+    UNROLLED(4)
+    for (int i = 0; i < 4; i++) {
+        to->upper[i % 2][i / 2] = (int16_t)(2 * from->left_and_middle[i / 2][i % 2]);
+    }
+    to->upper[2][0] = (int16_t)(2 * from->top_right);
+    to->upper[2][1] = (int16_t)(2 * from->middle_right);
+    to->lower_left = (int16_t)(2 * from->lower_left);
+    to->lower_middle = (int16_t)(2 * from->lower_middle);
+    to->shift = from->shift;
+    to->lower_right = from->lower_right;
+    to->doubled_bias = from->doubled_bias;
+    to->multiplier = from->multiplier;
+    to->offset = usual_offset(from->shift, &layer->levels);
+}
 
 KERNEL int32_t column_sum(const struct depthwise_3x3 *layer, const int8_t *in, int x, const int16_t *upper,
                           int32_t lower)
@@ -37,7 +67,8 @@ KERNEL void slide_row(const struct depthwise_3x3 *layer, const int8_t *in, int8_
     const struct window *w = &layer->window;
     ROLLED
     for (int c = 0; c < w->in_channels; c++) {
-        const struct filter_3x3 filter = layer->filters[c];
+        struct filter_3x3 filter;
+        read_filter(&filter, layer, c);
         ROLLED
         for (int x = 0; x < w->x.output; x++) {
             const int left = first_tap(&w->x, x);

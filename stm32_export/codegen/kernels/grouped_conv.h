@@ -1,18 +1,19 @@
 /* Any convolution at all, one output at a time: for groups, depth multipliers and extreme scales. */
 #include "requantize.h"
+#include "weight_at.h"
 #include "window.h"
 
 struct grouped_conv {
     struct window window;
     int groups, padding;
-    const int8_t *weights;
+    const int8_t *weights, *values; /* Filter after filter, for weight_at. */
     const int32_t *bias, *multipliers;
     const int8_t *shifts;
     struct levels levels;
 };
 
-KERNEL int32_t window_sum(const struct grouped_conv *layer, const int8_t *in, const int8_t *weight,
-                          int top, int y, int x)
+KERNEL int32_t window_sum(const struct grouped_conv *layer, const int8_t *in, unsigned weight, int top, int y,
+                          int x)
 {
     const struct window *w = &layer->window;
     uint32_t sum = 0;
@@ -24,7 +25,8 @@ KERNEL int32_t window_sum(const struct grouped_conv *layer, const int8_t *in, co
             const int offset = pixel_offset(w, y - top + dy, x + dx);
             ROLLED
             for (int c = 0; c < w->in_channels / layer->groups; c++) {
-                sum += (uint32_t)(*weight++ * (inside ? in[offset + c] : layer->padding));
+                const int value = inside ? in[offset + c] : layer->padding;
+                sum += (uint32_t)(value * weight_at(layer->weights, layer->values, weight++));
             }
         }
     }
@@ -41,8 +43,8 @@ KERNEL void grouped_conv(const struct grouped_conv *layer, const int8_t *in, int
         for (int x = 0; x < w->x.output; x++) {
             ROLLED
             for (int c = 0; c < w->out_channels; c++) {
-                const int8_t *weights = layer->weights + c * w->y.taps * w->x.taps * depth;
-                const int32_t sum = window_sum(layer, in + c / per_group * depth, weights, top_row(w, first),
+                const unsigned weight = (unsigned)(c * w->y.taps * w->x.taps * depth);
+                const int32_t sum = window_sum(layer, in + c / per_group * depth, weight, top_row(w, first),
                                                first_tap(&w->y, y), first_tap(&w->x, x));
                 *out++ = rescale(wrapping_add(sum, layer->bias[c]), layer->multipliers[c], layer->shifts[c],
                                  &layer->levels);

@@ -40,18 +40,19 @@ KERNEL void multiply_pair(int32_t *sums, const half *values, int value_step, con
                           int weight_step, int depth, int summed)
 {
     uint32_t first = 0, second = 0;
-    const half *const end = weights + depth / 2 * weight_step;
+    const half *const last = weights + (depth / 2 - 1) * weight_step; /* A step on may be outside the array. */
     ROLLED
-    do {
+    for (;; values += value_step, weights += weight_step) {
         UNROLLED(2)
         for (int i = 0; i < 2; i++) {
             const int32_t value = values[i], weight = weights[i];
             first += (uint32_t)(value * (int8_t)weight);
             second += (uint32_t)(value * (summed ? weight : weight >> 8));
         }
-        values += value_step;
-        weights += weight_step;
-    } while (weights != end);
+        if (weights == last) {
+            break;
+        }
+    }
     sums[0] = (int32_t)first;
     sums[1] = summed ? (int32_t)(second - first) >> 8 : (int32_t)second;
 }

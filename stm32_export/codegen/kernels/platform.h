@@ -14,7 +14,6 @@
 #ifdef __GNUC__
 #define UNUSED __attribute__((unused))
 #define WORD_ALIGNED __attribute__((aligned(4)))
-#define ROUTINE static __attribute__((naked, noinline))
 /* The arena holds different types at different times. */
 typedef int16_t __attribute__((may_alias)) half;
 typedef uint32_t __attribute__((may_alias)) word;
@@ -23,6 +22,18 @@ typedef uint32_t __attribute__((may_alias)) word;
 #define WORD_ALIGNED
 typedef int16_t half;
 #endif
+
+/* A whole function in assembly, to which the compiler must add nothing: no canary, hook or counter. */
+#if defined(__clang__)
+#define BARE no_stack_protector
+#elif defined(__GNUC__) && __GNUC__ >= 7
+#define BARE noclone, optimize("no-stack-protector"), no_profile_instrument_function
+#else
+#define BARE noclone, optimize("no-stack-protector")
+#endif
+#define ROUTINE static __attribute__((naked, noinline, no_instrument_function, BARE))
+/* Any function may change these. GCC 7 takes a naked one to change only what it lists (GCC bug 85593). */
+#define ROUTINE_CHANGES : : : "r0", "r1", "r2", "r3", "r12", "cc", "memory"
 
 /* Each layer stays a function, for its own registers and stack frame. Without noipa, GCC 12 can take a
  * loop that it has rewritten for one that stores nothing, and drop the call. */

@@ -10,6 +10,33 @@ struct channel {
     int32_t doubled_bias, multiplier, offset, shift;
 };
 
+/* The same in half the flash, where the bias is small and the offset is the usual one. */
+struct short_channel {
+    int32_t bias_and_shift; /* 32 * doubled_bias + shift */
+    int32_t multiplier;
+};
+
+/* The zero point and a half, before the shift. */
+KERNEL int32_t usual_offset(int32_t shift, const struct levels *levels)
+{
+    return (2 * levels->zero_point + 1) * (1 << shift) >> 1;
+}
+
+/* From an array of either kind. */
+KERNEL void read_channel(struct channel *to, const void *channels, int index, int shortened,
+                         const struct levels *levels)
+{
+    if (shortened) {
+        const struct short_channel *from = (const struct short_channel *)channels + index;
+        to->doubled_bias = from->bias_and_shift >> 5;
+        to->multiplier = from->multiplier;
+        to->shift = from->bias_and_shift & 31;
+        to->offset = usual_offset(to->shift, levels);
+    } else {
+        *to = ((const struct channel *)channels)[index];
+    }
+}
+
 KERNEL int8_t clamp(int32_t value, const struct levels *levels)
 {
 #if HAS_DSP

@@ -19,7 +19,8 @@ UNUSED ROUTINE void summed_tile(UNUSED const half *columns, UNUSED const half *w
 #define STORE(first, second)                                            \
     "mov r0, " #first "\n mov r1, " #second "\n"                        \
     "subs r1, r1, r0\n asrs r1, r1, #8\n stm r3!, {r0, r1}\n"
-    __asm__(".syntax unified\n"
+    __asm__ volatile(
+            ".syntax unified\n"
             "push {r4-r7, lr}\n"
             "mov r4, r8\n mov r5, r9\n mov r6, r10\n mov r7, r11\n"
             "push {r2-r7}\n"
@@ -35,7 +36,7 @@ UNUSED ROUTINE void summed_tile(UNUSED const half *columns, UNUSED const half *w
             "pop {r2-r7}\n"
             STORE(r8, r9) STORE(r10, r11) STORE(r12, lr)
             "mov r8, r4\n mov r9, r5\n mov r10, r6\n mov r11, r7\n"
-            "pop {r4-r7, pc}\n");
+            "pop {r4-r7, pc}\n" ROUTINE_CHANGES);
 #undef PIXEL
 #undef STORE
 }

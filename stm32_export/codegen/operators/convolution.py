@@ -7,13 +7,16 @@ import numpy as np
 from stm32_export.codegen.graph import Operator
 from stm32_export.codegen.kernel import Cost, Kernel, Records, Routine
 from stm32_export.codegen.operators.dense import dense
-from stm32_export.codegen.requantization import Filters, pair_weights
+from stm32_export.codegen.requantization import Filters
+from stm32_export.codegen.weights import Form, Pairing, filter_by_filter
 from stm32_export.codegen.window import Axis, Window
 
 TILE = 3
 LOOP_DEPTHS = (40, 36, 32, 28)
 """Weights of a filter in one turn of the inner loop, whose 600 bytes stay in an STM32's flash cache."""
 UNROLLED_DEPTH = 64
+WEIGHT_COSTS = {Form.SUMMED: (4.25, 6.25), Form.BYTES: (5, 7), Form.GRID: (4.75, 6.5), Form.TABLE: (5.5, 7.5)}
+"""The instructions and the cycles for one weight of each of two filters, over a tile."""
 MOST_FILTERS = 2047
 """Beyond this, a tile's third pixel is out of reach of a store's immediate offset."""
 
@@ -54,6 +57,8 @@ def convolution(operator: Operator, window: Window, filters: Filters, groups: in
             return _tiled(operator, window, filters, channels)
     macs = window.pixels * filters.weights.size
     taps = window.outputs * window.taps
+    weights, bits = filter_by_filter(filters.weights)
+    unpacking = (bits == 4) * 6 * macs
     return Kernel(
         operator,
         "grouped_conv",
@@ -61,73 +66,77 @@ def convolution(operator: Operator, window: Window, filters: Filters, groups: in
             "window": window,
             "groups": groups,
             "padding": operator.inputs[0].zero_point,
-            "weights": filters.weights.astype(np.int8),
+            **weights,
             "bias": filters.bias.astype(np.int32),
             "multipliers": filters.multipliers.astype(np.int32),
             "shifts": filters.shifts.astype(np.int8),
             "levels": filters.levels,
         },
         operator.inputs[:1],
-        dsp=Cost(5 * macs + 7 * taps + 40 * window.outputs, 450),
-        portable=Cost(8 * macs + 10 * taps + 95 * window.outputs, 550),
+        dsp=Cost(5 * macs + unpacking + 7 * taps + 40 * window.outputs, 450),
+        portable=Cost(8 * macs + 1.5 * unpacking + 10 * taps + 95 * window.outputs, 550),
         macs=macs,
         lead=window.lead(),
         height=window.y.output,
         reach=window.reach,
-        weight_bits=8,
+        weight_bits=bits,
     )
 
 
-def _tiled(operator: Operator, window: Window, filters: Filters, channels: np.ndarray) -> Kernel:
-    count, levels = window.out_channels, filters.levels
-    by_words = window.in_channels % 4 == 0
-    weights = np.pad(filters.weights, ((0, 0), (0, filters.weights.shape[1] % 2)))
-    if by_words:  # SXTB16 takes a word's even bytes, then its odd ones
+def _tiled(operator: Operator, window: Window, filters: Filters, folded: np.ndarray) -> Kernel:
+    count, levels, pairing = window.out_channels, filters.levels, Pairing.of(filters.weights)
+    weights = np.pad(filters.weights, ((0, 0), (0, -filters.weights.shape[1] % (16 // pairing.bits))))
+    if window.in_channels % 4 == 0:  # SXTB16 takes a word's even bytes, then its odd ones
         weights = weights.reshape(count, -1, 4)[:, :, [0, 2, 1, 3]].reshape(count, -1)
-    depth = weights.shape[1]
+    depth, tiles = weights.shape[1], math.ceil(window.pixels / TILE)
+    channels, shortened = filters.records(folded, cycles=3 * tiles)
     firsts = np.minimum(np.arange(0, count, 2), count - 2)  # an odd count computes one filter twice
-    pairs, summed = pair_weights(weights[firsts], weights[firsts + 1])
-    pair_channels = np.stack([channels[firsts], channels[firsts + 1]], axis=1).astype(np.int32)
+    pairs = pairing.join(weights[firsts], weights[firsts + 1])
+    ctype = f"FILTER_PAIR({pairs.dtype}_t, {pairs.shape[1]}, {'short_' * shortened}channel)"
 
     # The head starts the sums and takes what the loop leaves over. The shortest code of the two wins.
     body = min(LOOP_DEPTHS, key=lambda body: body + (depth - 1) % body)
     turns = 0 if depth <= UNROLLED_DEPTH else (depth - 1) // body
-    head = depth - turns * body
-    per_weight = 4.25 if summed else 5
-    finish = 38 + 6 * levels.signed + 18 * levels.bounds + 4 * (count % 2)
+    head, packed = depth - turns * body, pairing.bits == 4
+    per_weight, weight_cycles = WEIGHT_COSTS[pairing.form]
+    finish = 38 + 6 * levels.signed + 18 * levels.bounds + 4 * (count % 2) + 10 * shortened
     parameters = {"head": head, "turns": turns, "body": body, "filters": count}
     routine = Routine(
         "multiply_tile",
-        parameters | {"summed": summed, "levels": levels},
-        code_bytes=math.ceil(3.7 * per_weight * (head + body * bool(turns))) + 4 * finish + 40,
+        parameters | pairing.parameters | {"shortened": shortened, "levels": levels},
+        code_bytes=math.ceil(3.75 * per_weight * (head + body * bool(turns))) + 4 * finish + 40,
     )
 
-    tiles = math.ceil(window.pixels / TILE)
+    padding = np.full(window.in_channels, operator.inputs[0].zero_point, np.int8)
     gather, gather_code = _gather_cost(window)
+    instructions = len(pairs) * (per_weight * depth + 3 * turns + finish) + gather + 20
+    cycles = (
+        len(pairs) * (weight_cycles * depth + 6 * turns + finish + 11 - 4 * shortened) + 1.6 * gather + 45
+    )
+    portable = len(pairs) * (((23.5 if pairing.summed else 38) + 12 * packed) * depth + 330) + 2.5 * gather
     return Kernel(
         operator,
         "conv",
         {
             "window": window,
             "depth": depth,
-            "summed": summed,
+            **pairing.fields,
+            "shortened": shortened,
             "levels": levels,
-            "padding": np.full(window.in_channels, operator.inputs[0].zero_point, np.int8),
-            "pairs": Records(f"FILTER_PAIR({depth})", (pairs, pair_channels)),
+            **({"padding": padding} if window.is_padded else {}),
+            "pairs": Records(ctype, (pairs, np.stack([channels[firsts], channels[firsts + 1]], axis=1))),
             "multiply": routine,
         },
         operator.inputs[:1],
-        dsp=Cost(tiles * (len(pairs) * (per_weight * depth + 3 * turns + finish) + gather + 20), gather_code),
-        portable=Cost(
-            tiles * (len(pairs) * ((23.5 if summed else 38) * depth + 330) + 2.5 * gather), gather_code + 1000
-        ),
+        dsp=Cost(tiles * instructions, gather_code + 200 * bool(pairing.table_bytes), tiles * cycles),
+        portable=Cost(tiles * portable, gather_code + 1000 + 300 * packed),
         macs=window.pixels * filters.weights.size,
         lead=window.lead(written=2),  # the last tile steps back over as many as two finished pixels
-        scratch_bytes=2 * TILE * depth,
+        scratch_bytes=pairing.table_bytes + 2 * TILE * depth,
         height=window.y.output,
         reach=window.reach,
         tile_pixels=TILE,
-        weight_bits=8,
+        weight_bits=pairing.bits,
     )
 
 

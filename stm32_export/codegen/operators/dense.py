@@ -6,9 +6,12 @@ import numpy as np
 
 from stm32_export.codegen.graph import Operator
 from stm32_export.codegen.kernel import Cost, Kernel, Routine
-from stm32_export.codegen.requantization import Filters, pair_weights
+from stm32_export.codegen.requantization import Filters
+from stm32_export.codegen.weights import Form, Pairing
 
 LOOP_DEPTH = 32
+INPUT_COSTS = {Form.SUMMED: (3.5, 5), Form.BYTES: (4.5, 6), Form.GRID: (4.5, 5.5), Form.TABLE: (6.25, 7.25)}
+"""The instructions and the cycles for one input of four filters."""
 
 
 def dense(operator: Operator, filters: Filters) -> Kernel:
@@ -17,28 +20,31 @@ def dense(operator: Operator, filters: Filters) -> Kernel:
     groups, depth = len(weights) // 4, weights.shape[1]
     whole = inputs - inputs % 4  # SXTB16 takes a whole word's even bytes, then its odd ones
     order = [*np.arange(whole).reshape(-1, 4)[:, [0, 2, 1, 3]].ravel(), *range(whole, depth)]
-    pairs, summed = pair_weights(weights[0::2, order], weights[1::2, order])
-    stream = pairs.reshape(groups, 2, depth // 2, 2).transpose(0, 2, 1, 3)
+    by_twos = weights[:, order].reshape(groups, 2, 2, depth // 2, 2).transpose(2, 0, 3, 1, 4)
+    pairing = Pairing.of(filters.weights)
+    stream = pairing.join(*by_twos.reshape(2, groups, -1))
 
     turns, head = divmod(depth, LOOP_DEPTH)
-    per_input = 3.5 if summed else 4.5
+    per_input, input_cycles = INPUT_COSTS[pairing.form]
     routine = Routine(
         "multiply_vector",
-        {"head": head, "turns": turns, "body": LOOP_DEPTH, "summed": summed},
+        {"head": head, "turns": turns, "body": LOOP_DEPTH, **pairing.parameters},
         code_bytes=math.ceil(3.8 * per_input * (head + LOOP_DEPTH * bool(turns))) + 64,
     )
     per_channel = bool(np.ptp(filters.multipliers) or np.ptp(filters.shifts))
     scales = slice(None if per_channel else 1)
+    packed = pairing.bits == 4
+    others = outputs * (18 + 8 * per_channel) + 1.6 * depth + 0.9 * pairing.table_bytes
     return Kernel(
         operator,
         "dense",
         {
             "inputs": inputs,
             "outputs": outputs,
-            "summed": summed,
+            **pairing.fields,
             "per_channel": per_channel,
             "levels": filters.levels,
-            "weights": stream.reshape(groups, -1),
+            "weights": stream,
             "bias": filters.bias.astype(np.int32),
             "multipliers": filters.multipliers[scales].astype(np.int32),
             "shifts": filters.shifts[scales].astype(np.int8),
@@ -46,13 +52,14 @@ def dense(operator: Operator, filters: Filters) -> Kernel:
         },
         operator.inputs[:1],
         dsp=Cost(
-            groups * (per_input * depth + 2 * turns + 24) + outputs * (18 + 8 * per_channel) + 1.6 * depth,
-            320,
+            groups * (per_input * depth + 2 * turns + 24) + others,
+            320 + 200 * bool(pairing.table_bytes),
+            groups * (input_cycles * depth + 4 * turns + 52) + 1.4 * others,
         ),
-        portable=Cost(groups * 28 * depth + 100 * outputs + 4 * depth, 560),
+        portable=Cost(groups * (28 + 24 * packed) * depth + 100 * outputs + 4 * depth, 560 + 300 * packed),
         macs=filters.weights.size,
         lead=-inputs,  # the input is in the scratch before any output is stored
-        scratch_bytes=2 * depth,
-        scratch_lead=depth,
-        weight_bits=8,
+        scratch_bytes=pairing.table_bytes + 2 * depth,
+        scratch_lead=pairing.table_bytes + depth,
+        weight_bits=pairing.bits,
     )

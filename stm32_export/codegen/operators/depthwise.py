@@ -1,17 +1,23 @@
-"""DEPTHWISE_CONV_2D: 3x3 slides along a row with its weights in registers; other sizes go tap by tap."""
+"""DEPTHWISE_CONV_2D: 3x3 slides along a row with its weights in registers; other sizes go block by block."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from stm32_export.codegen.graph import Operator
 from stm32_export.codegen.kernel import Cost, Kernel, Records, Routine
 from stm32_export.codegen.operators.convolution import convolution
+from stm32_export.codegen.operators.depthwise_blocks import LARGEST_OFFSET, blocks
 from stm32_export.codegen.operators.lookup import BYTES, MOST_TABLES, lookup
-from stm32_export.codegen.requantization import Filters
+from stm32_export.codegen.requantization import CYCLES_A_BYTE, Filters
+from stm32_export.codegen.weights import filter_by_filter, palette
 from stm32_export.codegen.window import Window
 
 LOOP_OUTPUTS = 6
 """Outputs in one turn of the loop along a row. Even, since two accumulators take turns."""
-LARGEST_OFFSET = 4095
+LONGEST_ROW = 1 << 18
+"""In bytes. The routines reach a few rows with two immediate offsets."""
+CHANNEL_BYTES = 16
 
 
 def lower_depthwise(operator: Operator) -> Kernel:
@@ -25,11 +31,15 @@ def lower_depthwise(operator: Operator) -> Kernel:
     if window.taps == 1 and _maps_pixels(window) and count <= MOST_TABLES:
         tables = [filters.output(channel, BYTES * filters.weights[channel]) for channel in range(count)]
         return lookup(operator, operator.inputs[0], np.array(tables))
-    channels = filters.folded() if count == window.in_channels else None
-    if channels is not None and _slides(window):
-        return _sliding(operator, window, filters, channels)
-    if channels is not None and count % 4 == 0:
-        return _by_taps(operator, window, filters, channels)
+    enlarged, gains = filters.enlarged()
+    folded = enlarged.folded() if count == window.in_channels else None
+    if folded is not None and _slides(window) and palette(filters.weights) is None:
+        return _sliding(operator, window, enlarged, folded)
+    upright = window.x.input == window.x.output == window.x.taps == 1 and not window.x.pad
+    lying = replace(window, y=window.x, x=window.y) if upright else window  # the same bytes, as one long row
+    if folded is not None and _sums_blocks(lying):
+        kernel = _by_blocks(operator, lying, filters, gains, folded)
+        return replace(kernel, reach=None) if upright else kernel
     return convolution(operator, window, filters, groups=window.in_channels)
 
 
@@ -49,23 +59,44 @@ def _slides(window: Window) -> bool:
         for axis in (window.y, window.x)
     )
     unrolled = LOOP_OUTPUTS if _turns(window) else window.x.output
-    in_reach = (
-        unrolled * window.in_channels <= LARGEST_OFFSET and window.x.input * window.in_channels < 1 << 18
-    )
-    return plain and in_reach
+    row = window.x.input * window.in_channels
+    return plain and unrolled * window.in_channels <= LARGEST_OFFSET and row < LONGEST_ROW
 
 
-def _sliding(operator: Operator, window: Window, filters: Filters, channels: np.ndarray) -> Kernel:
+def _sums_blocks(window: Window) -> bool:
+    row_step = window.x.input * window.in_channels * window.y.dilation
+    return window.y.taps_inside.min() > 0 and row_step < LONGEST_ROW
+
+
+def _lead(window: Window, tops: np.ndarray) -> int:
+    """Each channel goes along the whole row, so a row of output must end below the rows that it reads."""
+    ends = (np.arange(window.y.output) + 1) * window.x.output
+    return int((ends - tops * window.x.input).max()) * window.in_channels
+
+
+def _filters_3x3(filters: Filters, folded: np.ndarray, rows: int) -> tuple[Records, bool]:
+    """The records, and whether they are the short ones: 12 bytes less, for 8 cycles more in each row."""
+    weights = filters.weights.reshape(-1, 3, 3)
+    may_shorten = 8 * rows <= 12 * CYCLES_A_BYTE and np.array_equal(weights, weights.astype(np.int8))
+    if may_shorten and (usual := filters.with_usual_offsets(folded)) is not None:
+        small = weights[:, :2, :2], *weights[:, [0, 2, 1, 2], [2, 0, 2, 1]].T
+        halves = np.array([usual[:, 3], 2 * weights[:, 2, 2]], np.int16)
+        members = (*(part.astype(np.int8) for part in small), *halves, *usual[:, :2].T.astype(np.int32))
+        return Records("struct short_filter_3x3", members), True
+    upper = 2 * weights[:, :2].transpose(0, 2, 1)
+    lower = np.insert(2 * weights[:, 2], 2, folded[:, 3], axis=1)
+    members = (upper.astype(np.int16), *lower.T.astype(np.int16), *folded[:, :3].T.astype(np.int32))
+    return Records("struct filter_3x3", members), False
+
+
+def _sliding(operator: Operator, window: Window, filters: Filters, folded: np.ndarray) -> Kernel:
     x, y, count, levels = window.x, window.y, window.in_channels, filters.levels
-    doubled = 2 * filters.weights.reshape(count, 3, 3)
-    upper = doubled[:, :2].transpose(0, 2, 1)
-    lower = np.insert(doubled[:, 2], 2, channels[:, 3], axis=1)
-    members = (upper.astype(np.int16), *lower.T.astype(np.int16), *channels[:, :3].T.astype(np.int32))
-
+    records, shortened = _filters_3x3(filters, folded, y.output)
     row, turns, padding = x.input * count, _turns(window), operator.inputs[0].zero_point
     per_column = 4 + (row > LARGEST_OFFSET) + (2 * row > LARGEST_OFFSET)
     per_output = 10 + per_column * x.stride + 3 * (levels.signed + levels.bounds)
     per_row = 8 + per_column * (3 - x.stride) - 2 * (x.pad + x.pad_after) + 5 * turns + 3 * bool(turns)
+    per_row += 11 * shortened
     unrolled = x.output - LOOP_OUTPUTS * max(0, turns - 1)
     routine = Routine(
         "slide_row",
@@ -75,27 +106,30 @@ def _sliding(operator: Operator, window: Window, filters: Filters, channels: np.
             "turns": turns,
             "body": LOOP_OUTPUTS,
             "padding": padding,
+            "shortened": shortened,
             "levels": levels,
         },
-        code_bytes=4 * per_output * unrolled + 110,
+        code_bytes=4 * per_output * unrolled + 110 + 44 * shortened,
     )
     margins = (y.pad * row, y.pad_after * row)
-    row_ends = (np.arange(y.output) + 1) * x.output * count
+    instructions = window.outputs * per_output + y.output * (count * per_row + 20) + sum(margins)
+    stalls = 2 * x.input + 3 * turns + 14 - 3 * shortened  # of loads and branches, in a channel's row
     return Kernel(
         operator,
         "depthwise_3x3",
         {
             "window": window,
             "padding": padding,
+            "shortened": shortened,
             "levels": levels,
-            "filters": Records("struct filter_3x3", members),
+            "filters": records,
             "slide": routine,
         },
         operator.inputs[:1],
-        dsp=Cost(window.outputs * per_output + y.output * (count * per_row + 20) + sum(margins), 220),
-        portable=Cost(window.outputs * 108, 720),
+        dsp=Cost(instructions, 220, instructions + y.output * (count * stalls + 30)),
+        portable=Cost(window.outputs * 108 + y.output * count * 30 * shortened, 720 + 100 * shortened),
         macs=9 * window.outputs,
-        lead=int((row_ends - y.starts * row).max()),
+        lead=_lead(window, y.starts),
         margins=margins,
         height=y.output,
         reach=window.reach,
@@ -103,25 +137,59 @@ def _sliding(operator: Operator, window: Window, filters: Filters, channels: np.
     )
 
 
-def _by_taps(operator: Operator, window: Window, filters: Filters, channels: np.ndarray) -> Kernel:
+def _by_blocks(
+    operator: Operator, window: Window, filters: Filters, gains: np.ndarray, folded: np.ndarray
+) -> Kernel:
+    x, y, count, levels = window.x, window.y, window.in_channels, filters.levels
+    padding, row = operator.inputs[0].zero_point, blocks(x, count)
+    weights, bits = filter_by_filter(filters.weights)
+    channels, shortened = filters.enlarged()[0].records(folded, cycles=4 * y.output)
+    per_output = 6 + levels.signed + 3 * levels.bounds
+    routine = Routine(
+        "slide_taps",
+        {
+            "x": x,
+            "channels": count,
+            "row_step": x.input * count * y.dilation,
+            "blocks": row,
+            "padding": padding,
+            "levels": levels,
+        },
+        code_bytes=sum(4 * (block.instructions + per_output * block.outputs) + 48 for block, _ in row) + 16,
+    )
+
+    # For one channel. A filter's rows that lie in the padding are only summed.
+    rows, each = int(y.taps_inside.sum()), sum(repeats for _, repeats in row)
+    widening = y.output * (y.taps * (x.taps * (2 if bits == 8 else 7) + 5) + 35)
+    instructions = rows * sum(block.instructions * repeats for block, repeats in row)
+    instructions += y.output * (per_output * x.output + 9 * each) + widening
+    stalls = rows * sum((block.loads + (x.taps + 1) // 2 + 3) * repeats for block, repeats in row)
+    stalls += y.output * (11 * each + 24) + widening // 2
     macs = window.taps * window.outputs
-    by_word = filters.weights.reshape(-1, 4, window.taps).transpose(0, 2, 1)
     return Kernel(
         operator,
         "depthwise",
         {
             "window": window,
-            "levels": filters.levels,
-            "padding": np.full(4, operator.inputs[0].zero_point, np.int8),
-            "weights": by_word.astype(np.int8),
-            "channels": Records("struct channel", tuple(channels.T.astype(np.int32))),
+            "padding": padding,
+            "shortened": shortened,
+            "levels": levels,
+            **weights,
+            **({"gains": gains.astype(np.uint8)} if gains.max() > 1 else {}),
+            "channels": Records(f"struct {'short_' * shortened}channel", tuple(channels.T)),
+            "slide": routine,
         },
         operator.inputs[:1],
-        dsp=Cost(4.5 * macs + 16 * window.outputs, 800),
-        portable=Cost(10 * macs + 60 * window.outputs, 1000),
+        dsp=Cost(
+            count * instructions, 350 + 5 * (12 - bits) * min(x.taps, 9), count * (instructions + stalls)
+        ),
+        portable=Cost(
+            count * (rows * x.output * (9 * x.taps + 15) + 2 * widening) + 60 * window.outputs, 1200
+        ),
         macs=macs,
-        lead=window.lead(),
-        height=window.y.output,
+        lead=_lead(window, y.starts.clip(min=0)),
+        scratch_bytes=CHANNEL_BYTES + 2 * y.taps * (x.taps + x.taps % 2),
+        height=y.output,
         reach=window.reach,
-        weight_bits=8,
+        weight_bits=bits,
     )

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from stm32_export.codegen.lowering import lower
 from stm32_export.cores import CORES
 from tests.stm32_export.codegen.builder import NONE, RELU, RELU6, VALID, Builder, options
 from tests.stm32_export.codegen.oracle import check_in_emulator, check_on_host, needs_emulator
-from tests.stm32_export.codegen.random_chains import fused
+from tests.stm32_export.codegen.random_chains import fused, large_depthwise
 from tests.stm32_export.codegen.random_models import chain, fan
 
 BUILDS = [
@@ -78,6 +79,34 @@ def dead_channels(b):
     ]
 
 
+def constant_channels(b):
+    """Dead channels of one level each, in layers small enough for the short form of a channel."""
+    x = b.reshape(b.input, (1, 8, 10, 12))
+    dead = {"gain": [2.0**-25, 2.0**-27, 2.0**-36] + [1e-2] * 9, "bias": [2**29, -(2**30), 2**30] + [0] * 9}
+    layers = []
+    for activation in (NONE, RELU):
+        layers += [
+            b.conv(
+                x, 12, (1, 1), weights=b.rng.integers(-30, 30, (12, 1, 1, 12)), activation=activation, **dead
+            ),
+            b.depthwise(x, weights=b.rng.integers(-30, 30, (1, 3, 3, 12)), activation=activation, **dead),
+        ]
+    assert all(kernel.fields["shortened"] for kernel in lower(b.finish(b.expose(layers))).kernels[:4])
+    return layers
+
+
+def large_filters(b):
+    """Depthwise layers whose rows have several blocks, one block, and less than a filter."""
+    shapes = [(4, 40, 6), (12, 10, 8), (4, 3, 80), (120, 1, 8), (1, 96, 10)]
+    layers = [large_depthwise(b, b.reshape(b.input, (1, *shape))) for shape in shapes]
+    x = b.reshape(b.input, (1, 6, 32, 5))
+    return [
+        *layers,
+        b.depthwise(x, size=(2, 13)),
+        b.depthwise(x, size=(3, 5), stride=(1, 2), dilation=(2, 3)),
+    ]
+
+
 def large_scales(b):
     x, gain = b.reshape(b.input, (1, 10, 24, 4)), np.array([0.3, 0.7, 1.0, 2.5])
     small = {"bias": [3, -3, 0, 1], "weights": b.rng.integers(-1, 2, (4, 1, 1, 4))}
@@ -85,6 +114,8 @@ def large_scales(b):
         b.conv(x, 4, (1, 1), gain=gain, activation=NONE, **small),
         b.conv(x, 4, (1, 1), gain=np.minimum(gain, 0.6), activation=RELU, **small),
         b.conv(x, 4, (1, 1), gain=[0.25, 0.125, 0.25, 0.375], activation=NONE, **small),  # many exact halves
+        b.depthwise(x, gain=[0.3, 0.7, 2.5, 9], bias=[0] * 4, weights=b.rng.integers(-1, 2, (1, 3, 3, 4))),
+        b.depthwise(x, size=(2, 4), gain=gain, bias=[0] * 4, weights=b.rng.integers(-1, 2, (1, 2, 4, 4))),
         b.depthwise(
             x,
             gain=np.full(4, 0.25),
@@ -110,7 +141,8 @@ def wide_rows(b):
     """Offsets beyond the 4095 that a load or a store can hold."""
     x = b.conv(b.reshape(b.input, (1, 6, 40, 4)), 120, (1, 1))
     many = b.conv(b.reshape(b.input, (1, 3, 40, 8)), 2050, (1, 1), stride=(3, 14))
-    return [b.depthwise(x, activation=RELU6), b.depthwise(x, stride=(2, 2)), b.depthwise(many), many]
+    large = [b.depthwise(y, size=(2, 5)) for y in (x, many)]
+    return [b.depthwise(x, activation=RELU6), b.depthwise(x, stride=(2, 2)), b.depthwise(many), many, *large]
 
 
 def small_shapes(b):
@@ -132,7 +164,10 @@ def small_shapes(b):
 
 
 @pytest.mark.parametrize("check", [check_on_host, pytest.param(check_in_emulator, marks=needs_emulator)])
-@pytest.mark.parametrize("layers", [dead_channels, large_scales, extreme_weights, wide_rows, small_shapes])
+@pytest.mark.parametrize(
+    "layers",
+    [dead_channels, constant_channels, large_filters, large_scales, extreme_weights, wide_rows, small_shapes],
+)
 def test_corner_cases_match(layers, check, tmp_path):
     b = Builder((1, 960))
     check(b.finish(b.expose(layers(b))), tmp_path)
