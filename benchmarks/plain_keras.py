@@ -2,7 +2,7 @@
 
 python -m benchmarks.plain_keras DATA_STAGE ACCURACY SECONDS
 
-It stops at that validation accuracy or after that time, and prints each epoch's figures as JSON.
+It stops after the epoch that reaches that validation accuracy or that time, and prints each epoch as JSON.
 """
 
 import json
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.backend.frameworks import keras
+from pipeline.backend.frameworks import keras, tf
 from pipeline.data.store import load_split
 from pipeline.inputs.image.resizing import resize
 from pipeline.models.zoo.build import build
@@ -50,6 +50,7 @@ class _Clock(keras.callbacks.Callback):
 
 
 def main(data: Path, accuracy: float, seconds: float) -> None:
+    tf.config.threading.set_intra_op_parallelism_threads(0)  # TensorFlow's default, in place of ours
     train, val = load_split(data, "train"), load_split(data, "val")
     images = np.stack([resize(image, val.images.shape[1:3], "stretch") for image in train.images])
     keras.utils.set_random_seed(0)

@@ -1,6 +1,6 @@
 """A recipe's training speed beside a plain Keras `fit` of ResNet-8, on the same images in one run.
 
-python -m benchmarks.training [DATA] [--config FILE] [--accuracy 0.8] [--patience 1] [--run DIR]
+python -m benchmarks.training [DATA] [--config FILE] [--accuracy 0.8] [--patience 5] [--run DIR]
 """
 
 import argparse
@@ -22,8 +22,14 @@ def compare(run: Path, options: list[str], accuracy: float, patience: float) -> 
     trained = record(run, "train")["results"]
     rows = history(run)
     ends = accumulate(row["seconds"] for row in rows)
+    deployed = [row["height"] == rows[-1]["height"] for row in rows]
     ours_to_goal = next(
-        (end for end, row in zip(ends, rows, strict=True) if row["val_accuracy"] >= accuracy), None
+        (
+            end
+            for end, row, counts in zip(ends, rows, deployed, strict=True)
+            if counts and row["val_accuracy"] >= accuracy
+        ),
+        None,
     )
     images = len(rows) * sum(record(run, "data")["results"]["counts"]["train"].values())
 
@@ -48,6 +54,9 @@ def compare(run: Path, options: list[str], accuracy: float, patience: float) -> 
     )
     plain_epochs = total * plain_rate / _PLAIN_EPOCH_IMAGES
     print(f"Images to model.tflite: {total:.0f} s, or {plain_epochs:.1f} plain epochs.")
+    tinykiln("evaluate", run)
+    scores = record(run, "evaluate")["results"]
+    print(f"Test accuracy of model.tflite: {scores[scores['shipped']]['accuracy']:.2%}.")
 
 
 def main() -> None:
@@ -55,7 +64,12 @@ def main() -> None:
     parser.add_argument("data", nargs="?", help="the images; by default the embedded sample")
     parser.add_argument("--config", default=Path(__file__).parents[1] / "configs" / "cifar10-fast.yaml")
     parser.add_argument("--accuracy", type=float, default=0.8, help="the validation accuracy to race to")
-    parser.add_argument("--patience", type=float, default=5, help="plain Keras gets so many times our time")
+    parser.add_argument(
+        "--patience",
+        type=float,
+        default=0,
+        help="race plain Keras for so many times our time; 0 is one epoch",
+    )
     parser.add_argument("--run", type=Path, help="a new folder in which to keep our run")
     arguments = parser.parse_args()
     if arguments.run and arguments.run.exists():

@@ -141,14 +141,18 @@ class Train(Section):
 class Quantize(Section):
     weight_bits: Literal["auto", 8, 4] = Field(
         "auto",
-        description="4 halves most weights' flash. `auto` is 8, or 4 if `model.name: auto` then fits a better "
-        "model on the board.",
+        description="4 halves most weights' flash. `auto` is 8, or 4 if `model.name: auto` then fits a "
+        "better model on the board.",
     )
     epochs: NonNegativeInt | None = Field(
         None,
-        description="Epochs of quantization-aware fine-tuning. By default about 100 steps; 0 is PTQ alone.",
+        description="Epochs of quantization-aware training. By default its length follows what rounding cost; "
+        "0 is PTQ alone.",
     )
-    learning_rate: NonNegativeFloat = Field(5e-5, description="Adam's peak rate while fine-tuning.")
+    learning_rate: NonNegativeFloat = Field(
+        5e-5,
+        description="Adam's peak rate in QAT; scaled by each kernel's size, and raised at four bits.",
+    )
     calibration_images: PositiveInt = Field(
         512, description="Training images that set the activations' ranges."
     )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from pipeline.backend.frameworks import keras
+from pipeline.backend.frameworks import keras, tf
 from pipeline.quantization.calibration import KEEP_GRID
 from pipeline.quantization.fake_quant import Quantized
 from pipeline.quantization.graph import WEIGHTED, Node, in_order
@@ -67,20 +67,23 @@ def to_tflite(model: keras.Model) -> bytes:
 
 
 def _write_weights(writer: Writer, layer: Quantized, source: Grid, output: Grid) -> list[int]:
-    node = layer.node
+    node, levels = layer.node, layer.quantize_config.kernel.levels
     kernel = layer.layer.kernel.numpy() * layer.gain.numpy()
-    bias = layer.layer.bias.numpy().astype(float)
-    columns = kernel.reshape(-1, len(bias))
+    learned = tf.exp(layer.log_scales).numpy()
 
     # A near-dead channel's own scale would overflow its int32 bias, or underflow its multiplier.
     # At these floors a weight's rounding error is still far below one output level.
-    floor = np.maximum(np.abs(bias) / 2**30, output.scale / 2**22) / source.scale
-    scales = np.maximum(np.abs(columns).max(axis=0) / 127, floor).astype(np.float32)
-    if not layer.quantize_config.per_channel:
-        scales = scales.max(keepdims=True)
-    bias_scales = scales * np.float32(source.scale)
+    floors = (
+        np.maximum(np.abs(layer.layer.bias_for(kernel)) / 2**30, output.scale / 2**22)
+        / source.scale
+        * levels.spacing
+    )
+    steps = np.maximum(learned, floors if len(learned) > 1 else floors.max()).astype(np.float32)
+    counts = levels.nearest(kernel.reshape(-1, node.shape[-1]) / steps).numpy().round()
+    bias = layer.layer.bias_for((counts * steps).reshape(kernel.shape)).numpy().astype(float)
 
-    integers = np.round(columns / scales).astype(np.int8)
+    integers, scales = (counts * levels.spacing).astype(np.int8), steps / levels.spacing
+    bias_scales = scales * np.float32(source.scale)
     if node.op == "depthwise":
         integers, axis = integers.reshape(1, *node.window, -1), 3
     else:

@@ -16,12 +16,15 @@ from pipeline.quantization.folding import fold
 from pipeline.quantization.graph import WEIGHTED, Node, in_order
 from pipeline.quantization.lowering import lower
 from pipeline.quantization.operators import compute
+from pipeline.quantization.rounding import FOUR_BITS, Levels, choose_levels
 from stm32_export.tflite import Grid
 
 toolkit: Any = tfmot.quantization.keras
 
 
-def calibrated(model: keras.Model, images: np.ndarray, per_channel_dense: bool = False) -> keras.Model:
+def calibrated(
+    model: keras.Model, images: np.ndarray, per_channel_dense: bool = False, weight_bits: int = 8
+) -> keras.Model:
     """A fake-quantized copy of a model of fixed size, with ranges from uint8 `images`; logits out.
 
     Untrained, it is the post-training quantization. All its state is in `weights`: to copy it, call
@@ -30,13 +33,19 @@ def calibrated(model: keras.Model, images: np.ndarray, per_channel_dense: bool =
     check_deployable(model)
     output = fold(lower(model))
     align_concatenations(output)
-    grids = calibrate(output, images)
+    calibration = calibrate(output, images)
 
     first, *rest = in_order(output)
+    levels = choose_levels(rest, weight_bits)
     tensors = {first: keras.Input(first.shape, dtype="float32", name="image")}
     for index, node in enumerate(rest):
-        config = Int8Config(grids[node], per_channel=per_channel_dense or node.op != "dense")
-        layer = Quantized(Operator(node, f"{node.op}_{index}"), config, name_prefix="", dtype="float32")
+        node.trainable |= levels.get(node) is FOUR_BITS  # frozen or not, rounding has changed it
+        per_channel = per_channel_dense or node.op != "dense"
+        kernel = KernelQuantizer(levels[node], per_channel) if node in levels else None
+        operator = Operator(node, calibration.mean_inputs.get(node), f"{node.op}_{index}")
+        layer = Quantized(
+            operator, Int8Config(calibration.grids[node], kernel), name_prefix="", dtype="float32"
+        )
         tensors[node] = layer([tensors[source] for source in node.inputs])
     return keras.Model(tensors[first], tensors[output], name="fake_quantized")
 
@@ -47,15 +56,19 @@ def _add_weight(layer: keras.layers.Layer, name: str, value: Any, **options: Any
 
 
 class Operator(keras.layers.Layer):
-    """One graph node as a layer."""
+    """One graph node as a layer.
 
-    def __init__(self, node: Node, name: str) -> None:
+    Rounding a kernel shifts the mean of each output, which is most of what a MobileNet loses at eight
+    bits. So the bias always takes that shift back, however the kernel is rounded or trained.
+    """
+
+    def __init__(self, node: Node, mean_inputs: np.ndarray | None, name: str) -> None:
         super().__init__(name=name, dtype="float32")
-        self.node = node
+        self.node, self._mean_inputs = node, mean_inputs
         self.rounded_kernel = None
 
     def build(self, input_shape: Any) -> None:
-        node, self.bias = self.node, None
+        node = self.node
         if node.op in WEIGHTED:
             self.kernel = _add_weight(
                 self, "kernel", node.kernel, trainable=node.trainable, constraint=node.kernel_constraint
@@ -63,34 +76,44 @@ class Operator(keras.layers.Layer):
             self.bias = _add_weight(
                 self, "bias", node.bias, trainable=node.trainable, constraint=node.bias_constraint
             )
+            self.mean_inputs = _add_weight(self, "mean_inputs", self._mean_inputs, trainable=False)
+
+    def bias_for(self, rounded_kernel: tf.Tensor) -> tf.Tensor:
+        lost = (
+            tf.constant(self.node.kernel * self.node.gain, tf.float32) - rounded_kernel
+        ) * self.mean_inputs
+        return self.bias + tf.reduce_sum(tf.reshape(lost, (-1, self.node.shape[-1])), axis=0)
 
     def compute_output_shape(self, input_shape: Any) -> tf.TensorShape:
         return tf.TensorShape((None, *self.node.shape))
 
     def call(self, inputs: list[tf.Tensor]) -> tf.Tensor:
         kernel, self.rounded_kernel = self.rounded_kernel, None
-        return compute(self.node, inputs, kernel, self.bias)
+        return compute(self.node, inputs, kernel, None if kernel is None else self.bias_for(kernel))
 
 
 class KernelQuantizer(toolkit.quantizers.Quantizer):
-    """Rounds kernel x gain to -127..127, with a scale that follows the weights as they train."""
+    """Rounds kernel x gain to its levels, with scales that are learned (Esser et al., 2020)."""
 
-    def __init__(self, per_channel: bool) -> None:
-        self.per_channel = per_channel
+    def __init__(self, levels: Levels, per_channel: bool) -> None:
+        self.levels, self.per_channel = levels, per_channel
 
     def build(self, tensor_shape: Any, name: str, layer: "Quantized") -> dict[str, Any]:
-        layer.gain = _add_weight(layer, "gain", layer.node.gain, trainable=False)
-        return {"gain": layer.gain, "channels": layer.node.shape[-1] if self.per_channel else 1}
+        node = layer.node
+        columns = (node.kernel * node.gain).reshape(-1, node.shape[-1] if self.per_channel else 1)
+        layer.gain = _add_weight(layer, "gain", node.gain, trainable=False)
+        # A logarithm keeps it positive, and makes a step the same share of a small scale as of a large one.
+        scales = np.log(self.levels.best_scales(columns))
+        layer.log_scales = _add_weight(layer, "log_scales", scales, trainable=node.trainable)
+        return {"gain": layer.gain, "log_scales": layer.log_scales}
 
     def __call__(self, inputs: tf.Tensor, training: bool, weights: dict[str, Any], **_: Any) -> tf.Tensor:
-        kernel = inputs * weights["gain"]
-        columns = tf.reshape(kernel, (-1, weights["channels"]))
-        scale = tf.maximum(tf.reduce_max(tf.abs(columns), axis=0) / 127, 1e-30)
-        rounded = tf.reshape(tf.round(columns / scale) * scale, kernel.shape)
-        return kernel + tf.stop_gradient(rounded - kernel)
+        scales = tf.exp(weights["log_scales"])
+        columns = tf.reshape(inputs * weights["gain"], (-1, scales.shape[0]))
+        return tf.reshape(self.levels.nearest(columns / scales) * scales, inputs.shape)
 
     def get_config(self) -> dict[str, Any]:
-        return {"per_channel": self.per_channel}
+        return {"levels": self.levels, "per_channel": self.per_channel}
 
 
 class ActivationQuantizer(toolkit.quantizers.Quantizer):
@@ -127,12 +150,11 @@ class ActivationQuantizer(toolkit.quantizers.Quantizer):
 class Int8Config(toolkit.QuantizeConfig):
     """Rounds an Operator's kernel, and its output after the fused activation."""
 
-    def __init__(self, grid: Grid, per_channel: bool) -> None:
-        self.grid = grid
-        self.per_channel = per_channel
+    def __init__(self, grid: Grid, kernel: KernelQuantizer | None) -> None:
+        self.grid, self.kernel = grid, kernel
 
     def get_weights_and_quantizers(self, layer: Operator) -> list[tuple[tf.Variable, KernelQuantizer]]:
-        return [(layer.kernel, KernelQuantizer(self.per_channel))] if layer.node.op in WEIGHTED else []
+        return [(layer.kernel, self.kernel)] if self.kernel else []
 
     def set_quantize_weights(self, layer: Operator, quantize_weights: list[tf.Tensor]) -> None:
         if quantize_weights:
@@ -149,11 +171,11 @@ class Int8Config(toolkit.QuantizeConfig):
         return [] if only_moves_values else [ActivationQuantizer(self.grid)]
 
     def get_config(self) -> dict[str, Any]:
-        return {"grid": self.grid, "per_channel": self.per_channel}
+        return {"grid": self.grid, "kernel": self.kernel}
 
 
 class Quantized(toolkit.QuantizeWrapperV2):
-    """The toolkit's wrapper around an Operator. Its quantizers add the weights `gain` and `grid`."""
+    """The toolkit's wrapper around an Operator. Its quantizers add `gain`, `log_scales` and `grid`."""
 
     @property
     def node(self) -> Node:
@@ -161,7 +183,9 @@ class Quantized(toolkit.QuantizeWrapperV2):
 
     @property
     def trainable_weights(self) -> list[tf.Variable]:
-        return self.layer.trainable_weights  # the base class adds every kernel, frozen or not
+        # The base class adds every kernel, frozen or not.
+        kernel_and_bias = self.layer.trainable_weights
+        return [*kernel_and_bias, self.log_scales] if kernel_and_bias else []
 
     def build(self, input_shape: Any) -> None:
         super().build(input_shape)

@@ -59,7 +59,7 @@ def test_fine_tuning_reaches_the_file_and_weights_carry_all_the_state():
     fine_tune(model, 60, rate=0.03)
     before = [weight.copy() for weight in model.get_weights()]
     fake = calibrated(model, IMAGES)
-    fake.trainable_weights[-2].assign(tf.zeros((8, 2)))  # the head forgets
+    fake.layers[-1].layer.kernel.assign(tf.zeros((8, 2)))  # the head forgets
     forgetful = to_tflite(fake)
     fine_tune(fake, 60, rate=0.03)
     tuned = to_tflite(fake)
@@ -74,8 +74,9 @@ def test_fine_tuning_reaches_the_file_and_weights_carry_all_the_state():
 
 
 def test_a_kernels_gradient_is_the_float_models_despite_folding():
-    model, fake, _ = quantized(residual)
-    gradients = []
+    model = network(residual)
+    fake, gradients = calibrated(model, IMAGES), []
+    fake.layers[1].layer.mean_inputs.assign(tf.zeros((3, 3, 3, 8)))  # or the gradient is taken about them
     for each in (model, fake):
         with tf.GradientTape() as tape:
             loss = tf.nn.sparse_softmax_cross_entropy_with_logits(BRIGHT, each(IMAGES))
@@ -86,7 +87,11 @@ def test_a_kernels_gradient_is_the_float_models_despite_folding():
 def test_a_frozen_layer_does_not_train():
     frozen = layers.Conv2D(4, 3, trainable=False)
     fake = calibrated(network(lambda x: head(frozen(x))), IMAGES)
-    assert [tuple(weight.shape) for weight in fake.trainable_weights] == [(4, 4), (4,)]
+    assert [tuple(weight.shape) for weight in fake.trainable_weights] == [
+        (4, 4),
+        (4,),
+        (1,),
+    ]  # with its scale
     assert any(np.array_equal(weight, frozen.kernel) for weight in fake.non_trainable_weights)
 
 

@@ -82,7 +82,7 @@ def test_with_a_ruinous_rate_ptq_ships_and_the_user_is_told(home):
     said = call(*TINYKILN, "export-tflite", "--run=ruined", *settings, cwd=home).stdout
     run = home / "ruined"
     assert "PTQ ships" in said and "train: epoch" not in said
-    assert results(run, "quantize")["val_accuracy"]["qat"] < results(run, "quantize")["val_accuracy"]["ptq"]
+    assert results(run, "quantize")["divergence"]["qat"] > results(run, "quantize")["divergence"]["ptq"]
     assert (run / "export-tflite/model.tflite").read_bytes() == (run / "quantize/ptq.tflite").read_bytes()
 
 
