@@ -146,8 +146,7 @@ class Quantize(Section):
     )
     epochs: NonNegativeInt | None = Field(
         None,
-        description="Epochs of quantization-aware training. By default its length follows what rounding cost; "
-        "0 is PTQ alone.",
+        description="Epochs of QAT. By default its length follows what rounding cost; 0 is PTQ alone.",
     )
     learning_rate: NonNegativeFloat = Field(
         5e-5,

@@ -33,7 +33,7 @@ def untrained_tflite(config: Config, plan: Plan, model: "keras.Model | None" = N
     else:
         model = resized(model, plan.size)
     images = np.random.default_rng(0).integers(0, 256, (2, *plan.shape), np.uint8)
-    return to_tflite(calibrated(model, images, config.quantize.per_channel_dense))
+    return to_tflite(calibrated(model, images, config.quantize.per_channel_dense, plan.weight_bits))
 
 
 def first_that(suits: Callable[[_Choice], bool], choices: Sequence[_Choice]) -> _Choice | None:

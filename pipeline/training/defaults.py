@@ -15,11 +15,6 @@ def default_batch_size(images: int) -> int:
     return 32 if images < 1_000 else 64 if images < 5_000 else 128
 
 
-def default_qat_epochs(steps_per_epoch: int) -> int:
-    """About 100 steps: the weights only have to settle on the grid."""
-    return min(10, max(1, round(100 / steps_per_epoch)))
-
-
 def statistics_images(images: int) -> int:
     """How many images BatchNorm's statistics are measured on, each time that the average is scored."""
     return min(1024, max(256, images // 20))

@@ -95,8 +95,9 @@ class Chief(Worker):
         if not (epoch_over or loop.is_checkpoint(state.step)):
             return
         with events.showing(loop.learner.average.model):
-            logs = state.means() | self._score(size)
-            if size == self._deployed:
+            scored_at = size if loop.batches.rescales else self._deployed
+            logs = state.means() | self._score(scored_at) | {"height": size[0], "width": size[1]}
+            if scored_at == self._deployed:
                 self._compete({"epoch": self._epoch + 1, **logs})
             state.seconds = time.monotonic() - self._started
             if epoch_over:
@@ -116,7 +117,7 @@ class Chief(Worker):
         state, average = self.state, self.loop.learner.average.model
         with self._events.showing(average):
             last = state.history[-1]
-            if (last["height"], last["width"]) != self._deployed:
+            if self.loop.batches.rescales and (last["height"], last["width"]) != self._deployed:
                 self._compete(last | self._score(self._deployed))
             state.check_finite(*state.kept_weights)
             average.set_weights(state.kept_weights)
@@ -124,7 +125,7 @@ class Chief(Worker):
         average.set_weights(state.kept_weights)  # a callback may have restored others than the scored ones
 
     def _score(self, size: Size) -> dict[str, float]:
-        """At the size being trained: a model that has seen only small images misreads large ones."""
+        """A model that has seen only small images misreads large ones, so `size` is the one it trains at."""
         learner, validation = self.loop.learner, self.loop.validation
         learner.average.measure_statistics(validation.statistics, size)
         self._events.on_test_begin()
@@ -132,8 +133,6 @@ class Chief(Worker):
         self._events.on_test_end({"loss": loss, "accuracy": accuracy})
         live_loss, live_accuracy = learner.score_live(validation.images, validation.labels, size)
         return {
-            "height": size[0],
-            "width": size[1],
             "val_loss": loss,
             "val_accuracy": accuracy,
             "val_loss_live": live_loss,

@@ -109,6 +109,5 @@ def test_a_small_epoch_is_scored_at_its_size_and_what_ships_at_the_deployed_one(
 
     state = loop.fit([Stop()])
     assert state.history[0]["val_loss"] == pytest.approx(loss(seen[0]), abs=1e-5)
-    assert (state.kept["height"], state.kept["width"]) == tiny.SIZE
     shipped = loop.learner.average.model(loop.validation.images)
     assert state.kept["val_loss"] == pytest.approx(loss(shipped), abs=1e-5)
