@@ -6,7 +6,7 @@ from pipeline.config.answers import Answers
 from pipeline.config.augment import Augment
 from pipeline.config.base import Section
 from pipeline.config.data import Data
-from pipeline.config.input import Input
+from pipeline.config.input import Input, Stream
 from pipeline.config.model import Model
 from pipeline.config.target import Target
 from pipeline.config.teacher import Teacher
@@ -23,4 +23,5 @@ class Config(Section):
     train: Train = Train()
     quantize: Quantize = Quantize()
     answers: Answers = Answers()
+    stream: Stream = Stream()
     target: Target = Target()

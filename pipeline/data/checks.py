@@ -1,13 +1,16 @@
 """What is wrong or doubtful in a dataset, in words for its owner."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from pipeline.data.entry import few, printable
 from pipeline.data.splitting import Sample, Splits, copies, group_of
+from pipeline.inputs.kinds import KINDS, FileKind
 from stm32_export.errors import Error
 
 Counts = dict[str, dict[str, int]]  # split -> class -> images
 
+_IMAGE = KINDS["image"]
 _TO_LEARN = 20
 _TO_SCORE = 5
 _UNBALANCED = 10  # the largest class over the smallest
@@ -30,29 +33,33 @@ def count_table(counts: Counts) -> str:
     return "\n".join(f"  {row[0]:<{width}}" + "".join(f"{cell:>9}" for cell in row[1:]) for row in rows)
 
 
-def refuse_unreadable(problems: dict[str, str]) -> None:
+def refuse_unreadable(problems: dict[str, str], kind: FileKind = _IMAGE) -> None:
     if problems:
         files = "".join(f"  {name}: {problem}\n" for name, problem in sorted(problems.items()))
         raise Error(
-            f"Cannot read {len(problems):,} of the images:\n{files}"
+            f"Cannot read {len(problems):,} of the {kind.file}s:\n{files}"
             "Replace or remove them, or set data.skip_unreadable=true to go on without them."
         )
 
 
-def refuse_too_few(counts: Counts, leaked: list[Sample], underfilled: list[str]) -> None:
+def refuse_too_few(
+    counts: Counts, leaked: list[Sample], underfilled: Sequence[str] = (), kind: FileKind = _IMAGE
+) -> None:
     # Files that come out quite black are all copies of one another, and more of them would not help.
     remedy = (
-        _UNDERFILLED.format(printable(few(sorted(underfilled), 3))) if underfilled else "Add other images."
+        _UNDERFILLED.format(printable(few(sorted(underfilled), 3)))
+        if underfilled
+        else f"Add other {kind.file}s."
     )
     if empty := [name for name, count in counts["train"].items() if not count]:
         copied = any(sample.entry.label in empty for sample in leaked)
-        cause = "copies of validation or test images" if copied else "unreadable"
-        raise Error(f"Nothing is left to train {few(empty)} on: the images are {cause}. {remedy}")
+        cause = f"copies of validation or test {kind.file}s" if copied else "unreadable"
+        raise Error(f"Nothing is left to train {few(empty)} on: the {kind.file}s are {cause}. {remedy}")
     for split in ("val", "test"):
         if not any(counts[split].values()):
             raise Error(
-                f"No image is left for the {split} split. A class needs three different images at the very "
-                f"least, one each for training, validation and test; copies count as one, "
+                f"No {kind.file} is left for the {split} split. A class needs three different {kind.file}s "
+                f"at the very least, one each for training, validation and test; copies count as one, "
                 f"and so do the files of one data.group. {remedy}"
             )
 
@@ -61,6 +68,15 @@ def find_conflicts(samples: list[Sample]) -> list[list[str]]:
     """For each sample that has several labels, its files."""
     doubtful = [group for group in copies(samples) if len({sample.entry.label for sample in group}) > 1]
     return [[f"{sample.entry.name} ({sample.entry.label})" for sample in group] for group in doubtful]
+
+
+def find_duplicates(splits: Splits) -> list[list[str]]:
+    return [
+        [sample.entry.name for sample in group]
+        for members in splits.values()
+        for group in copies(members)
+        if len(group) > 1 and len({sample.entry.label for sample in group}) == 1
+    ]
 
 
 def describe_groups(splits: Splits, pattern: str | None) -> list[str]:
@@ -82,37 +98,42 @@ def describe_groups(splits: Splits, pattern: str | None) -> list[str]:
     return [f"{sentence}: {few(names, 3)}." for sentence, names in sentences.items() if names]
 
 
-def describe(findings: dict[str, list], counts: Counts) -> list[str]:
+def describe(findings: dict[str, list], counts: Counts, kind: FileKind = _IMAGE) -> list[str]:
     """A warning for each kind of finding that there is."""
     train, test = counts["train"], counts["test"]
     largest = max(train, key=train.__getitem__)
+    one = "picture" if kind is _IMAGE else kind.file
+    files, samples = f"{kind.file}s", f"{kind.sample}s"
     sentences = {
         "Skipped unreadable files: {}.": findings["unreadable"],
-        "The same picture has different labels: {}. Keep the right one.": [
+        f"The same {one} has different labels: {{}}. Keep the right one.": [
             " = ".join(names[:3]) for names in findings["conflicts"]
         ],
-        "Some images are copies of others: {}. Copies stay in one split.": [
+        f"Some {files} are copies of others: {{}}. Copies stay in one split.": [
             " = ".join(names[:3]) for names in findings["duplicates"]
         ],
-        "Left out images that a validation or test split has too, as they would flatter its score: {}.": (
+        f"Left out {files} that a validation or test split has too, as they would flatter its score: {{}}.": (
             findings["leaked"]
         ),
-        "Left out unlabelled or negative images that copy a labelled one: {}.": findings.get("copied", []),
-        _UNDERFILLED: findings["underfilled"],
+        f"Left out unlabelled or negative {files} that copy a labelled one: {{}}.": findings.get(
+            "copied", []
+        ),
+        _UNDERFILLED: findings.get("underfilled", []),
         "Most images are nearly black: {}. If they hold small whole numbers, such as 0 and 1, "
         "scale them to 0..255.": findings.get("dark", []),
         "The model will see gray, as the images that we looked at first have no colour, but these do: {}. "
         "Set input.color to rgb, or to gray if colour does not matter.": findings.get("coloured", []),
-        f"Too few training images to learn well: {{}}. Aim for {_TO_LEARN} a class at least, better 100.": [
+        f"Too few training {samples} to learn well: {{}}. "
+        f"Aim for {_TO_LEARN} a class at least, better 100.": [
             f"{name} ({count})" for name, count in train.items() if count < _TO_LEARN
         ],
-        "No validation images, so no say in which model is kept: {}.": [
+        f"No validation {samples}, so no say in which model is kept: {{}}.": [
             name for name, count in counts["val"].items() if not count
         ],
-        "Too few test images for a score that can be trusted: {}.": [
+        f"Too few test {samples} for a score that can be trusted: {{}}.": [
             f"{name} ({count})" for name, count in test.items() if count < _TO_SCORE
         ],
-        f"The largest class has over {_UNBALANCED} times the training images of {{}}.": [
+        f"The largest class has over {_UNBALANCED} times the training {samples} of {{}}.": [
             name for name, count in train.items() if count * _UNBALANCED < train[largest]
         ],
     }

@@ -8,8 +8,9 @@ from pipeline.data.class_names import unify_spellings
 from pipeline.data.entry import Entry
 from pipeline.data.label_files import read_tables, read_text
 from pipeline.data.layouts import find_entries
+from pipeline.data.recordings import from_rows, looked_into
 from pipeline.data.sources import Folder, Source
-from pipeline.inputs.kinds import KINDS
+from pipeline.inputs.kinds import KINDS, FileKind
 from stm32_export.errors import Error
 
 
@@ -30,27 +31,64 @@ def label(source: Source, table: str | None, kind: str | None) -> Labelled:
         entries = unify_spellings(source.entries, source.path, KINDS["image"], source.notes)
         return Labelled("image", entries, source.notes)
 
-    errors = {}
+    if table and "motion" in wanted and (log := looked_into(source, [table], KINDS["motion"])).labels_within:
+        notes: list[str] = []
+        entries = [entry._replace(split=None) for entry in from_rows(log)]
+        return Labelled("motion", unify_spellings(entries, source.path / table, log, notes), notes)
+    if table and KINDS["sound"].owns(table):
+        raise Error(f"{source.path / table} is one recording. Give a folder with recordings of each class.")
+
+    kinds: dict[str, FileKind] = {}
+    errors: dict[str, Error] = {}
     for name in wanted:
+        kinds[name] = KINDS[name] if table else looked_into(source, source.names, KINDS[name])
         try:
-            found = _label_as(name, source, table)
+            found = _label_as(name, kinds[name], source, table)
         except Error as error:
             errors[name] = error
             continue
-        # A table may name files with any suffix, or none.
-        if _commonest(wanted, [entry.name for entry in found.entries], name) == name:
+        # A table may name files with any suffix, or none. And a few stray recordings do not stand in for
+        # the many photos that were refused.
+        names = [entry.name for entry in found.entries]
+        if _commonest({name: kinds[name]} | (KINDS | kinds), names) == name and (
+            table or _commonest(kinds, source.names) == name
+        ):
             return found
+    if not errors:
+        raise Error(f"The labels in {source.path} are not of {KINDS[wanted[0]].file}s. Unset input.kind.")
+    if table and "motion" in wanted and _is_log(source, table):
+        raise Error(
+            f"{source.path / table} is a sensor's log with no column headed 'label'. "
+            "Add one, or give a folder with logs of each class."
+        )
     names = re.findall(r"\.\w+", read_text(source, table)) if table else source.names
-    raise errors[_commonest(list(errors), names, wanted[0])]
+    error = errors[_commonest({name: kinds[name] for name in errors}, names)]
+    mixed = [f"{kind.file}s" for kind in kinds.values() if not table and any(map(kind.owns, names))]
+    if len(mixed) > 1:
+        raise Error(
+            f"{error} It holds a mix of {' and '.join(mixed)}, and a model takes one kind."
+        ) from error
+    raise error
 
 
-def _commonest(kinds: list[str], names: list[str], favoured: str) -> str:
-    return max(kinds, key=lambda kind: (sum(map(KINDS[kind].owns, names)), kind == favoured))
+def _commonest(kinds: dict[str, FileKind], names: list[str]) -> str:
+    """The first, if several tie."""
+    return max(kinds, key=lambda kind: sum(map(kinds[kind].owns, names)))
+
+
+def _is_log(source: Source, table: str) -> bool:
+    from pipeline.inputs.motion.recognizing import reads_as_log  # NumPy is slow to import
+
+    return looked_into(source, [table], KINDS["motion"]).owns(table) and reads_as_log(
+        table, source.read(table)
+    )
 
 
 def gather(source: Source, table: str | None, kind: str) -> Labelled:
     """The files of one kind in data that needs no labels."""
-    files = KINDS[kind]
+    files = looked_into(source, [table] if table else source.names, KINDS[kind])
+    if table and files.owns(table):
+        return Labelled(kind, [Entry(table, "", None)], [])
     names = [] if table else source.names if source.entries else list(filter(files.owns, source.names))
     if not names:
         raise Error(
@@ -60,8 +98,7 @@ def gather(source: Source, table: str | None, kind: str) -> Labelled:
     return Labelled(kind, [Entry(name, "", None) for name in names], notes)
 
 
-def _label_as(name: str, source: Source, table: str | None) -> Labelled:
-    kind = KINDS[name]
+def _label_as(name: str, kind: FileKind, source: Source, table: str | None) -> Labelled:
     notes: list[str] = []
     if table and isinstance(source, Folder):
         entries = read_tables(source, [table], kind, notes)

@@ -3,8 +3,9 @@
 import posixpath
 import re
 from collections import defaultdict
+from contextlib import suppress
 
-from pipeline.data import left_out
+from pipeline.data import left_out, recordings
 from pipeline.data.entry import Entry, few, split_named
 from pipeline.data.label_files import TABLE_SUFFIXES, read_edge_impulse, read_tables, split_of_table
 from pipeline.data.sources import Source
@@ -32,7 +33,13 @@ def find_entries(source: Source, kind: FileKind, notes: list[str]) -> list[Entry
         only = f", only {left_out.by_suffix(others)}" if others else ""
         raise Error(f"{source.path} holds no {kind.file}s{only}. {_HOW}")
 
-    if read := [name for name in others if posixpath.basename(name) == "info.labels"]:
+    if kind.labels_within:
+        entries, read = recordings.from_rows(kind), list(kind.labels_within)
+        with suppress(_NoClassFolders):  # the logs with no such column may lie in class folders
+            entries += [
+                e for e in _from_folders(files, str(source.path), kind) if e.name not in kind.labels_within
+            ]
+    elif read := [name for name in others if posixpath.basename(name) == "info.labels"]:
         entries = read_edge_impulse(source, read, kind, notes)
     elif read := [name for name in others if posixpath.basename(name) == "_classes.csv"]:
         _refuse("a segmentation", [name for name in files if _ROBOFLOW_MASK.search(name)], source)
@@ -43,6 +50,9 @@ def find_entries(source: Source, kind: FileKind, notes: list[str]) -> list[Entry
         try:
             entries = _from_folders(files, str(source.path), kind)
         except _NoClassFolders:
+            if not tables and kind.named_for_class and (entries := recordings.from_stems(files, notes)):
+                notes += left_out.of_unlabelled(source, set(files), kind)
+                return entries
             if not tables:
                 raise
             read = _tables_to_read(source, tables)
@@ -50,6 +60,10 @@ def find_entries(source: Source, kind: FileKind, notes: list[str]) -> list[Entry
         else:
             if source.garbled and not all(entry.label in entry.name.split("/") for entry in entries):
                 source.refuse_garbled()
+            class_folders = {
+                posixpath.dirname(entry.name) for entry in entries if f"{entry.label}/" in entry.name
+            }
+            tables = [name for name in tables if posixpath.dirname(name) not in class_folders]
             notes += left_out.of_class_folders(source, entries, kind, tables)
             return entries
     notes += left_out.of_label_files(source, entries, kind, read)

@@ -15,11 +15,12 @@ from pipeline.data.entry import Entry
 from pipeline.data.label_files import TABLE_SUFFIXES
 from pipeline.data.labelling import Labelled, gather, label
 from pipeline.data.sources import Folder, Source, Tar, Zip
+from pipeline.inputs.kinds import KINDS
 from stm32_export.errors import Error, did_you_mean
 from stm32_export.files import write_whole
 
 _TAR_SUFFIXES = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
-_CACHE_VERSION = 5  # it goes up when the same files would be listed otherwise
+_CACHE_VERSION = 6  # it goes up when the same files would be listed otherwise
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,6 @@ def scan(
     With a `cache` folder, a file is read again only when its size or times change.
     """
     path = Path(path or str(files("tinykiln_datasets") / "fashion_mnist.npz"))
-    if run and path.resolve() == run.resolve():
-        raise Error(f"{path} is both the data and the run folder. Name another run folder with RUN or --run.")
     asked = json.dumps([_CACHE_VERSION, str(path), kind, labelled])
     cache_file = cache and cache / f"listing-{_digest(asked.encode())}.json"
     known = _read_cache(cache_file)
@@ -151,7 +150,7 @@ def open_source(path: Path, run: Path | None = None) -> Source:
         raise Error(
             f"The data {path} does not exist. {did_you_mean(path.name, near) if near else 'Check the path.'}"
         )
-    if name.endswith(TABLE_SUFFIXES):
+    if name.endswith(TABLE_SUFFIXES) or KINDS["sound"].owns(name):
         return Folder(path.parent, run)
     if name.endswith(".zip"):
         return Zip(path)

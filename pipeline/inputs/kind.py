@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -56,6 +56,8 @@ class Exhibit:
 
 
 class Kind(ABC):
+    takes_camera: ClassVar[bool] = False
+
     @abstractmethod
     def plan(self, config: Config, dataset: Dataset) -> Plan:
         """Chooses the input and the model, and refuses what cannot be deployed or cannot fit."""
@@ -83,6 +85,10 @@ class Kind(ABC):
     @abstractmethod
     def preview(self, job: Job, batches: "Batches", file: Path) -> None:
         """Tries every transform, and draws what the model will see."""
+
+    @abstractmethod
+    def preparation(self, job: Job) -> str:
+        """A sentence or two for the report, on how a file becomes samples."""
 
     @abstractmethod
     def exhibit(self, job: Job, split: str, index: int) -> Exhibit:

@@ -20,6 +20,7 @@ class Stored(Results):
     negatives: int = 0  # in the train split beside `counts`, labelled as the output after the classes
     unknown: int = 0  # more of those, held out in a split of this name
     unlabelled: int = 0  # in a split of this name, with the label -1
+    grouping: str = ""  # how recordings were split, in words
 
     def split(self, name: str) -> "Split":
         from pipeline.data.store import load_split  # NumPy is slow to import

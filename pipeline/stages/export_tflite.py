@@ -20,7 +20,9 @@ def run(job: Job) -> ExportedTflite:
     labels = "".join(f"{name}\n" for name in plan.classes)
     (job.out / ExportedTflite.model_file).write_bytes(tflite)
     (job.out / ExportedTflite.labels_file).write_bytes(labels.encode())
-    write_project_files(tflite, plan.classes + ["(none)"] * plan.negatives, resize, job.out)
+    write_project_files(
+        tflite, plan.classes + ["(none)"] * plan.negatives, resize if job.kind.takes_camera else None, job.out
+    )
     threshold, source = _threshold(job, tflite)
     return ExportedTflite(
         bytes=len(tflite),
@@ -29,6 +31,7 @@ def run(job: Job) -> ExportedTflite:
         threshold=threshold,
         threshold_source=source,
         blank_limit=job.kind.blank_limit(job),
+        stream=job.config.stream,
     )
 
 

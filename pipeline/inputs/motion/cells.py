@@ -13,15 +13,13 @@ import numpy as np
 from pipeline.inputs.motion.columns import column_headed, is_unit
 from pipeline.inputs.signal.recording import Unreadable
 
-HEAD_CHARACTERS = 30_000  # enough to tell how a log is laid out
+HEAD_LINES = 80  # enough to tell how a log is laid out
 
 _DELIMITERS = ";\t|, "  # a tie goes to the first, as commas and spaces also occur inside cells
-_ROWS_TO_JUDGE = 200
-_NUMBER = re.compile(r"[-+−]?(\d[\d.,'\u00a0\u202f]*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+−]?(\d+([.,'\u00a0\u202f]\d+)*\.?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)")
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234
-_LONE_DECIMAL_COMMA = re.compile(r"^(-0,\d+|-?\d+,0\d+)\r?$", re.MULTILINE)  # never two integers
 _TYPOGRAPHY = {ord("−"): "-", ord("'"): None, 0xA0: None, 0x202F: None}
 
 
@@ -54,11 +52,11 @@ def is_clock(cell: str) -> bool:
 
 def read_table(text: str) -> Table:
     """Titles, comments, empty rows and a last row that was cut short are left out."""
-    head = text[:HEAD_CHARACTERS]
-    delimiter = max(_DELIMITERS, key=lambda delimiter: _shape(head, delimiter)[0])
-    if _LONE_DECIMAL_COMMA.search(head):
-        delimiter = ";"
-    _, width, numbers = _shape(head, delimiter)
+    head = "".join(islice(io.StringIO(text, newline=""), HEAD_LINES))
+    possible = "" if _is_one_column_with_decimal_commas(head) else filter(head.__contains__, _DELIMITERS)
+    shapes = {delimiter: _shape(head, delimiter) for delimiter in [*possible, ";"]}
+    delimiter = max(shapes, key=lambda delimiter: shapes[delimiter][0])
+    _, width, numbers = shapes[delimiter]
     if not width:
         raise Unreadable("it has no rows of numbers")
     above: list[list[str]] = []
@@ -138,9 +136,9 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _shape(text: str, delimiter: str) -> tuple[float, int, int]:
-    """How well `delimiter` cuts the first rows into numbers, and the usual row's cells and numbers."""
+    """How well `delimiter` cuts the rows into numbers, and the usual row's cells and numbers."""
     shapes: Counter[tuple[int, int]] = Counter()
-    for _, cells in islice(_rows(text, delimiter), _ROWS_TO_JUDGE):
+    for _, cells in _rows(text, delimiter):
         if count := sum(map(is_number, cells)):
             shapes[len(cells), count] += 1
     if not shapes:
@@ -148,6 +146,13 @@ def _shape(text: str, delimiter: str) -> tuple[float, int, int]:
     (width, count), rows = max(shapes.items(), key=lambda item: item[::-1])
     # Cut at their decimal commas, the rows of a log with semicolons give a number or two as well.
     return rows * count * (count / width) ** 0.5, width, count
+
+
+def _is_one_column_with_decimal_commas(text: str) -> bool:
+    """Two columns of integers would have a comma in their header, and no -0 or 05."""
+    lines = [line.strip() for line in text.splitlines() if "," in line]
+    pairs = all(re.fullmatch(r"-?\d+,\d+", line) for line in lines)
+    return pairs and any(re.search(r"^-0,|,0\d", line) for line in lines)
 
 
 def _is_first_sample(cells: list[str], numbers: int) -> bool:

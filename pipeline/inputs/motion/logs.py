@@ -62,6 +62,8 @@ def _from_table(table: cells.Table) -> Log:
         roles |= {
             index: _unnamed_role(numbers[index]) for index in having("value") if not columns[index].name
         }
+    if any(table.header) and not table.header[0] and roles.get(0) == "value":
+        roles[0] = "counter"  # pandas' index
     if not any(table.header) and len(having("text")) == 1:
         roles[having("text")[0]] = "label"
     notes = table.notes + [

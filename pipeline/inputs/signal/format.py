@@ -22,3 +22,24 @@ class SignalFormat:
     channels: tuple[Channel, ...] = ()  # of motion
     brief: bool = False  # a recording is one word or gesture, about as long as the window
     idle: tuple[str, ...] = ()  # the classes that mean that nothing is happening
+
+    @property
+    def title(self) -> str:
+        rate = f"{self.rate_hz / 1000:g} kHz" if self.rate_hz >= 1000 else f"{self.rate_hz:g} Hz"
+        count = len(self.channels)
+        what = f"{count} {'axes' if count > 1 else 'axis'}" if count else "sound"
+        return f"{1000 * self.window / self.rate_hz:,.0f} ms of {what} at {rate}"
+
+
+def triads(names: list[str]) -> list[list[int]]:
+    """The channels that are the x, y and z of one sensor. With no names, each three in a row may be."""
+    names = [name.lower() for name in names]
+    if not any(names):
+        return [[x, x + 1, x + 2] for x in range(0, len(names), 3)] if len(names) % 3 == 0 else []
+    spellings = (
+        [name[:at] + letter + name[at + 1 :] for letter in "xyz"]
+        for name in names
+        for at in range(len(name))
+        if name[at] == "x"
+    )
+    return [list(map(names.index, three)) for three in spellings if set(three) <= set(names)]

@@ -21,4 +21,11 @@ class Stretch(NamedTuple):
 @dataclass(frozen=True)
 class Recording:
     stretches: list[Stretch]
-    findings: dict[str, str] = field(default_factory=dict)  # a key of findings.SENTENCES, and a detail
+    findings: dict[str, str] = field(default_factory=dict)  # what is doubtful in it, and a detail
+
+
+def content_of(read: bytes | OSError) -> bytes:
+    """Of a file as the listing gives it."""
+    if isinstance(read, OSError):
+        raise Unreadable(read.strerror or str(read))
+    return read

@@ -1,5 +1,6 @@
 """Triangular bands over a spectrum, and their levels in decibels. templates/bands.c.j2 does the same."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,8 @@ import numpy as np
 
 from stm32_export.frontends.log_mel import fft
 
-LEVELS_AN_OCTAVE = 8  # of power: a level is 0.376 dB, and 256 of them span 96 dB
+LEVELS_AN_OCTAVE = 8  # of power
+LEVEL_DB = 10 * math.log10(2) / LEVELS_AN_OCTAVE  # 0.376, so that a byte spans 96 dB
 
 _TOP = 0.95  # of half the rate: above it, resamplers and codecs differ
 _WEIGHT_BITS = 8
@@ -46,7 +48,7 @@ class Bands:
         """The C's bytes plus 128, for frames of 16-bit samples along the last axis."""
         rows = frames.reshape(-1, self.size)
         parts = np.split(rows, range(_FRAMES_AT_ONCE, len(rows), _FRAMES_AT_ONCE))
-        energies = np.concatenate([self._energies(fft.power_spectrum(part), self.rises) for part in parts])
+        energies = np.concatenate([self._energies(fft.power_spectrum(part)) for part in parts])
         # Above the floor there are under 53 bits, so the conversion to a float rounds nothing.
         fractions, octaves = np.frexp(energies >> _FLOOR_BITS - _MANTISSA_BITS)
         mantissas = (fractions * 2 ** (_MANTISSA_BITS + 1)).astype(int) % 2**_MANTISSA_BITS
@@ -55,10 +57,11 @@ class Bands:
 
     def quick_levels(self, frames: np.ndarray) -> np.ndarray:
         """`levels` in float32, for training: several times faster, and within a level nearly everywhere."""
-        gain = 2 ** (fft.FULL_SCALE_BITS - 28 - _FLOOR_BITS / 2)
-        window = (fft.hann(self.size) * gain).astype(np.float32)
-        spectrum = np.fft.rfft(frames * window, norm="forward")[..., : self.edges[-1]]
-        energies = self._energies(np.square(np.abs(spectrum)), self.rises.astype(np.float32))
+        from scipy.fft import rfft  # twice as fast as NumPy's, but slow to import
+
+        gain = 2 ** (fft.FULL_SCALE_BITS - 28 - _FLOOR_BITS / 2) / self.size
+        magnitudes = np.abs(rfft(frames * (fft.hann(self.size) * gain).astype(np.float32)))
+        energies = np.square(magnitudes, out=magnitudes) @ self._weights
         return np.rint(LEVELS_AN_OCTAVE * np.log2(energies.clip(1))).clip(0, 255).astype(np.uint8)
 
     def template_values(self) -> dict[str, Any]:
@@ -84,8 +87,12 @@ class Bands:
         passes = self.size.bit_length() / 2
         return round(self.size * ((26 + 11 * passes) if has_dsp else (85 + 27 * passes)) + 70 * self.count)
 
-    def _energies(self, powers: np.ndarray, rises: np.ndarray) -> np.ndarray:
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        return self._energies(np.eye(self.size // 2 + 1)).astype(np.float32)
+
+    def _energies(self, powers: np.ndarray) -> np.ndarray:
         powers, starts = powers[..., : self.edges[-1]], self.edges[:-1]
-        rising = np.add.reduceat(powers * rises, starts, axis=-1)
+        rising = np.add.reduceat(powers * self.rises, starts, axis=-1)
         falling = np.add.reduceat(powers, starts, axis=-1) * 2**_WEIGHT_BITS - rising
         return rising[..., :-1] + falling[..., 1:]

@@ -111,11 +111,6 @@ def test_a_refusal_names_what_was_not_read(files, cause, tmp_path):
         scan(write(tmp_path, files))
 
 
-def test_the_run_folder_is_refused_as_the_data(tmp_path):
-    with pytest.raises(Error, match="both the data and the run folder"):
-        scan(write(tmp_path, BOLTS), run=tmp_path)
-
-
 @pytest.mark.parametrize("name", ["set.zip", "set.tar.gz", "set.npz", "set.csv"])
 @pytest.mark.parametrize(
     ("content", "cause"),

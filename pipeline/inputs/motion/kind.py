@@ -1,0 +1,51 @@
+"""Motion and vibration as a kind of input."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pipeline.config.input import Input
+from pipeline.config.schema import Config
+from pipeline.data.entry import Entry
+from pipeline.data.listing import Dataset, Listing
+from pipeline.inputs.motion.choosing import motion_format
+from pipeline.inputs.motion.reading import joined, read_logs, recording_of
+from pipeline.inputs.motion.recognizing import is_one_sensor
+from pipeline.inputs.signal.format import SignalFormat, triads
+from pipeline.inputs.signal.kind import Signals
+from pipeline.inputs.signal.recording import Recording, Unreadable
+from pipeline.runs.plan import Plan
+from stm32_export.errors import Error
+
+
+class Motion(Signals):
+    def plan(self, config: Config, dataset: Dataset) -> Plan:
+        if dataset.background:
+            raise Error("data.background is only for sound, and the data is a sensor's logs. Remove it.")
+        return super().plan(config, dataset)
+
+    def format_of(self, keys: Input, listing: Listing) -> SignalFormat:
+        return motion_format(keys, listing)
+
+    def read_all(
+        self, listing: Listing, signal: SignalFormat
+    ) -> Iterator[tuple[list[Entry], Recording | Unreadable]]:
+        for entries, log in read_logs(listing):
+            try:
+                yield entries, log if isinstance(log, Unreadable) else recording_of(log, signal)
+            except Unreadable as error:
+                yield entries, error
+
+    def read_one(self, file: Path, signal: SignalFormat) -> Recording:
+        beside = file.parent.iterdir() if is_one_sensor(file.name) else ()
+        files = {file, *(other for other in beside if is_one_sensor(other.name))}
+        return recording_of(joined({one.name: one.read_bytes() for one in files}), signal)
+
+    def default_transforms(self, signal: SignalFormat) -> list[Any]:
+        rotate = ["Rotate"] if triads([channel.name for channel in signal.channels]) else []
+        # A machine's speed and loudness may be what tells its states apart.
+        speed, db = (0.02, 1.5) if signal.features == "spectrum" else (0.15, 2)
+        return [{"Shift": {"limit": 0.25}}, {"Speed": {"limit": speed}}, *rotate, {"Gain": {"db": [-db, db]}}]
+
+
+KIND = Motion()

@@ -1,0 +1,35 @@
+"""What sound and motion both take from a listing, to choose their format by."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+from pipeline.data.entry import Entry
+from pipeline.data.listing import Listing
+from stm32_export.errors import Error, did_you_mean
+
+_PEEKED = 240  # files
+_IDLE = re.compile(
+    r"silen(ce|t)|(background)?(noise)?|ambient|unknown|others?|idle|none|nothing|negative|still|rest"
+)
+
+
+def peeked(listing: Listing) -> Listing:
+    """Some files of each class, picked by content, so that their names and order do not matter."""
+    of_class: dict[str, list[Entry]] = defaultdict(list)
+    for entry in sorted(listing.training_entries, key=lambda entry: entry.digest or "~"):
+        of_class[entry.label].append(entry)
+    each = max(3, _PEEKED // len(of_class))
+    return replace(
+        listing, entries=sorted(entry for entries in of_class.values() for entry in entries[:each])
+    )
+
+
+def idle_classes(named: list[str] | None, classes: list[str]) -> tuple[str, ...]:
+    if named is None:
+        words = {name: re.sub(r"[\W_]", "", name.lower()) for name in classes}
+        return tuple(name for name, word in words.items() if word and _IDLE.fullmatch(word))
+    for name in named:
+        if name not in classes:
+            raise Error(f"input.idle: there is no class '{name}'. {did_you_mean(name, classes)}")
+    return tuple(sorted(set(named)))

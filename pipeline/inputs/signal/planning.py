@@ -1,0 +1,131 @@
+"""Chooses the model for sound or motion, once the signal's format is known."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from pipeline.config.input import Input
+from pipeline.config.schema import Config
+from pipeline.data.listing import Dataset, Listing
+from pipeline.inputs.signal.format import SignalFormat
+from pipeline.inputs.signal.front_end import frames_of, front_end_of
+from pipeline.models.zoo.names import MODELS
+from pipeline.runs.plan import Plan
+from pipeline.runs.planning import untrained_tflite
+from pipeline.runs.remedies import refusal
+from stm32_export.boards import DEFAULT_BOARD
+from stm32_export.errors import Error
+from stm32_export.fit import Fit
+from stm32_export.frontends.export import estimate_fit
+
+MAX_WINDOW_SAMPLES = 480_000
+MAX_FRAMES = 4096
+
+_WIDTHS = (1, 0.75, 0.5, 0.375, 0.25)
+_FEWEST_FRAMES = 4
+
+
+def make_plan(config: Config, dataset: Dataset, format_of: Callable[[Input, Listing], SignalFormat]) -> Plan:
+    """Refuses a model that we cannot deploy, or that cannot fit a board which the user named."""
+    _refuse_keys_of_photos(config)
+
+    def planned(config: Config) -> tuple[Plan, Fit]:
+        signal = format_of(config.input, dataset.labelled)
+        plan = Plan(dataset.labelled.classes, (0, 0), "gray", None, 1.0, False, False, dataset.labelled.kind)
+        plan = replace(plan, negatives=dataset.negatives is not None, signal=signal)
+        return _from_file(config, plan) if config.model.file else _built_in(config, plan)
+
+    plan, fit = planned(config)
+    if config.target.board and not fit.fits:
+        raise refusal(config, plan, fit, lambda other: planned(other)[1])
+    return plan
+
+
+def _refuse_keys_of_photos(config: Config) -> None:
+    given = {
+        "input.size": config.input.size,
+        "input.color": config.input.color,
+        "input.resize": config.input.resize != "crop",
+        "data.unlabelled": config.data.unlabelled,
+        "target.camera": config.target.camera,
+        "model.weights": config.model.weights == "imagenet",
+        "teacher.name": config.teacher.name not in ("auto", "none"),
+    }
+    for key, value in given.items():
+        if value:
+            raise Error(f"{key} is only for photos, and the data is recordings. Remove it.")
+
+
+def _shaped(plan: Plan, signal: SignalFormat, as_picture: bool) -> Plan:
+    """A 2-D model sees frames x levels x 1, and any other 1 x frames x levels."""
+    ms = 1000 / signal.rate_hz
+    frames = frames_of(signal)
+    count = frames.count(signal.window)
+    if count < _FEWEST_FRAMES or count > MAX_FRAMES or signal.window > MAX_WINDOW_SAMPLES:
+        least = frames.size + (_FEWEST_FRAMES - 1) * frames.step
+        most = min(MAX_WINDOW_SAMPLES, MAX_FRAMES * frames.step)
+        raise Error(
+            f"A window of {signal.window * ms:g} ms does not suit {signal.rate_hz:g} Hz. "
+            f"Set input.window_ms from {least * ms:g} to {most * ms:g}."
+        )
+    size, channels = ((count, frames.levels), 1) if as_picture else ((1, count), frames.levels)
+    return replace(plan, signal=signal, size=size, channels=channels)
+
+
+def _fit(config: Config, plan: Plan, model: Any = None) -> Fit:
+    assert plan.signal
+    front_end, board = front_end_of(plan.signal, plan.classes, config.stream), config.target.named_board()
+    tflite = untrained_tflite(config, plan, model)
+    return estimate_fit(tflite, front_end, plan.classes, board or DEFAULT_BOARD, config.target.reserve)
+
+
+def _built_in(config: Config, plan: Plan) -> tuple[Plan, Fit]:
+    assert plan.signal
+    keys, target, signal = config.model, config.target, plan.signal
+    if keys.name != "auto":
+        row = MODELS[keys.name]
+        plan = replace(_shaped(plan, signal, row.for_photos), model=keys.name, width=keys.width or row.width)
+        plan = replace(plan, blocks=keys.blocks)
+        return plan, _fit(config, plan)
+
+    print(f"Choosing a model for the {(target.named_board() or DEFAULT_BOARD).name}", flush=True)
+    name = "temporal5" if signal.channels else "temporal7" if signal.brief else "temporal3"
+    # With no limit there is no reason to go small.
+    limited = target.board or "max_ms" in target.model_fields_set
+    for width in (keys.width,) if keys.width else _WIDTHS if limited else _WIDTHS[:1]:
+        plan = replace(_shaped(plan, signal, as_picture=False), model=name, width=width)
+        fit = _fit(config, plan)
+        if fit.fits and fit.ms <= target.max_ms:
+            break
+    if fit.ms > target.max_ms:
+        print(f"No model is within target.max_ms={target.max_ms:g}; this one takes about {fit.ms:.3g} ms")
+    return plan, fit
+
+
+def _from_file(config: Config, plan: Plan) -> tuple[Plan, Fit]:
+    from pipeline.models.forms import takes
+    from pipeline.models.importing.loading import load
+    from pipeline.quantization.deployable import check_deployable
+
+    keys, signal = config.model, plan.signal
+    assert keys.file and signal
+    imported = load(keys, plan.outputs, plan.classes, series=True)
+    check_deployable(imported.model)
+    frames = frames_of(signal)
+    as_picture = imported.channels == 1 != frames.levels
+    if imported.size and not config.input.window_ms and signal.features != "spectrum":
+        count = imported.size[0 if as_picture else 1]
+        if count != frames.count(signal.window):
+            signal = replace(signal, window=frames.size + (count - 1) * frames.step)
+    plan = replace(
+        _shaped(plan, signal, as_picture), fixed_size=imported.fixed_size, pretrained=imported.pretrained
+    )
+    runs = imported.size == plan.size if imported.fixed_size else None
+    if imported.channels != plan.channels or runs is False or not takes(imported.model, plan.size):
+        count, levels = frames.count(signal.window), frames.levels
+        raise Error(
+            f"{keys.file} does not take this data's windows, which are {count} steps of {levels} values. "
+            f"Give it an Input of ({count}, {levels}), or of ({count}, {levels}, 1) for 2-D layers."
+        )
+    print(f"Read {keys.file.name}.", *imported.notes, sep="\n  ")
+    return plan, _fit(config, plan, imported.model)

@@ -1,0 +1,113 @@
+"""Sound as a kind of input."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from statistics import median, median_low
+from typing import Any
+
+import numpy as np
+
+from pipeline.config.input import Input
+from pipeline.data.entry import Entry, few
+from pipeline.data.listing import Listing, read_files
+from pipeline.inputs.kind import Exhibit, Scorer
+from pipeline.inputs.signal.format import SignalFormat
+from pipeline.inputs.signal.front_end import as_model_input, frames_of
+from pipeline.inputs.signal.kind import Signals, store_of
+from pipeline.inputs.signal.peeking import idle_classes, peeked
+from pipeline.inputs.signal.recording import Recording, Unreadable, content_of
+from pipeline.inputs.sound.files import peek, read_sound, to_pcm, wav_bytes
+from pipeline.results.data import Stored
+from pipeline.results.evaluate import MoreScore
+from pipeline.runs.job import Job
+from pipeline.scoring.metrics import accuracy
+from stm32_export.errors import Error
+
+_RATES_HZ = (4000, 16_000)  # the least that the bands need, and the most that we choose
+_GAINS_DB = (-24, -12, 12)
+_OFFSET = 0.1  # of full scale
+_MOST_REPLAYED = 1200  # test windows
+
+
+class Sound(Signals):
+    def format_of(self, keys: Input, listing: Listing) -> SignalFormat:
+        if keys.features or keys.columns:
+            raise Error(f"input.{'features' if keys.features else 'columns'} is only for motion. Remove it.")
+        if keys.rate_hz and keys.rate_hz < _RATES_HZ[0]:
+            raise Error(f"Sound needs an input.rate_hz of {_RATES_HZ[0]} or more: it counts hertz.")
+        rates, problems, idle = [], [], idle_classes(keys.idle, listing.classes)
+        seconds: dict[str, list[float]] = defaultdict(list)
+        for entry, content in read_files(peeked(listing)):
+            try:
+                rate_hz, length = peek(entry.name, content_of(content))
+            except Unreadable as error:
+                problems.append(f"{entry.name} ({error})")
+                continue
+            rates.append(rate_hz)
+            seconds[entry.label].append(length)
+        if not rates:  # otherwise the data stage reports them
+            raise Error(f"No recording that we tried in {listing.path} can be read: {few(problems, 3)}.")
+
+        rate_hz = round(keys.rate_hz or np.clip(median_low(rates), *_RATES_HZ))
+        lengths = [some for label, some in seconds.items() if label not in idle] or list(seconds.values())
+        # Long enough for nearly all of the longest class, and not so long that the shortest is lost in it.
+        fitting = min(max(np.percentile(some, 90) for some in lengths), 3 * min(map(median, lengths)))
+        window_s = keys.window_ms / 1000 if keys.window_ms else min(1, max(2, math.ceil(10 * fitting)) / 10)
+        brief = median(map(median, lengths)) <= 2 * window_s
+        return SignalFormat(rate_hz, round(window_s * rate_hz), "log_mel", brief=brief, idle=idle)
+
+    def read_all(
+        self, listing: Listing, signal: SignalFormat
+    ) -> Iterator[tuple[list[Entry], Recording | Unreadable]]:
+        for entry, content in read_files(listing):
+            try:
+                yield [entry], read_sound(entry.name, content_of(content), signal.rate_hz)
+            except Unreadable as error:
+                yield [entry], error
+
+    def read_one(self, file: Path, signal: SignalFormat) -> Recording:
+        return read_sound(file.name, file.read_bytes(), signal.rate_hz)
+
+    def default_transforms(self, signal: SignalFormat) -> list[Any]:
+        return [
+            {"Shift": {"limit": 0.15 if signal.brief else 0.25}},
+            {"Background": {"p": 0.6}},
+            {"Gain": {"db": [-22, 10]}},
+            "TimeWarp",
+            "PitchWarp",
+            "Equalize",
+            "TimeMask",
+            "FrequencyMask",
+        ]
+
+    def exhibit(self, job: Job, split: str, index: int) -> Exhibit:
+        store = store_of(job)
+        (samples,) = store.cut(store.windows(split)[[index]])
+        return replace(super().exhibit(job, split, index), wav=wav_bytes(samples, store.signal.rate_hz))
+
+    def more_scores(self, job: Job, scores: np.ndarray, score: Scorer) -> list[MoreScore]:
+        """The board's microphone will have another gain, and an offset."""
+        store, labels = store_of(job), job.results(Stored).split("test").labels
+        every = -(-len(labels) // _MOST_REPLAYED)
+        windows, labels = store.windows("test")[::every], labels[::every]
+        changes = {f"With a gain of {db:+} dB": (10 ** (db / 20), 0.0) for db in _GAINS_DB}
+        changes[f"With an offset of {_OFFSET:.0%}"] = (1, _OFFSET)
+        found = super().more_scores(job, scores, score)
+        for title, (gain, offset) in changes.items():
+            parts = (store.cut(some) for some in np.array_split(windows, len(windows) // 64 + 1))
+            levels = [
+                frames_of(store.signal).compute(to_pcm(part * (gain / 32768) + offset)) for part in parts
+            ]
+            answers = score(as_model_input(np.concatenate(levels), job.plan.shape))[
+                :, : len(job.plan.classes)
+            ]
+            found.append(
+                MoreScore(title=title, count=len(labels), **dict(accuracy(answers.argmax(axis=1), labels)))
+            )
+        return found
+
+
+KIND = Sound()

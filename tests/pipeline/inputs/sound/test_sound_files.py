@@ -1,0 +1,96 @@
+import io
+import json
+import struct
+
+import numpy as np
+import pytest
+import soundfile
+
+from pipeline.inputs.signal.format import SignalFormat
+from pipeline.inputs.signal.front_end import frames_of
+from pipeline.inputs.signal.recording import Unreadable
+from pipeline.inputs.sound.files import read_sound
+
+FRAMES = frames_of(SignalFormat(16000, 16000, "log_mel"))
+
+
+def chord(rate, hertz=(300, 1100, 2700, 6000)):
+    seconds = np.arange(rate) / rate
+    return sum(0.1 * np.sin(2 * np.pi * one * seconds) for one in hertz) * np.sin(np.pi * seconds)
+
+
+def saved(samples, rate, kind="WAV", subtype=None):
+    file = io.BytesIO()
+    soundfile.write(file, samples, rate, subtype, format=kind)
+    return file.getvalue()
+
+
+def samples_of(content, name="a.wav"):
+    return read_sound(name, content, 16000).stretches[0].samples
+
+
+@pytest.mark.parametrize(
+    ("rate", "channels", "kind", "subtype", "levels"),
+    [
+        (44100, 2, "WAV", "PCM_24", 1),
+        (48000, 1, "WAV", "FLOAT", 1),
+        (16000, 6, "WAVEX", "PCM_32", 1),
+        (48000, 2, "FLAC", None, 1),
+        (44100, 1, "OGG", "VORBIS", 4),
+        (44100, 2, "MP3", None, 4),
+    ],
+)
+def test_one_clip_gives_the_same_levels_in_every_format(rate, channels, kind, subtype, levels):
+    clean = FRAMES.compute(samples_of(saved(chord(16000), 16000))).astype(int)
+    other = FRAMES.compute(samples_of(saved(np.tile(chord(rate)[:, None], channels), rate, kind, subtype)))
+    assert np.abs(other - clean)[clean > 160].max() <= levels
+
+
+def test_a_recorders_extra_chunks_are_no_sound():
+    plain, chunk = saved(chord(16000), 16000), b"bext" + struct.pack("<I", 602) + bytes([65] * 602)
+    body = plain[8:36] + chunk + plain[36:] + b"LIST" + struct.pack("<I", 4) + b"INFO"
+    np.testing.assert_array_equal(
+        samples_of(b"RIFF" + struct.pack("<I", len(body)) + body), samples_of(plain)
+    )
+
+
+def test_a_10_khz_tone_does_not_alias():
+    assert np.abs(samples_of(saved(9 * chord(48000, [10_000]), 48000, subtype="FLOAT"))).max() <= 2
+
+
+def test_edge_impulses_json_is_the_same_sound():
+    pcm = samples_of(saved(chord(16000), 16000))
+    payload = {
+        "interval_ms": 0.0625,
+        "sensors": [{"name": "audio", "units": "wav"}],
+        "values": pcm[:, 0].tolist(),
+    }
+    np.testing.assert_array_equal(samples_of(json.dumps({"payload": payload}).encode(), "a.json"), pcm)
+
+
+@pytest.mark.parametrize(
+    ("samples", "rate", "finding"),
+    [
+        (np.full(999, 0.1), 16000, "silent"),
+        ((9 * chord(16000)).clip(-1, 1), 16000, "clipped"),
+        (chord(8000), 8000, "slow"),
+    ],
+)
+def test_doubtful_sound_is_noted(samples, rate, finding):
+    assert list(read_sound("a.wav", saved(samples, rate), 16000).findings) == [finding]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "no WAV"),
+        (saved(np.zeros(0), 16000), "no samples"),
+        (saved(np.array([0, np.nan]), 16000, subtype="FLOAT"), "no numbers"),
+        (saved(np.zeros(99), 50), "rate is 50 Hz"),
+        (saved(np.zeros(3_601_000), 1000, "FLAC"), "longer than 60 minutes"),
+    ],
+    ids=range(5),
+)
+def test_what_is_no_sound_is_refused(content, cause):
+    with pytest.raises(Unreadable, match=cause):
+        samples_of(content)
