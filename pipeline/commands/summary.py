@@ -1,10 +1,12 @@
 """What a command prints first, its settings, and last, its results."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from pipeline.commands.table import print_table
 from pipeline.data.entry import printable
 from pipeline.inputs.kinds import KINDS
+from pipeline.models.weights.fetching import has_come
 from pipeline.results.augment import Scheduled
 from pipeline.results.data import Stored
 from pipeline.results.emulate import Emulated
@@ -59,8 +61,7 @@ def print_settings(status: Status) -> None:
 
 
 def model_title(plan: Plan, file: str | None) -> str:
-    model = file or f"{plan.model}, width {plan.width:g}"
-    return f"{model}, on {plan.size[0]}x{plan.size[1]} {plan.color}"
+    return f"{file or plan.title}, on {plan.input_title}"
 
 
 def print_results(status: Status, goal: str) -> None:
@@ -79,22 +80,31 @@ def print_results(status: Status, goal: str) -> None:
         if table:
             print()
             print_table(table)
-    if (evaluated := results(Evaluated)) and evaluated.is_small:
-        print(f"\nA test of {evaluated.images} is too small to mean much: go by the range, not the figure.")
+    for note in _notes(status, results(Stored), results(Evaluated)):
+        print(f"\n{note}")
+
+
+def _notes(status: Status, stored: Stored | None, evaluated: Evaluated | None) -> Iterator[str]:
+    folder = status.folder
+    if evaluated and evaluated.is_small:
+        yield f"A test of {evaluated.images} is too small to mean much: go by the range, not the figure."
     if stale := [name for name in STAGES if folder.record(name) and not status.is_current(name)]:
-        print(f"\nOut of date until made again: {', '.join(stale)}")
-    if stored := results(Stored):  # files that are left out change no fingerprint, so `data` may not have run
-        for note in map(printable, status.dataset.labelled.notes):
-            if note not in stored.warnings:
-                print(f"Warning: {note}")
-    for stage in (Trained.stage, Quantized.stage):
-        if status.is_current(stage) and status.is_of_older_revision(stage):
-            print(
-                f"\nThis model comes from an earlier release, and stays as it is. A newer recipe exists: "
-                f"to use it, delete {_shown(folder.path / stage)} and give this command again, "
-                "or name a new run folder."
-            )
-            break
+        yield f"Out of date until made again: {', '.join(stale)}"
+    if stored:  # files that are left out change no fingerprint, so `data` may not have run since they came
+        notes = map(printable, status.dataset.labelled.notes)
+        yield from (f"Warning: {note}" for note in notes if note not in stored.warnings)
+
+    def how(stage: str) -> str:
+        return f"delete {_shown(folder.path / stage)} and give this command again, or name a new run folder."
+
+    kept = [stage for stage in (Trained.stage, Quantized.stage) if status.is_current(stage)]
+    if older := [stage for stage in kept if status.is_of_older_revision(stage)]:
+        yield (
+            "This model comes from an earlier release, and stays as it is. "
+            f"A newer recipe exists: to use it, {how(older[0])}"
+        )
+    elif kept and has_come(status.plan.lacks):
+        yield f"Weights that this model had to do without are here now: to use them, {how(Trained.stage)}"
 
 
 def _accuracies(
@@ -110,6 +120,8 @@ def _accuracies(
                 rows.append(
                     (name, f"{score.accuracy:.1%} ({low:.1%} to {high:.1%})", kib(score.bytes) + shipped)
                 )
+    elif trained and trained.trained_on_validation:
+        rows.append(("The model trained on the validation split too, so only `evaluate` can score it.",))
     elif quantized:
         rows.append(("Model", "Validation accuracy"))
         for key, accuracy in quantized.val_accuracy.items():

@@ -123,8 +123,7 @@ def describe(findings: dict[str, list], counts: Counts, kind: FileKind = _IMAGE)
         "scale them to 0..255.": findings.get("dark", []),
         "The model will see gray, as the images that we looked at first have no colour, but these do: {}. "
         "Set input.color to rgb, or to gray if colour does not matter.": findings.get("coloured", []),
-        f"Too few training {samples} to learn well: {{}}. "
-        f"Aim for {_TO_LEARN} a class at least, better 100.": [
+        f"Few training {samples}: {{}}. More will help.": [
             f"{name} ({count})" for name, count in train.items() if count < _TO_LEARN
         ],
         f"No validation {samples}, so no say in which model is kept: {{}}.": [

@@ -61,7 +61,37 @@ def _conflicts(facts: Facts) -> Iterator[Advice]:
         )
 
 
+def _suspects(facts: Facts) -> Iterator[Advice]:
+    if count := facts.taught.suspect_count:
+        yield Advice(
+            "Check the labels that the teacher doubts",
+            f"It would give another class to {count:,} of them. teach/suspects.csv has the likeliest first.",
+        )
+
+
+def _offline(facts: Facts) -> Iterator[Advice]:
+    if facts.lacks:
+        yield Advice(
+            "Get the pretrained weights",
+            f"This run had to do without {', '.join(facts.lacks)}. Run “tinykiln download” on a machine that "
+            "is online, then delete this run's train folder and run it again.",
+        )
+
+
+def _behind_the_teacher(facts: Facts) -> Iterator[Advice]:
+    teacher = facts.taught.accuracy
+    if facts.taught.teaches and teacher and teacher > facts.shipped.interval[1] and not facts.taught.labelled:
+        yield Advice(
+            f"Add unlabelled {facts.files}",
+            f"The teacher gets {teacher:.0%} from your labels, and the model {facts.shipped.accuracy:.0%}. "
+            "Give it many more from the real camera, with no labels, and it will teach the model from those.",
+            "data.unlabelled=more_photos",
+        )
+
+
 def _unlike_test(facts: Facts) -> Iterator[Advice]:
+    if facts.train.trained_on_validation:
+        return
     val = facts.quantize.val_accuracy[facts.quantize.shipped] or 0
     count = sum(facts.data.counts["val"].values())
     lowest = accuracy(np.arange(count) < round(val * count), np.ones(count)).interval[0]
@@ -88,24 +118,28 @@ def _few_photos(facts: Facts) -> Iterator[Advice]:
     if facts.shipped.accuracy >= _GOOD:
         return
     typical = median(facts.data.counts["train"].values())
-    head_start = "" if facts.pretrained else " If you cannot, start from a pretrained model (model.file)."
     if _training_lead(facts) > _BY_HEART:
         last = facts.history[-1]
         yield Advice(
             f"Add more varied {facts.files}",
             f"The model gets {last['accuracy']:.0%} of its training split right, but "
-            f"{last['val_accuracy']:.0%} of new ones: it has partly learnt them by heart.{head_start}",
+            f"{last['val_accuracy']:.0%} of new ones: it has partly learnt them by heart.",
         )
     elif typical < 100:
         yield Advice(
             f"Add more {facts.files}",
             f"A typical class has {typical:.0f} to train on. Aim for 100 or more, taken with the sensor and "
-            f"in the places where the product will work.{head_start}",
+            f"in the places where the product will work.",
         )
 
 
 def _unfinished(facts: Facts) -> Iterator[Advice]:
-    if facts.as_it_came or facts.stopped_early or _training_lead(facts) > _BY_HEART:
+    if (
+        facts.as_it_came
+        or facts.stopped_early
+        or facts.train.trained_on_validation
+        or _training_lead(facts) > _BY_HEART
+    ):
         return
     epochs, last = len(facts.history), facts.history[-1]
     if max(last["accuracy"], last["val_accuracy"]) < _GOOD:
@@ -123,14 +157,19 @@ def _lost_in_int8(facts: Facts) -> Iterator[Advice]:
     if facts.qat_diverged and facts.qat_learning_rate:
         yield Advice(
             "Fine-tune in int8 at a lower rate",
-            "Quantization-aware training diverged, so the model that ships is only rounded to 8 bits.",
+            "Quantization-aware training diverged, so the model that ships is only rounded.",
             f"quantize.learning_rate={min(facts.qat_learning_rate / 10, _STEADY_QAT_RATE):g}",
         )
     elif lost > 0.015 and lost * sum(facts.data.counts["val"].values()) > 2.5:
         yield Advice(
-            "Win back what 8 bits cost",
+            f"Win back what {facts.weight_bits} bits cost",
             f"Validation accuracy fell by {100 * lost:.1f} points from float to int8. "
-            "More fine-tuning in int8 may recover it.",
+            "More fine-tuning in int8 may recover it"
+            + (
+                ", and quantize.weight_bits=8 would on a board with more flash."
+                if facts.weight_bits == 4
+                else "."
+            ),
             f"quantize.epochs={max(3, 2 * facts.quantize.epochs)}",
         )
 
@@ -212,13 +251,18 @@ def _try_it(facts: Facts) -> Iterator[Advice]:
 
 def _training_lead(facts: Facts) -> float:
     """How much better the model does on its training images than on new ones."""
-    return 0 if facts.as_it_came else facts.history[-1]["accuracy"] - facts.history[-1]["val_accuracy"]
+    if facts.as_it_came or facts.train.trained_on_validation:
+        return 0
+    return facts.history[-1]["accuracy"] - facts.history[-1]["val_accuracy"]
 
 
 _RULES: list[Callable[[Facts], Iterator[Advice]]] = [
     _too_large,
     _guessing,
     _conflicts,
+    _offline,
+    _behind_the_teacher,
+    _suspects,
     _unlike_test,
     _spoilt_by_training,
     _few_photos,

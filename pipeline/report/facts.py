@@ -11,6 +11,7 @@ from pipeline.results.export_c import ExportedC
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.results.firmware import Linked
 from pipeline.results.quantize import Quantized
+from pipeline.results.teach import Taught
 from pipeline.results.train import Trained
 
 
@@ -33,7 +34,11 @@ class Facts:
     camera: bool  # the test went through `target.camera`
     model: str  # a built-in model's name and width, or a file's name
     shape: tuple[int, int, int]  # height, width, channels
-    resize: str
+    input: str  # in words
+    preparation: str  # how a file becomes samples
+    sensor_note: str  # what the fit counts of the sensor, and what it leaves out
+    weight_bits: int
+    lacks: tuple[str, ...]  # weights that could not be downloaded
     from_file: bool
     pretrained: bool
     class_weights: bool
@@ -42,6 +47,7 @@ class Facts:
     sample: bool  # the data is the embedded sample
     history: list[dict[str, float]]  # a row an epoch
     data: Stored
+    taught: Taught
     train: Trained
     quantize: Quantized
     exported: ExportedTflite
@@ -63,6 +69,12 @@ class Facts:
     @property
     def qat_diverged(self) -> bool:
         return self.qat_learning_rate is not None and self.evaluate.qat is None
+
+    @property
+    def won_back(self) -> float:
+        """QAT's share of what rounding took from the float model's answers."""
+        ptq, qat = (self.quantize.divergence.get(method) for method in ("ptq", "qat"))
+        return max(0, 1 - qat / ptq) if ptq and qat is not None else 0
 
     @property
     def guessing(self) -> float:

@@ -13,7 +13,7 @@ _ACCURACIES = ["accuracy", "val_accuracy_live", "val_accuracy"]
 _LOSSES = ["loss", "val_loss_live", "val_loss"]
 
 
-def render(facts: Facts, mistakes: list[Dispute]) -> str:
+def render(facts: Facts, mistakes: list[Dispute], suspects: list[Dispute]) -> str:
     environment = Environment(
         loader=PackageLoader("pipeline.report"),
         autoescape=True,
@@ -36,6 +36,7 @@ def render(facts: Facts, mistakes: list[Dispute]) -> str:
         plot=curves,
         shown_classes=matrix_classes(facts.evaluate.confusion),
         mistakes=mistakes,
+        suspects=suspects,
         advice=advise(facts),
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from pipeline.config.validation import dotted_values, shown
 from pipeline.inputs.kinds import KINDS
 from pipeline.report.facts import About, Facts, read_history
-from pipeline.report.mistakes import worst_mistakes
+from pipeline.report.mistakes import Dispute, worst_mistakes
 from pipeline.report.page import render
 from pipeline.results.augment import Scheduled
 from pipeline.results.data import Stored
@@ -19,6 +19,7 @@ from pipeline.results.export_tflite import ExportedTflite
 from pipeline.results.firmware import Linked
 from pipeline.results.quantize import Quantized
 from pipeline.results.report import Reported
+from pipeline.results.teach import Taught
 from pipeline.results.train import Trained
 from pipeline.runs.job import Job
 
@@ -32,9 +33,13 @@ def run(job: Job) -> Reported:
         files=f"{nouns.file}s",
         samples=f"{nouns.sample}s",
         camera=config.target.camera is not None,
-        model=config.model.file.name if config.model.file else f"{plan.model}, width {plan.width:g}",
+        model=config.model.file.name if config.model.file else plan.title,
         shape=plan.shape,
-        resize=config.input.resize,
+        input=plan.input_title,
+        preparation=job.kind.preparation(job),
+        sensor_note=job.kind.front_end(job).note,
+        weight_bits=plan.weight_bits,
+        lacks=plan.lacks,
         from_file=config.model.file is not None,
         pretrained=plan.pretrained,
         class_weights=config.train.class_weights is not None,
@@ -43,6 +48,7 @@ def run(job: Job) -> Reported:
         qat_learning_rate=None if config.quantize.epochs == 0 else config.quantize.learning_rate,
         history=history,
         data=job.results(Stored),
+        taught=job.results(Taught),
         train=job.results(Trained),
         quantize=job.results(Quantized),
         exported=job.results(ExportedTflite),
@@ -55,7 +61,13 @@ def run(job: Job) -> Reported:
     mistakes = worst_mistakes(
         job.results(Stored).split("test"), scores, plan.classes, partial(job.kind.exhibit, job, "test")
     )
-    (job.out / Reported.page_file).write_text(render(facts, mistakes), encoding="utf-8")
+    suspects = [
+        Dispute.showing(
+            job.kind.exhibit(job, one.split, one.row), one.file, one.label, one.suggested, one.confidence
+        )
+        for one in facts.taught.suspects
+    ]
+    (job.out / Reported.page_file).write_text(render(facts, mistakes, suspects), encoding="utf-8")
     return Reported()
 
 

@@ -48,6 +48,9 @@ CASES = [
     (facts(train=UNCHANGED), "more gently", "82.0% on the validation split as it came"),
     (without_qat(None), "8 bits cost", "quantize.epochs=3"),
     (without_qat(1e-4), "lower rate", "quantize.learning_rate=1e-05"),
+    (facts(lacks=("weights.h5",)), "pretrained weights", "without weights.h5"),
+    (facts(FAIR, taught={"teaches": True, "accuracy": 0.93}), "unlabelled", "93% from your labels"),
+    (facts(taught={"suspect_count": 4}), "teacher doubts", "to 4 of them"),
     (facts(sample=True), "your own photos", "data.path"),
 ]
 
@@ -81,7 +84,7 @@ def test_a_model_file_is_not_offered_the_keys_of_a_built_in_model():
 
 def test_every_suggested_setting_is_accepted_as_it_is_printed():
     settings = {advice.setting for run, _, _ in CASES for advice in advise(run) if advice.setting}
-    assert len({setting.partition("=")[0] for setting in settings}) == 5
+    assert len({setting.partition("=")[0] for setting in settings}) == 6
     for setting in settings:
         assert Settings().updated(Options.parse(settings=setting)).config() != Config()
 

@@ -52,7 +52,7 @@ PROBE = """<!doctype html><meta charset="utf-8">
 
 def text_of(run, element):
     """The words from the element with that id to the end of its section, or to the next id."""
-    markup = re.search(rf'id="{element}">(.*?)(<\w+[^<>]* id="|</main>)', render(run, []), re.DOTALL)[1]
+    markup = re.search(rf'id="{element}">(.*?)(<\w+[^<>]* id="|</main>)', render(run, [], []), re.DOTALL)[1]
     return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", markup)).split())
 
 
@@ -103,7 +103,7 @@ def test_a_model_that_was_better_before_training_is_not_shown_as_trained():
 
 
 def test_counted_instructions_replace_the_estimates():
-    assert re.search(r"estimates.*conv 2d 8×8×4 2\.0 KiB 900 3,000 75\.0%", text_of(facts(), "layers"))
+    assert re.search(r"estimates.*conv 2d 8×8×4 4 2\.0 KiB 900 3,000 75\.0%", text_of(facts(), "layers"))
     layers = [{"instructions": 4500}, {"instructions": 500}]
     run = facts(emulate={"images": 20, "instructions": 5000, "estimated_ms": 0.09, "layers": layers})
     assert re.search(r"counted on an emulated Cortex-M4.*900 4,500 90\.0%", text_of(run, "layers"))
@@ -120,6 +120,26 @@ def test_the_threshold_comes_with_its_source_its_effect_and_what_was_tried_as_un
     assert re.search("Held-out negatives 30 2 The model learnt to reject 120 images", said)
 
 
+def test_the_teachers_accuracy_stands_beside_the_models_with_the_split_of_each():
+    said = text_of(
+        facts(taught={"teacher": "big", "teaches": True, "accuracy": 0.9, "judged": 50}), "teacher"
+    )
+    assert re.search(
+        r"90\.0% On the 50 images of the training and validation.*97\.0% On the test split", said
+    )
+
+
+def test_validation_data_that_was_trained_on_is_not_shown_as_a_score():
+    run = facts(train={"trained_on_validation": True})
+    assert "Validation" in text_of(facts(), "float") and "Validation" not in text_of(run, "float")
+    assert "also trained on the validation split" in text_of(run, "curves")
+
+
+def test_what_qat_won_back_is_given():
+    run = facts(weight_bits=4, quantize={"divergence": {"ptq": 0.4, "qat": 0.1}, "steps": 300})
+    assert re.search("300 steps.*wins back 75% of the distance", text_of(run, "qat"))
+
+
 def test_a_small_test_is_called_small():
     assert "too few to mean much" in text_of(facts(((10, 0, 0), (0, 10, 0), (0, 0, 10))), "verdict")
     assert "too few" not in text_of(facts(), "verdict")
@@ -133,9 +153,8 @@ def test_the_page_records_the_date_seed_settings_and_versions():
 def test_in_chromium_the_page_is_whole_offline_and_odd_names_stay_text(tmp_path):
     run = facts(np.eye(8, dtype=int) * 20 + 1, ODD_NAMES, data={"warnings": ODD_NAMES}, model=ODD_NAMES[5])
     test = Split(np.zeros((8, 4, 6, 3), np.uint8), np.arange(8), ODD_NAMES)
-    page = render(
-        run, worst_mistakes(test, np.eye(8)[::-1], ODD_NAMES, lambda row: Exhibit(test.images[row]))
-    )
+    mistakes = worst_mistakes(test, np.eye(8)[::-1], ODD_NAMES, lambda row: Exhibit(test.images[row]))
+    page = render(replace(run, taught=Taught(teacher="a teacher")), mistakes[:5], mistakes[5:])
     (tmp_path / "index.html").write_text(page, encoding="utf-8")
     (tmp_path / "probe.html").write_text(PROBE, encoding="utf-8")
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
@@ -156,6 +175,7 @@ def test_in_chromium_the_page_is_whole_offline_and_odd_names_stay_text(tmp_path)
             "curves",
             "confusion",
             "mistakes",
+            "teacher",
             "layers",
             "next",
             "data",
