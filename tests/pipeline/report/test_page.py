@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from pipeline.data.store import Split
 from pipeline.inputs.kind import Exhibit
 from pipeline.report.mistakes import worst_mistakes
 from pipeline.report.page import render
+from pipeline.results.teach import Taught
 from tests.pipeline.report.made_up import facts, without_qat
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
