@@ -7,10 +7,10 @@ import os
 import sys
 
 from pipeline.backend.cores import one_thread_suits
+from pipeline.backend.environment import environment_kept
 
 _first_to_import = "tensorflow" not in sys.modules
-_environment = dict(os.environ)
-try:
+with environment_kept():
     # oneDNN is faster on every x86 CPU that we measured, but TensorFlow's default depends on the CPU.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     import tensorflow as tf
@@ -20,10 +20,6 @@ try:
 
     import tensorflow_model_optimization as tfmot
     import tf_keras as keras
-finally:
-    for _name in os.environ.keys() - _environment.keys():
-        del os.environ[_name]
-    os.environ.update(_environment)
 
 # This cannot be undone, so a caller who already uses TensorFlow keeps its threads.
 if _first_to_import and one_thread_suits():

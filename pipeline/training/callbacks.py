@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from pipeline.backend.callbacks import Keras3Callback, ResumableCallbacks, attach, unwrapped
 from pipeline.backend.frameworks import keras
-from pipeline.backend.keras3_callback import Keras3Callback, unwrapped
 from pipeline.config.base import Call
 from pipeline.config.user_code import check_arguments, load_code
 from pipeline.training.checkpoint import State
@@ -20,17 +20,6 @@ _KERAS_CALLBACKS = {
     for name, value in vars(keras.callbacks).items()
     if isinstance(value, type) and issubclass(value, keras.callbacks.Callback)
 }
-# What Keras' own callbacks count as they go, and reset when training begins.
-_COUNTERS = (
-    "wait",
-    "best",
-    "best_epoch",
-    "stopped_epoch",
-    "cooldown_counter",
-    "epochs_since_last_save",
-    "epoch",
-    "history",
-)
 
 
 def check_callbacks(calls: Sequence[Call]) -> None:
@@ -48,7 +37,7 @@ def schedules_the_rate(callback: Any) -> bool:
     return any(kind.__name__ == "LearningRateScheduler" for kind in type(unwrapped(callback)).__mro__)
 
 
-class Callbacks(keras.callbacks.CallbackList):
+class Callbacks(ResumableCallbacks):
     """Shows them the live or the averaged model; either has `optimizer`, `stop_training` and `resolution`."""
 
     def __init__(
@@ -59,26 +48,18 @@ class Callbacks(keras.callbacks.CallbackList):
         state: State,
         **params: Any,
     ) -> None:
-        object.__setattr__(live, "optimizer", optimizer)  # untracked: no part of a saved model
+        attach(live, "optimizer", optimizer)
         live.stop_training, live.resolution = state.stopped, state.resolution
         super().__init__(list(callbacks), add_history=True, model=live, **params)
         self._state = state
 
     def begin(self) -> None:
-        for callback in self._keras_own().values():
-            if self._state.step and hasattr(callback, "append"):
-                callback.append = True  # or CSVLogger starts its file again
-        self.on_train_begin()
-        for key, callback in self._keras_own().items():
-            vars(callback).update(self._state.callbacks.get(key, {}))
+        self.go_on(self._state.callbacks, resumed=self._state.step > 0)
 
     def record(self) -> None:
         """Puts what they have decided and counted into the state."""
         self._state.stopped, self._state.resolution = bool(self.model.stop_training), self.resolution
-        self._state.callbacks = {
-            key: {name: value for name, value in vars(callback).items() if name in _COUNTERS}
-            for key, callback in self._keras_own().items()
-        }
+        self._state.callbacks = self.counts()
 
     @property
     def resolution(self) -> tuple[int, int] | None:
@@ -101,17 +82,8 @@ class Callbacks(keras.callbacks.CallbackList):
 
     def _show(self, model: keras.Model) -> None:
         for shared in ("optimizer", "stop_training", "resolution", "history"):
-            object.__setattr__(model, shared, getattr(self.model, shared))
-        # Not `set_model`, in which TensorBoard opens its files again.
-        for holder in (self, *self.callbacks):
-            holder.model = model
-
-    def _keras_own(self) -> dict[str, Any]:
-        return {
-            f"{index} {type(callback).__name__}": callback
-            for index, callback in enumerate(map(unwrapped, self.callbacks))
-            if type(callback).__module__.partition(".")[0] in ("tf_keras", "keras")
-        }
+            attach(model, shared, getattr(self.model, shared))
+        self.point_at(model)
 
 
 def _from_config(call: Call) -> keras.callbacks.Callback:

@@ -11,7 +11,7 @@ import pytest
 
 from pipeline.backend import devices
 from pipeline.backend.cluster import is_chief, worker_count
-from pipeline.backend.frameworks import keras
+from pipeline.backend.frameworks import keras, tf
 from stm32_export.errors import Error
 from tests.commands import TINYKILN, call, write_photos
 from tests.pipeline.training import tiny
@@ -52,7 +52,7 @@ def die(images, context):
         os.kill(os.getpid(), signal.SIGKILL)
     return images
 """
-# Ends the process at any attempt to change the run folder.
+# Ends the process at any attempt to change the run folder. It may try the lock, to see if the chief lives.
 READ_ONLY = """
 import os, sys
 
@@ -60,7 +60,8 @@ def watch(event, arguments):
     changes = event in ("os.mkdir", "os.rename", "os.remove", "os.rmdir", "os.utime")
     if event == "open":
         changes = arguments[2] & (os.O_WRONLY | os.O_RDWR)
-    if changes and "shared-run" in str(arguments[0]):
+    path = str(arguments[0]) if changes else ""
+    if "shared-run" in path and not path.endswith((".tinykiln", ".tinykiln/lock")):
         print("wrote", event, arguments, flush=True)
         os._exit(9)
 
@@ -76,6 +77,34 @@ def test_two_devices_train_as_one_does(tmp_path):
     one, two = (np.load(tmp_path / count / "kernel.npy") for count in "12")
     assert two == pytest.approx(one, abs=1e-3)
     assert one != pytest.approx(tiny.model().get_layer("conv").kernel.numpy(), abs=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("cores", "threads", "batch_size", "towers"),
+    [
+        (2, 1, 128, 2),
+        (4, 1, 128, 4),
+        (4, 1, 32, 2),
+        (4, 1, 16, 2),
+        (4, 1, 8, 1),
+        (1, 1, 128, 1),
+        (4, 0, 128, 1),
+    ],
+)
+def test_towers_follow_the_cores_and_the_batch(cores, threads, batch_size, towers, monkeypatch):
+    monkeypatch.setattr(devices, "core_count", lambda: cores)
+    monkeypatch.setattr(tf.config.threading, "get_intra_op_parallelism_threads", lambda: threads)
+    assert devices.tower_count(batch_size) == towers
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="CUDA's extra is for Linux")
+def test_the_run_names_its_device_and_the_extra_for_an_unused_gpu(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "cuda" not in devices.device_description()
+    (tmp_path / "nvidia-smi").touch(0o755)
+    tiny.loop(tmp_path, epochs=1, display="line").fit()
+    said = capsys.readouterr().out
+    assert "train: 4 steps on the CPU" in said and "`cuda` extra" in said
 
 
 def start_workers(stack, folder, **second_workers_environment):
