@@ -1,19 +1,20 @@
 """ONNX files through tf2onnx: QDQ from the `.tflite`, so that both hold the same integers, and float."""
 
-import os
 import warnings
 from collections import Counter
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import onnx
-from onnx import helper, numpy_helper
+from onnx import numpy_helper
 
-with patch.dict(os.environ):  # both set variables as they load
+from stm32_export.environment import environment_restored
+
+with environment_restored():
     import tensorflow as tf
     from tf2onnx import convert, optimizer
     from tf2onnx.graph import GraphUtil
+    from tf2onnx.tfonnx import process_tf_graph
 
 _OPSET = 14  # the oldest with scales by channel and HardSwish
 
@@ -31,12 +32,16 @@ class _Transposes(optimizer.TransposeOptimizer):
 
 def quantized_onnx(tflite: Path) -> bytes:
     """The int8 model in QDQ form, with the same input and output."""
-    with warnings.catch_warnings(), patch.dict(optimizer._optimizers, optimize_transpose=_Transposes):
+    # These are the steps of `convert.from_tflite`, which takes no optimizers.
+    with warnings.catch_warnings(), tf.device("/cpu:0"), tf.Graph().as_default():
         warnings.filterwarnings("ignore", r"\s*Warning: tf.lite.Interpreter is deprecated")
-        model, _ = convert.from_tflite(str(tflite), opset=_OPSET)
+        graph = process_tf_graph(None, opset=_OPSET, tflite_path=str(tflite))
+        optimizers = optimizer._get_optimizers() | {"optimize_transpose": _Transposes}
+        model = optimizer.optimize_graph(graph, optimizers=optimizers).make_model(
+            f"converted from {tflite.stem}"
+        )
     model = GraphUtil.optimize_model_proto(model, catch_errors=False)  # now they may become Reshapes
     _flatten_channels_first(model)
-    _keep_activations_signed(model.graph)
     return _finish(model)
 
 
@@ -72,17 +77,6 @@ def _flatten_channels_first(model: onnx.ModelProto) -> None:
         kernel.CopyFrom(numpy_helper.from_array(by_channel, kernel.name))
         reshape.input[0] = transpose.input[0]
         graph.node.remove(transpose)
-
-
-def _keep_activations_signed(graph: onnx.GraphProto) -> None:
-    """Give each QuantizeLinear a spare reader, whose output nothing uses.
-
-    On x86, ONNX Runtime turns an int8 tensor with one reader into uint8, for kernels that add pairs
-    of products in 16 bits. Without VNNI those sums saturate, and answers change with no warning.
-    """
-    for node in [node for node in graph.node if node.op_type == "QuantizeLinear"]:
-        (tensor,), spare = node.output, f"{node.output[0]}_spare"
-        graph.node.append(helper.make_node("DequantizeLinear", [tensor, *node.input[1:]], [spare], spare))
 
 
 def _finish(model: onnx.ModelProto) -> bytes:

@@ -3,6 +3,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
+from pipeline.models.zoo.build import build
 from pipeline.quantization.convert import to_tflite
 from pipeline.quantization.fake_quant import calibrated
 from pipeline.scoring.inference import onnx_scores
@@ -30,6 +31,8 @@ def test_the_qdq_file_is_the_tflite_model_with_plain_ends_and_one_transpose(body
     int8 = onnx.TensorProto.INT8
     assert ends(graph) == [("image", int8, [1, *SHAPE]), ("scores", int8, [1, 4])]
     assert [node.op_type for node in graph.node].count("Transpose") <= 1
+    read = {"scores", *(name for node in graph.node for name in node.input)}
+    assert all(node.output[0] in read for node in graph.node)
 
     constants = {constant.name: numpy_helper.to_array(constant) for constant in graph.initializer}
     scales = {node.input[0]: node.input[1] for node in graph.node if node.op_type == "DequantizeLinear"}
@@ -40,6 +43,34 @@ def test_the_qdq_file_is_the_tflite_model_with_plain_ends_and_one_transpose(body
         np.testing.assert_array_equal(constants[scales[name]], scale)
 
     assert np.abs(onnx_scores(file, images) - micro_scores(tflite, images)).mean() < 1.5 / 256
+
+
+def one_row(x):
+    """As an imported 1-D model, whose depthwise strides are equal."""
+    steps = [layers.ZeroPadding2D(((0, 0), (2, 0))), layers.Conv2D(4, (1, 3)), layers.LeakyReLU(0.1)]
+    steps += [layers.SeparableConv2D(4, (1, 5), strides=2, padding="same"), layers.MaxPooling2D((1, 2))]
+    return chain(x, *steps, layers.Flatten(), layers.Dense(4))
+
+
+def one_column(x):
+    steps = [layers.Conv2D(4, (5, 1), strides=(2, 1), activation="relu"), layers.DepthwiseConv2D((3, 1))]
+    return chain(x, *steps, layers.Flatten(), layers.Dense(4))
+
+
+def short_mobilenet(x):
+    return build("mobilenet_v2", 3, 4, blocks=4, size=(16, 16)).call(x)
+
+
+@pytest.mark.parametrize(
+    ("body", "shape"), [(one_row, (1, 24, 6)), (one_column, (24, 1, 6)), (short_mobilenet, (16, 16, 3))]
+)
+def test_series_and_short_mobilenets_give_the_chips_scores(body, shape, tmp_path):
+    model = network(body, shape)
+    images = np.random.default_rng(0).integers(0, 256, (16, *shape), np.uint8)
+    tflite = to_tflite(calibrated(model, images, per_channel_dense=False))
+    expected = micro_scores(tflite, images)
+    assert expected.std(axis=0).max() > 0.005
+    assert np.abs(onnx_scores(converted(tflite, tmp_path), images) - expected).mean() < 1.5 / 256
 
 
 @pytest.mark.parametrize("shape", [SHAPE, (12, 16, 1)])
