@@ -1,10 +1,33 @@
 """Creates or refreshes .venv for the Makefile: python scripts/install.py STAMP."""
 
 import fcntl
+import platform
 import subprocess
 import sys
 import venv
 from pathlib import Path
+
+# Where TensorFlow and ONNX Runtime have wheels. Elsewhere pip would work for minutes, and then fail.
+_NEWEST_PYTHON = (3, 14)
+_OLDEST_MACOS = 14
+
+
+def obstacle(python: tuple[int, ...], macos: str, machine: str) -> str | None:
+    """Why the install cannot succeed. `macos` is its version, or empty on another system."""
+    if python > _NEWEST_PYTHON:
+        return (
+            f"TensorFlow has no build for Python {python[0]}.{python[1]}. Install Python 3.11 to "
+            f"3.{_NEWEST_PYTHON[1]}, and name it: make PYTHON=/path/to/python"
+        )
+    if macos and machine != "arm64":
+        return (
+            "TensorFlow has no build for Intel Macs; use Linux there, in a container or a virtual machine. "
+            "On Apple silicon, name an arm64 Python: make PYTHON=/path/to/python"
+        )
+    # A Python built with an old SDK reports 10.16, whatever the version.
+    if macos and 10 < int(macos.partition(".")[0]) < _OLDEST_MACOS:
+        return f"ONNX Runtime needs macOS {_OLDEST_MACOS} or later, and this is {macos}."
+    return None
 
 
 def install(stamp: Path) -> None:
@@ -34,4 +57,6 @@ def install(stamp: Path) -> None:
 
 
 if __name__ == "__main__":
+    if reason := obstacle(sys.version_info[:2], platform.mac_ver()[0], platform.machine()):
+        sys.exit(reason)
     install(Path(sys.argv[1]))

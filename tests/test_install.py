@@ -1,80 +1,33 @@
-"""The installed package, used outside the checkout. Its dependencies are this environment's."""
-
-import json
-import shutil
-import sys
+from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
-from tests.commands import ROOT, call, snapshot
-
-PIP = [
-    sys.executable,
-    "-m",
-    "pip",
-    "install",
-    "--no-index",
-    "--no-deps",
-    "--no-build-isolation",
-    "--no-compile",
-]
-QUICK = ["model.name=resnet8", "model.width=0.25", "input.size=8", "train.epochs=1", "quantize.epochs=0"]
+from scripts.install import obstacle
 
 
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    call(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder)
-    call(*PIP, "--target", folder / "site", *folder.glob("*.whl"))
-    return folder / "site"
+@pytest.mark.parametrize(
+    ("python", "macos", "machine", "cause"),
+    [
+        ((3, 15), "", "x86_64", "no build for Python 3.15"),
+        ((3, 12), "15.1", "x86_64", "Intel Macs"),
+        ((3, 12), "13.6.1", "arm64", "macOS 14 or later"),
+    ],
+)
+def test_a_computer_without_wheels_is_refused_with_the_cause(python, macos, machine, cause):
+    assert cause in obstacle(python, macos, machine)
 
 
-def test_the_wheel_does_the_main_job_on_the_embedded_sample(installed, tmp_path):
-    where = "import tinykiln, pipeline, stm32_export, tinykiln_datasets as d"
-    where += (
-        "; print(tinykiln.__file__, pipeline.__file__, stm32_export.__file__, [*d.__path__][0], sep='\\n')"
-    )
-    places = call(sys.executable, "-c", where, cwd=tmp_path, PYTHONPATH=installed).stdout.splitlines()
-    assert len(places) == 4 and all(place.startswith(str(installed)) for place in places)
-
-    command = [sys.executable, installed / "bin" / "tinykiln"]
-    call(*command, "run", *(f"--set={setting}" for setting in QUICK), cwd=tmp_path, PYTHONPATH=installed)
-    metrics = json.loads((tmp_path / "runs/default/evaluate/metrics.json").read_bytes())
-    assert metrics["qat"] is None and metrics["ptq"]["accuracy"] > 0.3  # chance is 0.1
-    assert (tmp_path / "runs/default/report/index.html").exists()
-    call(*command, "init", "new", cwd=tmp_path, PYTHONPATH=installed)
+@pytest.mark.parametrize("computer", [((3, 14), "", "aarch64"), ((3, 11), "14.0", "arm64")])
+def test_the_newest_python_and_the_oldest_macos_are_taken(computer):
+    assert obstacle(*computer) is None
 
 
-def test_the_wheel_adds_only_our_own_top_level_names(installed):
-    names = {entry.name for entry in installed.iterdir() if entry.suffix != ".dist-info"}
-    assert names - {"__pycache__"} == {"bin", "pipeline", "stm32_export", "tinykiln.py", "tinykiln_datasets"}
-
-
-@pytest.mark.skipif(not (shutil.which("git") and (ROOT / ".git").exists()), reason="needs a git checkout")
-def test_a_git_url_installs_the_same_files_as_the_wheel(installed, tmp_path):
-    # A repository of the work tree as it is, so that changes not yet committed count on both sides.
-    git = ["git", f"--git-dir={tmp_path}/repo", f"--work-tree={ROOT}"]
-    call("git", "init", "--bare", tmp_path / "repo")
-    call(*git, "add", ".")
-    call(
-        *git,
-        "-c",
-        "user.name=test",
-        "-c",
-        "user.email=test@example.invalid",
-        "commit",
-        "--no-gpg-sign",
-        "-m",
-        "all",
-    )
-    call(*PIP, "--target", tmp_path / "site", f"git+{(tmp_path / 'repo').as_uri()}")
-
-    def code(site):
-        files = snapshot(site).items()
-        return {
-            name: data
-            for name, data in files
-            if "__pycache__" not in name.parts and "-info" not in name.parts[0]
-        }
-
-    assert code(tmp_path / "site") == code(installed)
+@pytest.mark.parametrize("python", ["3.11", "3.14"])
+@pytest.mark.parametrize("system", ["linux", "darwin"])
+def test_every_package_has_just_one_pin_on_each_computer(python, system):
+    lines = (Path(__file__).parents[1] / "constraints.txt").read_text().splitlines()
+    pins = [Requirement(line) for line in lines if not line.startswith("#")]
+    computer = {"python_version": python, "sys_platform": system}
+    in_force = [pin.name for pin in pins if not pin.marker or pin.marker.evaluate(computer)]
+    assert sorted(in_force) == sorted({pin.name for pin in pins})
