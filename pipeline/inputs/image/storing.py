@@ -17,7 +17,7 @@ from pipeline.config.data import Data
 from pipeline.data import checks
 from pipeline.data.entry import printable
 from pipeline.data.listing import Dataset, Listing
-from pipeline.data.splitting import Sample, Splits, assign, copies, hold_out_negatives
+from pipeline.data.splitting import Sample, Splits, assign, hold_out_negatives
 from pipeline.data.store import write_split
 from pipeline.inputs.image.decoding import Framing, Outcome, decode_all
 from pipeline.inputs.image.likeness import are_copies, thumbnails
@@ -51,7 +51,7 @@ def store_images(
         findings: dict[str, list] = {
             "unreadable": [f"{name} ({problem})" for name, problem in sorted(spool.problems.items())],
             "conflicts": checks.find_conflicts(labelled),
-            "duplicates": _duplicates(splits),
+            "duplicates": checks.find_duplicates(splits),
             "leaked": sorted(sample.entry.name for sample in leaked),
             "underfilled": sorted(spool.underfilled),
             # A few black images may well be a class.
@@ -141,15 +141,6 @@ def _copies_of_labelled(others: list[Sample], splits: Splits, spool: _Spool) -> 
     trained = {sample.content for sample in splits["train"]}
     scored = are_copies(spool.thumbnails(others), spool.thumbnails(splits["val"] + splits["test"]))
     return {sample for sample, same in zip(others, scored, strict=True) if same or sample.content in trained}
-
-
-def _duplicates(splits: Splits) -> list[list[str]]:
-    return [
-        [sample.entry.name for sample in group]
-        for members in splits.values()
-        for group in copies(members)
-        if len(group) > 1 and len({sample.entry.label for sample in group}) == 1
-    ]
 
 
 def _with_progress(outcomes: Iterator[Outcome], total: int) -> Iterable[Outcome]:
