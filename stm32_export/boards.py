@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from stm32_export.cores import CORES
 from stm32_export.errors import Error, did_you_mean
 
 KIB = 1024
@@ -32,9 +31,6 @@ class Board:
 
     def milliseconds(self, cycles: float) -> float:
         return cycles / (self.mhz * 1000)
-
-    def estimated_ms(self, instructions: int) -> float:
-        return instructions * CORES[self.core].cycles_an_instruction / (self.mhz * 1000)
 
 
 _PA2, _PA9, _PD8 = Serial("USART2", "PA2", 7), Serial("USART1", "PA9", 7), Serial("USART3", "PD8", 7)

@@ -81,6 +81,7 @@ SERIES = {
     "H7[2-5]": Series(
         64, 0x5802_0000, 0x5802_44E0, _uarts(0x5802_44E8, **_first_and_sixth(0x5802_44F0)), needs_supply=True
     ),
+    # The comments in ST's header give these the offsets above, but its struct lies as here.
     "H7[AB]": Series(
         64, 0x5802_0000, 0x5802_4540, _uarts(0x5802_4548, **_first_and_sixth(0x5802_4550)), needs_supply=True
     ),

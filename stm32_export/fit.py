@@ -120,13 +120,13 @@ class Fit:
         return "\n".join(lines)
 
 
-def fit_of(model: Sizes, board: Board, reserve: Reserve | None = None) -> Fit:
-    return Fit(Room(board, reserve), Needs(model.flash_bytes, model.arena_bytes, model.stack_bytes))
+def fit_of(model: Sizes, board: Board) -> Fit:
+    return Fit(Room(board), Needs(model.flash_bytes, model.arena_bytes, model.stack_bytes))
 
 
-def check_fit(model: Sizes, board: Board, reserve: Reserve | None = None) -> Fit:
+def check_fit(model: Sizes, board: Board) -> Fit:
     """Refuses a model that does not fit, where there is no config whose settings could change that."""
-    fit = fit_of(model, board, reserve)
+    fit = fit_of(model, board)
     if not fit.fits:
         larger = [f"The smallest board that holds it is the {other.name}." for other in larger_boards(fit)]
         raise Error(f"{fit.verdict}\n{larger[0] if larger else 'No board that we know holds it.'}")

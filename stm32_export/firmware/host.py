@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from stm32_export.firmware.toolchain import SOURCES, STRICT, ZIG, call, model_macros, model_sources
+from stm32_export.firmware.toolchain import SOURCES, STRICT, ZIG, call, copy_model, model_macros
 from stm32_export.frontends.front_end import FrontEnd
 
 SANITIZERS = ["-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
@@ -36,8 +36,8 @@ def run_on_host(
     """The model's int8 outputs, a flat row for each of the `inputs`: int8, or a front end's raw samples."""
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        sources = [SOURCES / "host.c", *model_sources(c_dir, name, front_end)]
-        options = [optimization, *model_macros(c_dir, name, front_end), *flags]
+        sources = [SOURCES / "host.c", *copy_model(c_dir, name, front_end, folder)]
+        options = [optimization, *model_macros(name, front_end), *flags]
         program = build_for_host([*options, *sources], folder, compiler, sanitize)
         write_inputs(inputs, folder, front_end)
         call([program], folder)

@@ -5,7 +5,7 @@ from pathlib import Path
 from string import Template
 
 from stm32_export.boards import KIB, Board
-from stm32_export.firmware.toolchain import SOURCES, STRICT, call, cross_compiler, model_macros, model_sources
+from stm32_export.firmware.toolchain import SOURCES, STRICT, call, copy_model, cross_compiler, model_macros
 from stm32_export.frontends.front_end import FrontEnd
 
 
@@ -24,13 +24,13 @@ class Linker:
         front_end: FrontEnd | None = None,
     ) -> None:
         self.scratch = scratch
-        self.macros = model_macros(c_dir, name, front_end)
+        self.macros = model_macros(name, front_end)
         self.command = [*cross_compiler(compiler, core), *STRICT, "-g", "-ffunction-sections"]
         self.command += ["-fdata-sections", "-fno-unwind-tables", *flags]
         # GCC's default, and so what a user's project gets. Zig's differs.
         frames = "-fno-omit-frame-pointer" if optimization == "-O0" else "-fomit-frame-pointer"
         self.objects = []
-        for index, source in enumerate(model_sources(c_dir, name, front_end)):
+        for index, source in enumerate(copy_model(c_dir, name, front_end, scratch)):
             self.objects.append(f"model{index}.o")
             call([*self.command, optimization, frames, "-c", source, "-o", self.objects[-1]], scratch)
 

@@ -1,10 +1,13 @@
 """The C compilers: ziglang, which is installed with us, and the user's arm-none-eabi-gcc."""
 
+import os
 import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from stm32_export.cores import CORES
 from stm32_export.errors import Error
@@ -12,6 +15,7 @@ from stm32_export.frontends.front_end import FrontEnd
 
 SOURCES = Path(__file__).parent / "c"
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror"]
+_COPY = "export-c"
 
 # Zig turns its sanitizer on at -O0 unless told otherwise.
 ZIG = [sys.executable, "-m", "ziglang", "cc", "-fno-sanitize=undefined"]
@@ -33,6 +37,7 @@ def call(command: Sequence[str | Path], folder: Path, timeout: float | None = No
     done = subprocess.run(
         command,
         cwd=folder,
+        env=os.environ | {"ZIG_GLOBAL_CACHE_DIR": _zig_cache()},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -42,6 +47,19 @@ def call(command: Sequence[str | Path], folder: Path, timeout: float | None = No
     if done.returncode:
         words = " ".join(map(str, command))
         raise ToolError(f"{done.stdout}{done.stderr}Exit status {done.returncode} from: {words}")
+
+
+def _zig_cache() -> str:
+    """Where Zig keeps it anyway, if that can be written."""
+    caches = os.getenv("LOCALAPPDATA") or os.getenv("XDG_CACHE_HOME") or "~/.cache"
+    usual = Path(os.getenv("ZIG_GLOBAL_CACHE_DIR") or Path(caches) / "zig").expanduser().absolute()
+    nearest = next(folder for folder in (usual, *usual.parents) if os.access(folder, os.F_OK))
+    return str(usual) if nearest.is_dir() and os.access(nearest, os.W_OK) else _cache_until_exit().name
+
+
+@cache
+def _cache_until_exit() -> TemporaryDirectory[str]:
+    return TemporaryDirectory()
 
 
 def cross_compiler(compiler: str, core: str) -> list[str]:
@@ -57,15 +75,22 @@ def cross_compiler(compiler: str, core: str) -> list[str]:
     return [gcc, "-mthumb", f"-mcpu={CORES[core].gcc_cpu}", "-mfloat-abi=soft", "-nostartfiles"]
 
 
-def model_sources(c_dir: Path, name: str, front_end: FrontEnd | None) -> list[Path]:
-    """By name, since the folder may hold the user's files too."""
-    return [c_dir.resolve() / f"{stem}.c" for stem in ([name, front_end.stem] if front_end else [name])]
+def copy_model(c_dir: Path, name: str, front_end: FrontEnd | None, folder: Path) -> list[str]:
+    """Copies our files to where the compiler runs, and returns the sources among them.
+
+    Their own folder may hold the user's files too, and have a name that Zig cannot parse.
+    """
+    sources = [f"{stem}.c" for stem in ([name, front_end.stem] if front_end else [name])]
+    (folder / _COPY).mkdir(exist_ok=True)
+    for file in (*sources, f"{name}.h", *(header.name for header in c_dir.glob(f"{name}_*.h"))):
+        shutil.copyfile(c_dir / file, folder / _COPY / file)
+    return [f"{_COPY}/{source}" for source in sources]
 
 
-def model_macros(c_dir: Path, name: str, front_end: FrontEnd | None) -> list[str]:
+def model_macros(name: str, front_end: FrontEnd | None) -> list[str]:
     """Flags with which a harness reaches a model of any name, as API(run) and CONSTANT(ARENA_BYTES)."""
     return [
-        f"-I{c_dir.resolve()}",
+        f"-I{_COPY}",
         f"-DAPI_HEADER=<{front_end.stem if front_end else name}.h>",
         f"-DAPI(x)={name}_##x",
         f"-DCONSTANT(x)={name.upper()}_##x",

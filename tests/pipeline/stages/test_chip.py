@@ -10,20 +10,27 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from pipeline.config.target import Target
 from pipeline.data.store import write_split
 from pipeline.quantization.convert import to_tflite
 from pipeline.quantization.fake_quant import calibrated
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.runs.plan import Plan
 from pipeline.stages import emulate, export_c, firmware
+from stm32_export.boards import BOARDS
 from stm32_export.errors import Error
 from stm32_export.firmware.toolchain import call
+from stm32_export.frontends.camera.camera import Camera
+from stm32_export.frontends.export import estimate_fit
 from tests.pipeline.quantization.networks import SHAPE, chain, layers, network, pictures
 from tests.pipeline.stages import jobs
 from tests.stm32_export.firmware.toy import needs_gcc, needs_qemu
 
 PLAN = Plan(['12" red', "green??/", "l'été"], SHAPE[:2], "rgb", "resnet8", 1.0, False, False)
 MANUAL = Path(__file__).parents[3] / "docs" / "integration.md"
+
+
+QVGA = {"size": [240, 320], "format": "rgb565_le"}
 
 
 def run_stage(run, module, **target):
@@ -80,6 +87,38 @@ def test_a_named_board_refuses_it(run):
         run_stage(run, firmware, board="NUCLEO-F401RE", reserve={"ram_kib": 96})
 
 
+def test_with_no_camera_named_the_verdict_says_what_it_leaves_out(run):
+    assert "leaves out the camera" in run_stage(run, firmware, board="NUCLEO-F411RE")["verdict"]
+
+
+def test_a_whole_frame_that_cannot_fit_is_refused_with_the_fix(run):
+    with pytest.raises(Error, match=r"(?s)150\.0 KiB of RAM.*target\.camera\.feed=rows"):
+        run_stage(run, firmware, board="NUCLEO-F411RE", camera=QVGA)
+
+
+@needs_qemu
+@pytest.mark.parametrize(
+    ("board", "camera", "buffer_bytes"),
+    [
+        ("NUCLEO-F411RE", QVGA | {"feed": "rows"}, 2 * 640),
+        ("NUCLEO-G071RB", {"size": [90, 122], "format": "uyvy"}, 90 * 122 * 2),
+    ],
+)
+def test_a_camera_is_counted_and_its_frames_are_run(run, board, camera, buffer_bytes):
+    target = {"board": board, "camera": camera}
+    run_stage(run, export_c, **target)
+    linked, emulated = (run_stage(run, stage, **target) for stage in (firmware, emulate))
+    assert (linked["self_test"]["classes"], emulated["self_test"]) == (3, "passed")
+    assert linked["arena_bytes"] + buffer_bytes < emulated["ram_bytes"] <= linked["ram_bytes"]
+    assert emulated["front_end_instructions"] > 0.8 * emulated["instructions"]
+    assert 0.9 < linked["instructions"] / emulated["instructions"] < 1.6
+
+    tflite, sensor = (run / "export-tflite/model.tflite").read_bytes(), Target(**target).sensor()
+    planned = estimate_fit(tflite, Camera(SHAPE, "crop", sensor), PLAN.classes, BOARDS[board], None)
+    assert planned.flash_bytes >= linked["flash_bytes"]
+    assert planned.ram_bytes >= linked["ram_bytes"]
+
+
 def test_a_missing_compiler_is_named(run, monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(Error, match="arm-none-eabi-gcc is not on the PATH"):
@@ -126,20 +165,22 @@ def test_emulate_fails_when_the_chips_bytes_differ(run, monkeypatch):
 
 @pytest.mark.skipif(not shutil.which("cmake"), reason="CMake is not installed")
 def test_the_manuals_example_builds_with_its_cmake_and_answers(exported, tmp_path):
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL))
+    blocks = re.findall(r"```(?:c|cmake)\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
+    whole, by_rows, *_, cmake = blocks
     shutil.copytree(exported / "export-c", tmp_path / "model")
     main = """
     #include <stdio.h>
     int main(void)
     {
-        static uint16_t blue[320 * 240];
         for (int i = 0; i < 320 * 240; i++) blue[i] = 0x001F;
-        return fputs(what_is_in(blue), stdout) < 0;
+        printf("%s|", what_is_in(blue));
+        return fputs(classify_next_frame().label, stdout) < 0;
     }
     """
-    (tmp_path / "main.c").write_text(blocks["c"] + main)
+    camera = "static uint16_t blue[320 * 240];\nstatic const void *wait_for_a_row(void) { return blue; }\n"
+    (tmp_path / "main.c").write_text(whole + camera + by_rows + main)
     project = "cmake_minimum_required(VERSION 3.16)\nproject(app C)\nadd_executable(app main.c)\n"
-    (tmp_path / "CMakeLists.txt").write_text(project + blocks["cmake"])
+    (tmp_path / "CMakeLists.txt").write_text(project + cmake)
     call(["cmake", "-B", "build"], tmp_path)
     call(["cmake", "--build", "build"], tmp_path)
-    assert subprocess.check_output([tmp_path / "build" / "app"]).decode() == "l'été"
+    assert subprocess.check_output([tmp_path / "build" / "app"]).decode() == "l'été|l'été"
