@@ -37,7 +37,7 @@ def run_on_host(
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         sources = [SOURCES / "host.c", *copy_model(c_dir, name, front_end, folder)]
-        options = [optimization, *model_macros(name, front_end), *flags]
+        options = [optimization, *model_macros(name, front_end, folder), *flags]
         program = build_for_host([*options, *sources], folder, compiler, sanitize)
         write_inputs(inputs, folder, front_end)
         call([program], folder)

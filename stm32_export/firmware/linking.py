@@ -24,7 +24,7 @@ class Linker:
         front_end: FrontEnd | None = None,
     ) -> None:
         self.scratch = scratch
-        self.macros = model_macros(name, front_end)
+        self.macros = model_macros(name, front_end, scratch)
         self.command = [*cross_compiler(compiler, core), *STRICT, "-g", "-ffunction-sections"]
         self.command += ["-fdata-sections", "-fno-unwind-tables", *flags]
         # GCC's default, and so what a user's project gets. Zig's differs.

@@ -75,7 +75,7 @@ def cross_compiler(compiler: str, core: str) -> list[str]:
     return [gcc, "-mthumb", f"-mcpu={CORES[core].gcc_cpu}", "-mfloat-abi=soft", "-nostartfiles"]
 
 
-def copy_model(c_dir: Path, name: str, front_end: FrontEnd | None, folder: Path) -> list[str]:
+def copy_model(c_dir: Path, name: str, front_end: FrontEnd | None, folder: Path) -> list[Path]:
     """Copies our files to where the compiler runs, and returns the sources among them.
 
     Their own folder may hold the user's files too, and have a name that Zig cannot parse.
@@ -84,13 +84,14 @@ def copy_model(c_dir: Path, name: str, front_end: FrontEnd | None, folder: Path)
     (folder / _COPY).mkdir(exist_ok=True)
     for file in (*sources, f"{name}.h", *(header.name for header in c_dir.glob(f"{name}_*.h"))):
         shutil.copyfile(c_dir / file, folder / _COPY / file)
-    return [f"{_COPY}/{source}" for source in sources]
+    return [folder.resolve() / _COPY / source for source in sources]
 
 
-def model_macros(name: str, front_end: FrontEnd | None) -> list[str]:
+def model_macros(name: str, front_end: FrontEnd | None, folder: Path) -> list[str]:
     """Flags with which a harness reaches a model of any name, as API(run) and CONSTANT(ARENA_BYTES)."""
     return [
-        f"-I{_COPY}",
+        # In full: under the same flags, Zig would reuse what it made of another folder's headers.
+        f"-I{folder.resolve() / _COPY}",
         f"-DAPI_HEADER=<{front_end.stem if front_end else name}.h>",
         f"-DAPI(x)={name}_##x",
         f"-DCONSTANT(x)={name.upper()}_##x",

@@ -136,6 +136,11 @@ def test_an_h7_writes_no_ram_before_its_supply_settles_and_does_not_wait_for_eve
     assert "\nPASSED" in seen["supply"].text
 
 
+def test_two_builds_side_by_side_do_not_share_a_harness(tmp_path):
+    for name in ("first board", "second board"):
+        assert name.encode() in link(tmp_path / name, replace(F411, name=name)).read_bytes()
+
+
 @needs_qemu
 @pytest.mark.parametrize("name", ["NUCLEO-L476RG", "NUCLEO-G071RB"])
 @pytest.mark.parametrize("compiler", COMPILERS)

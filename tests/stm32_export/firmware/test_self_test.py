@@ -6,10 +6,11 @@ import pytest
 from stm32_export.boards import BOARDS, KIB
 from stm32_export.firmware.elf import Elf
 from stm32_export.firmware.emulator import emulate, emulated_board
-from stm32_export.firmware.self_test import SelfTest
+from stm32_export.firmware.self_test import HARNESS_RAM_BYTES, SelfTest
 from stm32_export.firmware.vectors import choose_vectors
 from stm32_export.firmware.verdict import boot
 from tests.stm32_export.firmware.toy import BRIGHTEST, COMPILERS, WEIGHTS, needs_qemu, write_toy
+from tests.stm32_export.frontends.test_signal import SIGNALS, hard_windows, write_echo
 
 F401, G071 = BOARDS["NUCLEO-F401RE"], BOARDS["NUCLEO-G071RB"]
 
@@ -98,6 +99,28 @@ def test_the_image_has_the_boards_addresses(tmp_path, board, ram, stack):
     first_stack, reset = np.fromfile(tmp_path / "firmware.bin", "<u4", 2)
     assert (first_stack, reset >> 16, reset & 1) == (stack, 0x0800, 1)
     assert Elf(tmp_path / "firmware.elf").symbol("tinykiln_verdict")["st_value"] == ram
+
+
+@needs_qemu
+def test_the_harness_fits_the_ram_that_is_set_aside_for_it(tmp_path):
+    board = replace(F401, block_kib=1)
+    test, _ = link(tmp_path, board, size=(1, (KIB - HARNESS_RAM_BYTES - 24) // 3))
+    assert test.arena_bytes + test.stack_bytes + HARNESS_RAM_BYTES > KIB - 24
+    assert boot(tmp_path / "firmware.bin", board).status == "passed"
+
+
+@needs_qemu
+@pytest.mark.parametrize("name", ["8 kHz", "window"])
+def test_windows_are_stored_whole_and_go_through_their_front_end(tmp_path, name):
+    signal, board = SIGNALS[name], replace(F401, flash_kib=20 if name == "8 kHz" else 10)
+    test = SelfTest(write_echo(signal, tmp_path), "m4", "zig", tmp_path, front_end=signal)
+    windows = hard_windows(signal)
+    vectors = test.write(board, windows, tmp_path)
+    assert 0 < len(vectors.samples) < 10
+    assert {sample.tobytes() for sample in vectors.samples} <= {window.tobytes() for window in windows}
+    verdict = boot(tmp_path / "firmware.bin", board)
+    assert (verdict.status, verdict.passed) == ("passed", len(vectors.samples))
+    assert verdict.stack_bytes <= test.stack_bytes
 
 
 def test_the_images_cover_every_answer_even_a_rare_one(tmp_path):
