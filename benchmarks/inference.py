@@ -1,6 +1,6 @@
 """Compiled models against TFLite Micro with CMSIS-NN, on an emulated Cortex-M4.
 
-python -m benchmarks.inference DIR [--compiler zig] [--layers]
+python -m benchmarks.inference FOLDER_OR_FILE... [--compiler zig] [--layers]
 """
 
 import argparse
@@ -61,11 +61,16 @@ def varied_inputs(shape: tuple[int, ...]) -> np.ndarray:
 
 def measure(file: Path, compiler: str, by_layer: bool) -> tuple[Footprint, Emulation, bool]:
     tflite = file.read_bytes()
-    inputs = varied_inputs(lower(tflite).input.shape)
+    program = lower(tflite)
+    if [tensor.dtype for tensor in (program.file_input, *program.file_outputs)] != ["int8", "int8"]:
+        raise Error("The benchmark takes models with an int8 input and one int8 output.")
+    inputs = varied_inputs(program.input.shape)
     expected = tflite_micro_outputs(tflite, inputs)
     with TemporaryDirectory() as folder:
         footprint = compile_model(tflite, Path(folder))
-        run = emulate(Path(folder), inputs, "m4", compiler, by_layer=by_layer, trap_unaligned=True)
+        run = emulate(
+            Path(folder), inputs, "m4", compiler, by_layer=by_layer, cycles=True, trap_unaligned=True
+        )
     return footprint, run, np.array_equal(run.outputs, expected)
 
 
@@ -77,7 +82,8 @@ def row(file: Path, footprint: Footprint, run: Emulation, equal: bool) -> str:
         for i, figure in enumerate(ours)
     ]
     per_mac = f"{run.instructions / footprint.macs:.2f}" if footprint.macs else "-"
-    return f"| {' | '.join([file.stem, 'equal' if equal else 'DIFFERENT', per_mac, *cells])} |"
+    cycles = f"{run.m4_cycles:,}"
+    return f"| {' | '.join([file.stem, 'equal' if equal else 'DIFFERENT', per_mac, cycles, *cells])} |"
 
 
 def print_layers(file: Path, footprint: Footprint, run: Emulation) -> None:
@@ -87,14 +93,20 @@ def print_layers(file: Path, footprint: Footprint, run: Emulation) -> None:
         print(f"| {layer.operator} | {shape} | {layer.macs:,} | {measured:,} | {layer.instructions:,} |")
 
 
-def benchmark(folder: Path, compiler: str, by_layer: bool) -> bool:
-    """Prints the table, and tells whether every byte was TFLite Micro's."""
-    files = sorted(folder.glob("*.tflite"))
+def files_at(path: Path) -> list[Path]:
+    files = [path] if path.is_file() else sorted(path.glob("*.tflite"))
     if not files:
-        raise Error(f"There is no .tflite file in {folder}. Name a folder of int8 models: MODELS=dir.")
+        raise Error(f"There is no .tflite file in {path}. Name a folder of int8 models: MODELS=dir.")
+    return files
+
+
+def benchmark(paths: list[Path], compiler: str, by_layer: bool) -> bool:
+    """Prints the table, and tells whether every byte was TFLite Micro's."""
+    files = [file for path in paths for file in files_at(path)]
     print(f"Cortex-M4 in QEMU, {compiler} -O2.")
     print("In brackets: the share of what TFLite Micro with CMSIS-NN takes, where that is known.\n")
-    print("| Model | Output bytes | Per MAC | Instructions | Flash, B | RAM, B |\n|---|---|--:|--:|--:|--:|")
+    print("| Model | Output bytes | Per MAC | Cycles, modelled | Instructions | Flash, B | RAM, B |")
+    print("|---|---|--:|--:|--:|--:|--:|")
     results = {}
     for file in files:
         try:
@@ -112,12 +124,14 @@ def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.inference", description=__doc__.partition("\n")[0]
     )
-    parser.add_argument("folder", type=Path, metavar="MODELS", help="a folder of int8 .tflite files")
+    parser.add_argument(
+        "paths", type=Path, nargs="+", metavar="MODELS", help="int8 .tflite files, or folders"
+    )
     parser.add_argument("--compiler", choices=["gcc", "zig"], default="gcc")
     parser.add_argument("--layers", action="store_true", help="also profile each layer")
     options = parser.parse_args(arguments)
     try:
-        return 0 if benchmark(options.folder, options.compiler, options.layers) else 1
+        return 0 if benchmark(options.paths, options.compiler, options.layers) else 1
     except Error as error:
         print(error, file=sys.stderr)
         return 2

@@ -53,6 +53,11 @@ class Levels:
         """How many ends of the range lie inside int8's, and so need instructions of their own."""
         return (self.low > -128) + (self.high < 127)
 
+    @property
+    def finishing(self) -> dict[str, int]:
+        """All that a routine needs to know of them, so that layers with other zero points can share it."""
+        return {"signed": self.signed, "low": self.low, "high": self.high}
+
     def clamp(self, value: Any) -> Any:
         return np.clip(value + self.zero_point, self.low, self.high)
 

@@ -70,7 +70,7 @@ class Pairing:
             return cls(Form.SUMMED, True) if can_sum and largest < 1 << 23 else cls(Form.BYTES, False)
         for bits in reversed(range(5)):
             if np.isin(values, GRID << bits).all() and largest >> bits < 1 << 19:
-                return cls(Form.GRID, can_sum, GRID << bits, bits)
+                return cls(Form.GRID, True, GRID << bits, bits)
         return cls(Form.TABLE, can_sum, values)
 
     @property
@@ -80,6 +80,11 @@ class Pairing:
     @property
     def table_bytes(self) -> int:
         return TABLE_BYTES if self.form is Form.TABLE else 0
+
+    @property
+    def unpacking(self) -> float:
+        """The instructions for a weight of each filter, on a core without the DSP instructions."""
+        return {Form.GRID: 10, Form.TABLE: 12}.get(self.form, 0)
 
     @property
     def fields(self) -> dict[str, object]:

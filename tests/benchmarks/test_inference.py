@@ -21,10 +21,11 @@ def test_the_table_gives_each_figure_as_a_share_of_its_baseline(models, monkeypa
     monkeypatch.setitem(inference.BASELINES, digest, inference.Figures(100_000, 10_000, 1_000))
     assert inference.main([str(models), "--layers"]) == 0
     lines = capsys.readouterr().out.splitlines()
-    _, verdict, _, *cells = (
+    _, verdict, _, cycles, *cells = (
         next(line for line in lines if line.startswith("| tiny |")).strip("| ").split(" | ")
     )
     assert verdict == "equal"
+    assert 1.2 < int(cycles.replace(",", "")) / int(cells[0].split()[0].replace(",", "")) < 1.7
     for cell, baseline in zip(cells, (100_000, 10_000, 1_000), strict=True):
         figure, share = cell.split()
         assert share == f"({int(figure.replace(',', '')) / baseline:.2f})"

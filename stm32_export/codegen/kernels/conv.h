@@ -16,7 +16,8 @@ struct conv {
     const int8_t *padding; /* One pixel of the input's zero point, if it is padded. */
     const int8_t *values;  /* If the weights have four bits. */
     const void *pairs;     /* Of FILTER_PAIR. */
-    void (*multiply)(const half *columns, const void *pairs, int8_t *out);
+    /* `halves` is the output's zero point and a half, doubled. */
+    void (*multiply)(const half *columns, const void *pairs, int8_t *out, int halves);
 };
 
 KERNEL half *widen_tile(half *columns, const int8_t *a, const int8_t *b, const int8_t *c, int count)
@@ -129,7 +130,7 @@ KERNEL void packed_tile_sums(const struct conv *layer, int32_t *sums, const half
         tile_sums(part, columns + 4 * TILE * done, weights, 4 * words, layer->summed);
         UNROLLED(6)
         for (int i = 0; i < 2 * TILE; i++) {
-            sums[i] += part[i];
+            sums[i] += part[i] * step_of(layer->values, layer->tabled);
         }
     }
 }
@@ -196,7 +197,7 @@ KERNEL void conv(const struct conv *layer, const int8_t *in, int8_t *out, void *
             gather_words(layer, in, top, (unsigned)(start + pixel), columns);
         }
 #if HAS_DSP
-        layer->multiply(columns, layer->pairs, out + pixel * w->out_channels);
+        layer->multiply(columns, layer->pairs, out + pixel * w->out_channels, 2 * layer->levels.zero_point + 1);
 #else
         multiply_tile(layer, columns, out + pixel * w->out_channels);
 #endif

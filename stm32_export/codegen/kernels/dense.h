@@ -34,7 +34,7 @@ KERNEL void multiply_packed(const struct dense *layer, const half *vector, const
         multiply_vector(layer, vector + 2 * done, weights, 2 * words, part);
         UNROLLED(4)
         for (int i = 0; i < 4; i++) {
-            sums[i] = wrapping_add(sums[i], part[i]);
+            sums[i] = wrapping_add(sums[i], part[i] * step_of(layer->values, layer->tabled));
         }
     }
 }

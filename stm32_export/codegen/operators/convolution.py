@@ -103,7 +103,7 @@ def _tiled(operator: Operator, window: Window, filters: Filters, folded: np.ndar
     parameters = {"head": head, "turns": turns, "body": body, "filters": count}
     routine = Routine(
         "multiply_tile",
-        parameters | pairing.parameters | {"shortened": shortened, "levels": levels},
+        parameters | pairing.parameters | {"shortened": shortened, "levels": levels.finishing},
         code_bytes=math.ceil(3.75 * per_weight * (head + body * bool(turns))) + 4 * finish + 40,
     )
 
@@ -111,9 +111,11 @@ def _tiled(operator: Operator, window: Window, filters: Filters, folded: np.ndar
     gather, gather_code = _gather_cost(window)
     instructions = len(pairs) * (per_weight * depth + 3 * turns + finish) + gather + 20
     cycles = (
-        len(pairs) * (weight_cycles * depth + 6 * turns + finish + 11 - 4 * shortened) + 1.6 * gather + 45
+        len(pairs) * (weight_cycles * depth + 6 * turns + finish + 11 - 2 * shortened) + 1.6 * gather + 45
     )
-    portable = len(pairs) * (((23.5 if pairing.summed else 38) + 12 * packed) * depth + 330) + 2.5 * gather
+    portable = (
+        len(pairs) * (((23.5 if pairing.summed else 38) + pairing.unpacking) * depth + 330) + 2.5 * gather
+    )
     return Kernel(
         operator,
         "conv",

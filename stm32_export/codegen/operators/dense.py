@@ -56,7 +56,9 @@ def dense(operator: Operator, filters: Filters) -> Kernel:
             320 + 200 * bool(pairing.table_bytes),
             groups * (input_cycles * depth + 4 * turns + 52) + 1.4 * others,
         ),
-        portable=Cost(groups * (28 + 24 * packed) * depth + 100 * outputs + 4 * depth, 560 + 300 * packed),
+        portable=Cost(
+            groups * (28 + 2 * pairing.unpacking) * depth + 100 * outputs + 4 * depth, 560 + 300 * packed
+        ),
         macs=filters.weights.size,
         lead=-inputs,  # the input is in the scratch before any output is stored
         scratch_bytes=pairing.table_bytes + 2 * depth,

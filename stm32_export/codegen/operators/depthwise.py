@@ -113,7 +113,9 @@ def _sliding(operator: Operator, window: Window, filters: Filters, folded: np.nd
     )
     margins = (y.pad * row, y.pad_after * row)
     instructions = window.outputs * per_output + y.output * (count * per_row + 20) + sum(margins)
-    stalls = 2 * x.input + 3 * turns + 14 - 3 * shortened  # of loads and branches, in a channel's row
+    stalls = (
+        (3 - x.stride) * x.input + 3 * turns + 14 - 3 * shortened
+    )  # of loads and branches, in a channel's row
     return Kernel(
         operator,
         "depthwise_3x3",
