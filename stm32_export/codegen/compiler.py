@@ -11,7 +11,7 @@ from stm32_export.codegen.memory_plan import MemoryPlan, plan_memory
 from stm32_export.cores import CORES, Core
 from stm32_export.errors import Error
 
-DSP_STACK_BYTES, PORTABLE_STACK_BYTES = 352, 544
+DSP_STACK_BYTES, PORTABLE_STACK_BYTES = 320, 576
 """Above the deepest that either compiler's optimised code goes. No kernel recurses or has a sized local."""
 RUNTIME_BYTES = 600
 """The three public functions, and what they may take from the C library, such as memset and division."""

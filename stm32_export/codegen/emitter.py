@@ -94,8 +94,9 @@ def _kernel_sources(functions: list[str]) -> list[str]:
 def _step(step: Kernel | Chain, layers: dict[Kernel, _Layer]) -> _Step:
     if isinstance(step, Kernel):
         return _Step([layers[step]])
-    turns = np.array([(step.kernels.index(t.kernel), t.end - t.first, t.dropped) for t in step.turns])
-    table = _constant("turns", turns.astype(np.min_scalar_type(turns.max())))
+    turns = [(step.kernels.index(turn.kernel), turn.end - turn.first, turn.dropped) for turn in step.turns]
+    values = "".join(f"    {', '.join(map(_initializer, turns[i : i + 8]))},\n" for i in range(0, len(turns), 8))
+    table = _Constant(f"{np.min_scalar_type(np.max(turns))}_t", "turns", len(turns), values.rstrip())
     return _Step([layers[kernel] for kernel in step.kernels], step, table)
 
 
@@ -126,7 +127,8 @@ def _layer(
             return start
         row = "first"
         if reach.stride > 1 or reach.above:
-            row = f"within(first * {reach.stride} - {reach.above}, 0, {tensor.shape[1] - 1})"
+            row += f" * {reach.stride}" * (reach.stride > 1) + f" - {reach.above}" * (reach.above > 0)
+            row = f"within({row}, 0, {tensor.shape[1] - 1})"
         if storage in windows:
             row = f"({row} - rows[{windows[storage]}].top)"
         return f"{start} + {row} * {row_bytes(tensor)}"

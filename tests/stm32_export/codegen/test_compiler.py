@@ -13,12 +13,13 @@ from stm32_export.codegen.compiler import compile_model, footprint
 from stm32_export.firmware.emulator import emulate
 from stm32_export.firmware.host import run_on_host
 from tests.stm32_export.codegen.builder import NONE, RELU, Builder
+from tests.stm32_export.codegen.four_bits import FourBits
 from tests.stm32_export.codegen.oracle import check_in_emulator, check_on_host, needs_emulator, noise
 
 
-def classifier(channels=3, softmax=True):
+def classifier(channels=3, softmax=True, builder=Builder):
     """One of each block that image models are made of."""
-    b = Builder((1, 28, 28, channels))
+    b = builder((1, 28, 28, channels))
     x = b.pool(b.conv(b.input, 16), "MAX")
     x = b.combine("ADD", x, b.conv(b.conv(x, 16), 16, activation=NONE), RELU)
     x = b.conv(x, 32, stride=(2, 2), activation=NONE)
@@ -35,18 +36,51 @@ def test_logits_of_real_images_match(tmp_path):
 
 
 @needs_emulator
-@pytest.mark.parametrize("compiler", ["gcc", "zig"])
+@pytest.mark.parametrize(("compiler", "builder"), [("gcc", Builder), ("zig", Builder), ("gcc", FourBits)])
 @pytest.mark.parametrize(("core", "tolerance"), [("m4", 0.06), ("m0plus", 0.15)])
-def test_the_footprint_is_close_and_its_sizes_err_high(core, tolerance, compiler, tmp_path):
-    tflite = classifier()
+def test_the_footprint_is_close_and_its_sizes_err_high(core, tolerance, compiler, builder, tmp_path):
+    tflite = classifier(builder=builder)
     compile_model(tflite, tmp_path)
-    estimate, run = footprint(tflite, core), emulate(tmp_path, noise(tflite)[:1], core, compiler)
+    estimate, run = footprint(tflite, core), emulate(tmp_path, noise(tflite)[:1], core, compiler, cycles=True)
     assert estimate.arena_bytes == run.arena_bytes
     assert estimate.instructions == pytest.approx(run.instructions, rel=tolerance)
     assert run.flash_bytes <= estimate.flash_bytes <= 1.2 * run.flash_bytes
     assert run.stack_bytes <= estimate.stack_bytes
-    if core == "m4":
+    assert estimate.cycles == pytest.approx(run.m4_cycles or 1.5 * run.instructions, rel=tolerance)
+    if core == "m4" and builder is Builder:
         assert run.instructions < 1.15 * estimate.macs, "CMSIS-NN takes over 2"
+
+
+@needs_emulator
+@pytest.mark.parametrize(("size", "most"), [(5, 2.0), (7, 1.6)])
+def test_a_large_depthwise_filter_takes_few_instructions_a_multiplication(size, most, tmp_path):
+    b = Builder((1, 22, 22, 16))
+    tflite = b.finish(b.depthwise(b.input, size=(size, size)))
+    run = check_in_emulator(tflite, tmp_path)
+    assert run.instructions < most * 22 * 22 * 16 * size * size
+    assert footprint(tflite).instructions == pytest.approx(run.instructions, rel=0.1)
+
+
+@needs_emulator
+@pytest.mark.parametrize("order", [1, -1], ids=["k by 1", "1 by k"])
+def test_convolutions_over_time_are_fast_and_hold_one_tensor(order, tmp_path):
+    b = Builder((1, *(240, 1)[::order], 6))
+    x = b.conv(b.input, 32, (3, 1)[::order])
+    for taps, stride, count in ((9, 1, 32), (5, 2, 48)):
+        size, strides = (taps, 1)[::order], (stride, 1)[::order]
+        y = b.conv(b.conv(x, count, size, strides), count, size, activation=NONE)
+        x = b.combine("ADD", y, b.conv(x, count, (1, 1), strides, activation=NONE) if stride > 1 else x, RELU)
+    tflite = b.finish(x)
+    run = check_in_emulator(tflite, tmp_path)
+    assert run.instructions < footprint(tflite).macs
+    assert run.arena_bytes < 1.5 * 240 * 32
+
+
+@pytest.mark.parametrize(("size", "conv_bytes", "depthwise_bytes"), [(8, 8, 11), (32, 16, 23)])
+def test_a_layer_of_few_pixels_keeps_less_beside_its_weights(size, conv_bytes, depthwise_bytes):
+    b = Builder((1, size, size, 16))
+    conv, depthwise = footprint(b.finish(b.depthwise(b.conv(b.input, 96, (1, 1))))).layers
+    assert (conv.weight_bytes, depthwise.weight_bytes) == (96 * (16 + conv_bytes), 96 * (9 + depthwise_bytes))
 
 
 @needs_emulator

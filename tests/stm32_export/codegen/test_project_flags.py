@@ -5,8 +5,8 @@ import pytest
 
 from stm32_export.firmware.emulator import emulate
 from tests.stm32_export.codegen.builder import NONE, Builder
+from tests.stm32_export.codegen.four_bits import CLUSTERS
 from tests.stm32_export.codegen.oracle import check_in_emulator, needs_emulator, prepared
-from tests.stm32_export.codegen.test_packed_weights import CLUSTERS
 
 pytestmark = needs_emulator
 
