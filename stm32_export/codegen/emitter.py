@@ -13,7 +13,7 @@ from stm32_export.codegen.graph import Tensor
 from stm32_export.codegen.kernel import Kernel, Reach, Records, Routine
 from stm32_export.codegen.lowering import Program
 from stm32_export.codegen.memory_plan import MemoryPlan
-from stm32_export.codegen.schedule import Chain, row_bytes
+from stm32_export.codegen.schedule import Chain
 
 HERE = Path(__file__).parent
 LOCAL_INCLUDE = re.compile(r'^#include "(\w+)\.h"\n', re.MULTILINE)
@@ -95,7 +95,9 @@ def _step(step: Kernel | Chain, layers: dict[Kernel, _Layer]) -> _Step:
     if isinstance(step, Kernel):
         return _Step([layers[step]])
     turns = [(step.kernels.index(turn.kernel), turn.end - turn.first, turn.dropped) for turn in step.turns]
-    values = "".join(f"    {', '.join(map(_initializer, turns[i : i + 8]))},\n" for i in range(0, len(turns), 8))
+    values = "".join(
+        f"    {', '.join(map(_initializer, turns[i : i + 8]))},\n" for i in range(0, len(turns), 8)
+    )
     table = _Constant(f"{np.min_scalar_type(np.max(turns))}_t", "turns", len(turns), values.rstrip())
     return _Step([layers[kernel] for kernel in step.kernels], step, table)
 
@@ -128,10 +130,10 @@ def _layer(
         row = "first"
         if reach.stride > 1 or reach.above:
             row += f" * {reach.stride}" * (reach.stride > 1) + f" - {reach.above}" * (reach.above > 0)
-            row = f"within({row}, 0, {tensor.shape[1] - 1})"
+            row = f"within({row}, 0, {tensor.rows - 1})"
         if storage in windows:
             row = f"({row} - rows[{windows[storage]}].top)"
-        return f"{start} + {row} * {row_bytes(tensor)}"
+        return f"{start} + {row} * {tensor.row_bytes}"
 
     fields = {label: expression(label, value) for label, value in kernel.fields.items()}
     arguments = [address(position, tensor, kernel.reach) for position, tensor in enumerate(kernel.inputs)]

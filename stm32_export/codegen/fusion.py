@@ -14,7 +14,7 @@ from stm32_export.codegen.graph import Tensor
 from stm32_export.codegen.kernel import Kernel
 from stm32_export.codegen.lifetimes import last_uses, sources
 from stm32_export.codegen.lowering import Program
-from stm32_export.codegen.schedule import row_bytes, runs_by_rows, turn_cost, turn_rows
+from stm32_export.codegen.schedule import runs_by_rows, turn_cost, turn_rows
 
 LONGEST_CHAIN = 24
 
@@ -92,30 +92,26 @@ class Fusion:
             kernel = self._kernels[index]
             if not runs_by_rows(kernel):
                 return
-            height, width = kernel.output.shape[1:3]
+            height, width = kernel.output.rows, kernel.output.row_pixels
             step, ahead[kernel], rows, kept = turn_rows(kernel), 0, 0, 0
             if index < last:
                 own = readers.pop(kernel.output, [])
-                if (
-                    not own
-                    or self._last_use[kernel.output] > last
-                    or any(v.shape[1] != height for _, v in own)
-                ):
+                if not own or self._last_use[kernel.output] > last or any(v.rows != height for _, v in own):
                     return
                 ahead[kernel], rows, kept = _window(kernel, [reader for reader, _ in own], ahead)
-            size = rows * row_bytes(kernel.output)
+            size = rows * kernel.output.row_bytes
             lasting += size if kept else 0
             size = 0 if kept else size
             passing, previous = max(passing, size + previous), size
             scratch = max(scratch, kernel.scratch_bytes)
             turns, pixels = height / step, step * width + -(step * width) % kernel.tile_pixels
-            moved_bytes = kept * row_bytes(kernel.output) * height / max(1, rows - kept)
+            moved_bytes = kept * kernel.output.row_bytes * height / max(1, rows - kept)
             cycles += turn_cost(kernel, True, turns, turns * pixels, moved_bytes).cycles
             for tensor, view in self._sources[index].items():
                 readers[tensor].append((kernel, view))
             if index < last:
                 freed = max((tensor.size for tensor in readers if self._last_use[tensor] <= last), default=0)
-                added = min(result.size, max(0, result.size - freed) + row_bytes(result))
+                added = min(result.size, max(0, result.size - freed) + result.row_bytes)
                 needed = self._held_before[index] + added + lasting + passing + scratch
                 yield _Run(range(index, last + 1), needed, max(1, cycles))
 
@@ -131,5 +127,5 @@ def _window(maker: Kernel, readers: list[Kernel], ahead: dict[Kernel, int]) -> t
         strides.append(rows * stride)
     step, span = turn_rows(maker), max(bottoms) - min(tops) + 1
     surplus = step - math.gcd(step, *strides)  # when its turns are out of step with theirs
-    rows = min(span + surplus, maker.output.shape[1] + 1)
+    rows = min(span + surplus, maker.output.rows + 1)
     return max(bottoms) - max(strides) + 1, rows, max(0, rows - max(step, *strides))

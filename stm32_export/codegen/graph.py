@@ -32,6 +32,21 @@ class Tensor:
         return math.prod(self.shape)
 
     @property
+    def rows(self) -> int:
+        """An image's. In an image of one row, such as a signal, each pixel counts as a row."""
+        if len(self.shape) != 4 or self.shape[0] != 1:
+            return 1
+        return self.shape[1] if self.shape[1] > 1 else self.shape[2]
+
+    @property
+    def row_bytes(self) -> int:
+        return self.size // self.rows
+
+    @property
+    def row_pixels(self) -> int:
+        return self.row_bytes // self.shape[-1]
+
+    @property
     def scale(self) -> float:
         return float(self.scales[0])
 

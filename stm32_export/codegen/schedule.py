@@ -48,19 +48,18 @@ class RowWindow:
         return self.rows * self.row_bytes
 
 
-def row_bytes(tensor: Tensor) -> int:
-    return tensor.size // tensor.shape[1]
-
-
 def runs_by_rows(kernel: Kernel) -> bool:
-    images = all(len(tensor.shape) == 4 for tensor in (*kernel.inputs, kernel.output))
-    return images and kernel.reach is not None and 1 < kernel.output.shape[1] == kernel.height
+    """Whether it can, with the rows of its inputs and of its output running the same way."""
+    result = kernel.output
+    if kernel.reach is None or not 1 < result.rows == kernel.height:
+        return False
+    return all(len(t.shape) == 4 and (t.shape[1] == 1) == (result.shape[1] == 1) for t in kernel.inputs)
 
 
 def turn_rows(kernel: Kernel) -> int:
     """The fewest rows that the kernel makes at nearly its full speed."""
-    height, width = kernel.output.shape[1:3]
-    rows = math.ceil(LEAST_TURN_BYTES / row_bytes(kernel.output))
+    height, width = kernel.output.rows, kernel.output.row_pixels
+    rows = math.ceil(LEAST_TURN_BYTES / kernel.output.row_bytes)
     while -(rows * width) % kernel.tile_pixels > MOST_WASTE * rows * width:
         rows += 1
     return min(rows, height)
@@ -68,7 +67,7 @@ def turn_rows(kernel: Kernel) -> int:
 
 def turn_cost(kernel: Kernel, dsp: bool, turns: float, pixels: float, moved_bytes: float) -> Cost:
     """What it adds to a kernel's cost to take turns, which compute so many pixels in whole tiles."""
-    whole, needed = kernel.dsp if dsp else kernel.portable, math.prod(kernel.output.shape[1:3])
+    whole, needed = kernel.dsp if dsp else kernel.portable, kernel.output.rows * kernel.output.row_pixels
     waste = pixels / (needed + -needed % kernel.tile_pixels) - 1
     return Cost(
         instructions=waste * whole.instructions + 55 * turns + (0.6 if dsp else 0.75) * moved_bytes,
@@ -97,11 +96,11 @@ class Chain:
         """Sets of windows and scratches that are in use at once. A kernel stands for its scratch."""
         self._needs: list[tuple[Turn, int, int]] = []
         """Each turn, and the rows from and up to which its window must then reach."""
-        self._advance(self.last, self.last.output.shape[1])
+        self._advance(self.last, self.last.output.rows)
 
     def _advance(self, kernel: Kernel, end: int) -> None:
         """Gives the kernel turns until it has made the rows before `end`."""
-        height, width = kernel.output.shape[1:3]
+        height, width = kernel.output.rows, kernel.output.row_pixels
         while (first := self._done[kernel]) < end:
             stop = first + self._step[kernel]
             if (height - stop) * width < kernel.tile_pixels:
@@ -109,10 +108,10 @@ class Chain:
             for tensor, view in self._sources[kernel].items():
                 if maker := self._makers.get(tensor):
                     assert kernel.reach
-                    self._advance(maker, kernel.reach.rows(first, stop, view.shape[1]).stop)
+                    self._advance(maker, kernel.reach.rows(first, stop, view.rows).stop)
                     if stop == height and kernel.margins[1]:  # a turn of no rows, to make room for padding
-                        rows = view.shape[1]
-                        self._record(Turn(maker, rows, rows), rows + kernel.margins[1] // row_bytes(view))
+                        rows = view.rows
+                        self._record(Turn(maker, rows, rows), rows + kernel.margins[1] // view.row_bytes)
             self._record(Turn(kernel, first, stop), stop)
             self._done[kernel] = stop
 
@@ -124,20 +123,20 @@ class Chain:
             self._needs.append((turn, min(self._top(kernel.output), turn.first), bottom))
             return
         self._needs.append((turn, 0, bottom))
-        written = turn.end * row_bytes(kernel.output)
+        written = turn.end * kernel.output.row_bytes
         for tensor in self.leads:
             for reader, view in self._readers[tensor]:
-                if reader is not kernel and (row := self._wanted(reader, view)) < view.shape[1]:
-                    self.leads[tensor] = max(self.leads[tensor], written - row * row_bytes(view))
+                if reader is not kernel and (row := self._wanted(reader, view)) < view.rows:
+                    self.leads[tensor] = max(self.leads[tensor], written - row * view.row_bytes)
 
     def _wanted(self, reader: Kernel, view: Tensor) -> int:
         """The first row that the reader will still use, or the tensor's height if there is none."""
         first = self._done[reader]
         if first == reader.height:
-            return view.shape[1]
+            return view.rows
         assert reader.reach
-        above = 0 if first else reader.margins[0] // row_bytes(view)
-        return reader.reach.rows(first, first + 1, view.shape[1]).start - above
+        above = 0 if first else reader.margins[0] // view.row_bytes
+        return reader.reach.rows(first, first + 1, view.rows).start - above
 
     def _top(self, tensor: Tensor) -> int:
         return min(self._wanted(reader, view) for reader, view in self._readers[tensor])
@@ -147,7 +146,7 @@ class Chain:
         """For each kernel but the last, that of its output."""
         windows: dict[Kernel, RowWindow] = {}
         for turn, top, bottom in self._needs:
-            window = windows.get(turn.kernel) or RowWindow(row_bytes(turn.kernel.output), 0, top)
+            window = windows.get(turn.kernel) or RowWindow(turn.kernel.output.row_bytes, 0, top)
             windows[turn.kernel] = replace(window, rows=max(window.rows, bottom - top))
         return {kernel: windows[kernel] for kernel in self.kernels[:-1]}
 
@@ -168,7 +167,7 @@ class Chain:
     def cost(self, kernel: Kernel, dsp: bool) -> Cost:
         """What taking turns adds to the cost of one of its kernels."""
         turns = [turn for turn in self.turns if turn.kernel is kernel]
-        counts = [(turn.end - turn.first) * kernel.output.shape[2] for turn in turns]
+        counts = [(turn.end - turn.first) * kernel.output.row_pixels for turn in turns]
         pixels = sum(count + -count % kernel.tile_pixels for count in counts)
-        moved_bytes = sum(turn.moved for turn in turns) * row_bytes(kernel.output)
+        moved_bytes = sum(turn.moved for turn in turns) * kernel.output.row_bytes
         return turn_cost(kernel, dsp, len(turns), pixels, moved_bytes)

@@ -1,6 +1,6 @@
 """The geometry that convolutions and poolings share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from ai_edge_litert.schema_py_generated import Padding
@@ -20,6 +20,10 @@ class Axis:
     dilation: int
     pad: int
     """Before the first input."""
+
+    @property
+    def is_single(self) -> bool:
+        return self.input == self.output == self.taps == 1 and not self.pad
 
     @property
     def span(self) -> int:
@@ -91,7 +95,13 @@ class Window:
             )
             pad = max(0, (output - 1) * stride + span - padded) // 2
             axes.append(Axis(size, output, taps, stride, dilation, pad + before))
-        return cls(axes[0], axes[1], source[3], result[3])
+        window = cls(axes[0], axes[1], source[3], result[3])
+        return window.turned if window.y.is_single else window  # so that it has rows to take turns with
+
+    @property
+    def turned(self) -> "Window":
+        """If either axis is single, this is the same work on the same bytes."""
+        return replace(self, y=self.x, x=self.y)
 
     @property
     def pixels(self) -> int:

@@ -7,12 +7,14 @@ import numpy as np
 from stm32_export.codegen.fixed_point import rescale, split_scale
 from stm32_export.codegen.graph import Operator, Tensor
 from stm32_export.codegen.kernel import Cost, Kernel, Reach
-from stm32_export.codegen.operators.lookup import BYTES, MOST_TABLES, image_height, lookup
+from stm32_export.codegen.operators.lookup import BYTES, MOST_TABLES, lookup
 from stm32_export.codegen.operators.loops import nested_loops
 from stm32_export.codegen.requantization import LONGEST_SHIFT, Levels
 
 HEADROOM = 20
 """TFLite adds with this many fractional bits."""
+MOST_WITHOUT_TABLE = 2048
+"""Up to this many values, the five cycles more that each takes are worth the table's 1 KiB of flash."""
 
 
 def lower_sum(operator: Operator) -> Kernel:
@@ -23,7 +25,8 @@ def lower_sum(operator: Operator) -> Kernel:
     multiplier, shift = split_scale(2 * a.scale / ((1 << HEADROOM) * operator.output.scale))
     operator.require(shift <= 0, "its output's scale is too small for its inputs'")
     levels = Levels.of(operator)
-    terms = b_sign * rescale((BYTES - b.zero_point) << HEADROOM, *split_scale(b.scale / (2 * a.scale)))
+    b_multiplier, b_shift = split_scale(b.scale / (2 * a.scale))
+    terms = b_sign * rescale((BYTES - b.zero_point) << HEADROOM, b_multiplier, b_shift)
     a_step = a_sign << (HEADROOM - 1)
     terms -= a.zero_point * a_step
     answers = levels.clamp(rescale(BYTES[:, None] * a_step + terms, multiplier, shift))
@@ -32,23 +35,26 @@ def lower_sum(operator: Operator) -> Kernel:
 
     size = operator.output.size
     if a.shape == b.shape == operator.output.shape and 1 <= -shift <= LONGEST_SHIFT:
-        height = image_height(operator.output)
         offset = (levels.zero_point << -shift) + (1 << (-shift - 1))
+        term: dict[str, Any] = {"terms": (2 * terms).astype(np.int32)}
+        if computed := size <= MOST_WITHOUT_TABLE:
+            b_scaling = (-b.zero_point << (HEADROOM + 1), b_multiplier, 1 << -b_shift >> 1, -b_shift)
+            term = {"b_step": 2 * b_sign, "b_scaling": b_scaling}
         return Kernel(
             operator,
             "add",
             {
-                "row_bytes": size // height,
+                "row_bytes": operator.output.row_bytes,
                 "a_step": 2 * a_step,
-                "terms": (2 * terms).astype(np.int32),
-                "scaling": (0, multiplier, offset, -shift),
+                **term,
+                "scaling": (-2 * a.zero_point * a_step * computed, multiplier, offset, -shift),
                 "levels": levels,
             },
             (a, b),
-            dsp=Cost((8.5 + levels.signed + 5 * bool(levels.bounds)) * size, 440),
-            portable=Cost(50 * size, 1050),
+            dsp=Cost((8.5 + 5.5 * computed + levels.signed + 5 * bool(levels.bounds)) * size, 440),
+            portable=Cost((50 + 30 * computed) * size, 1050 + 250 * computed),
             lead=0,
-            height=height,
+            height=operator.output.rows,
             reach=Reach(),
         )
     fields = {"a_step": a_step, "terms": terms.astype(np.int32), "multiplier": multiplier, "shift": shift}

@@ -35,11 +35,10 @@ def lower_depthwise(operator: Operator) -> Kernel:
     folded = enlarged.folded() if count == window.in_channels else None
     if folded is not None and _slides(window) and palette(filters.weights) is None:
         return _sliding(operator, window, enlarged, folded)
-    upright = window.x.input == window.x.output == window.x.taps == 1 and not window.x.pad
-    lying = replace(window, y=window.x, x=window.y) if upright else window  # the same bytes, as one long row
+    lying = window.turned if window.x.is_single else window  # a signal is quickest as one long row
     if folded is not None and _sums_blocks(lying):
         kernel = _by_blocks(operator, lying, filters, gains, folded)
-        return replace(kernel, reach=None) if upright else kernel
+        return replace(kernel, reach=None) if window.x.is_single else kernel
     return convolution(operator, window, filters, groups=window.in_channels)
 
 

@@ -16,19 +16,15 @@ MOST_TABLES = 4
 """An image's few channels may each have a table of their own."""
 
 
-def image_height(tensor: Tensor) -> int:
-    return tensor.shape[1] if len(tensor.shape) == 4 and tensor.shape[0] == 1 else 1
-
-
 def lookup(operator: Operator, source: Tensor, tables: np.ndarray) -> Kernel:
     """`tables` is one table, or one for each channel."""
     operator.require(source.size == operator.output.size, "its input and output differ in size")
-    height, channels = image_height(operator.output), tables.size // len(BYTES)
+    channels = tables.size // len(BYTES)
     return Kernel(
         operator,
         "lookup",
         {
-            "row_bytes": source.size // height,
+            "row_bytes": operator.output.row_bytes,
             "channels": channels,
             "tables": tables.clip(-128, 127).astype(np.int8),
         },
@@ -36,8 +32,8 @@ def lookup(operator: Operator, source: Tensor, tables: np.ndarray) -> Kernel:
         dsp=Cost(4.3 * source.size, 100 + 60 * channels),
         portable=Cost(5 * source.size, 100 + 60 * channels),
         lead=0,
-        height=height,
-        reach=Reach(),
+        height=operator.output.rows,
+        reach=Reach() if source.shape == operator.output.shape else None,
     )
 
 

@@ -45,10 +45,13 @@ def bottleneck(b, x):
 
 
 def fused(seed, builder=Builder):
-    """Bottlenecks in a row. Every third model is one or two pixels wide, as those of sound and motion are."""
+    """Bottlenecks in a row. Every third model is a long strip, as those of sound and motion are."""
     pytest.importorskip("tflite_micro")
     rng = np.random.default_rng(seed)
-    sides = rng.integers((150, 1), (300, 3)) if seed % 3 == 2 else rng.integers(17, 36, 2)
+    strip = [(rng.integers(150, 300), 1), (1, rng.integers(150, 300)), (rng.integers(80, 150), 2)][
+        seed // 3 % 3
+    ]
+    sides = strip if seed % 3 == 2 else rng.integers(17, 36, 2)
     b = builder((1, *sides, rng.choice([3, 4])), seed)
     x, blocks = b.input, 0
     inputs = rng.integers(-128, 128, (2, x.size), np.int8)

@@ -199,6 +199,17 @@ def test_every_pair_of_bytes_combines_alike(kind, tmp_path):
     check_on_host(tflite, tmp_path, np.tile(values, 256)[None])
 
 
+@pytest.mark.parametrize("kind", ["ADD", "SUB"])
+def test_every_pair_of_bytes_combines_alike_with_no_table(kind, tmp_path):
+    b, values = Builder((8, 256)), np.arange(-128, 128, dtype=np.int8)
+    others = [
+        b.tensor((8, 256), scale, 7, np.tile(values, 8)) for scale in (0.05, 0.0131, 0.217, 0.05 / 2**16)
+    ]
+    tflite = b.finish(b.expose([b.combine(kind, b.input, other) for other in others]))
+    assert not any("terms" in kernel.fields for kernel in lower(tflite).kernels)
+    check_on_host(tflite, tmp_path, np.repeat(values, 256).reshape(32, -1))
+
+
 @pytest.mark.parametrize("scales", [1, 2])
 def test_a_dense_layer_multiplies_its_scales_in_the_precision_that_tflite_micro_does(scales, tmp_path):
     # Multiplied in float32 they give exactly a half, and odd negative inputs would round the other way.
