@@ -33,6 +33,8 @@ def worth_saving(arena_bytes: float) -> float:
 
 
 class Fusion:
+    """Every run of a program's layers that can be a step, listed by its last layer."""
+
     def __init__(self, program: Program) -> None:
         self._kernels = program.kernels
         self._sources = [sources(program, kernel) for kernel in self._kernels]
@@ -59,9 +61,8 @@ class Fusion:
             excess, cycles = costs[run.layers.start]
             if run.ram_bytes > limit:
                 return math.inf, math.inf
-            return excess + len(run.layers) * max(
-                0, run.ram_bytes - comfortable_bytes
-            ), cycles + run.extra_cycles
+            excess += len(run.layers) * max(0, run.ram_bytes - comfortable_bytes)
+            return excess, cycles + run.extra_cycles
 
         for runs in self._runs:
             chosen.append(min(runs, key=cost))

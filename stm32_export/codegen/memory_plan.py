@@ -56,48 +56,49 @@ def _place(program: Program, runs: list[range], front_end_bytes: int) -> MemoryP
     packing: Packing[Buffer] = Packing()
     packing.add(program.input, program.input.size)
     if front_end_bytes:
-        _keep_apart(
-            packing, {program.input: program.input.size, None: front_end_bytes + ARENA_ALIGNMENT - WORD}
-        )
+        unaligned = front_end_bytes + ARENA_ALIGNMENT - WORD
+        _keep_apart(packing, {program.input: program.input.size, None: unaligned})
     last_use, held = last_uses(program), [program.input]
     steps: list[Kernel | Chain] = []
     workspaces: dict[Chain, dict[Buffer, int]] = {}
     for run in runs:
         kernels = program.kernels[run.start : run.stop]
-        last, step = kernels[-1], kernels[0] if len(run) == 1 else Chain(kernels, program)
-        steps.append(step)
-        sizes: dict[Buffer, int] = {tensor: tensor.size for tensor in (*held, last.output)}
+        steps.append(step := kernels[0] if len(run) == 1 else Chain(kernels, program))
+        held.append(kernels[-1].output)
+        sizes: dict[Buffer, int] = {tensor: tensor.size for tensor in held}
         margins: dict[Buffer, int] = {}
         for kernel in kernels:
-            for tensor in sizes.keys() & sources(program, kernel):
-                assert isinstance(tensor, Tensor)
+            for tensor in sources(program, kernel).keys() & held:
                 margins[tensor] = max(kernel.margins[0], margins.get(tensor, 0))
                 sizes[tensor] = max(tensor.size + kernel.margins[1], sizes[tensor])
-
-        freed = {tensor for tensor in held if last_use[tensor] < run.stop}
-        leads = dict(step.leads) if isinstance(step, Chain) else {}
-        for tensor in freed & sources(program, last).keys():
-            if last.lead is None or tensor in map(program.storage, last.broadcast):
-                leads.pop(tensor, None)
-            else:
-                leads[tensor] = max(last.lead, leads.get(tensor, last.lead))
-        overlaps: dict[tuple[Buffer, Buffer], int] = {
-            (last.output, t): leads[t] for t in freed & leads.keys()
-        }
         if isinstance(step, Chain):
             workspaces[step], sizes[step] = _workspace(step)
         elif step.scratch_bytes:
             sizes[step] = step.scratch_bytes
-            if step.scratch_lead is not None:
-                overlaps |= {(step, tensor): step.scratch_lead for tensor in freed & leads.keys()}
-        _keep_apart(packing, sizes, margins, overlaps)
-        held = [tensor for tensor in (*held, last.output) if last_use[tensor] >= run.stop]
+        freed = {tensor for tensor in held if last_use[tensor] < run.stop}
+        _keep_apart(packing, sizes, margins, _overlaps(program, step, freed))
+        held = [tensor for tensor in held if tensor not in freed]
 
     offsets, size = packing.solve(ARENA_ALIGNMENT)
     for chain, inner in workspaces.items():
         start = offsets[chain]
         offsets |= {buffer: start + offset for buffer, offset in inner.items()}
     return MemoryPlan(steps, offsets, size)
+
+
+def _overlaps(program: Program, step: Kernel | Chain, freed: set[Tensor]) -> dict[tuple[Buffer, Buffer], int]:
+    """How far below each input that the step uses up its output, and its scratch, must start."""
+    last, leads = (step.last, dict(step.leads)) if isinstance(step, Chain) else (step, {})
+    for tensor in sources(program, last):
+        if last.lead is None or tensor in map(program.storage, last.broadcast):
+            leads.pop(tensor, None)
+        else:
+            leads[tensor] = max(last.lead, leads.get(tensor, last.lead))
+    freed = freed & leads.keys()
+    overlaps: dict[tuple[Buffer, Buffer], int] = {(last.output, tensor): leads[tensor] for tensor in freed}
+    if step is last and last.scratch_lead is not None:
+        overlaps |= {(last, tensor): last.scratch_lead for tensor in freed}
+    return overlaps
 
 
 def _workspace(chain: Chain) -> tuple[dict[Buffer, int], int]:

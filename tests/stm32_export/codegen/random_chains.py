@@ -58,11 +58,10 @@ def fused(seed, builder=Builder):
     while blocks < 3:
         before = len(b.graph.operators)
         y = bottleneck(b, x)
-        first, second = tflite_micro_outputs(b.finish(y), inputs)
-        if y.size > b.input.size / 6 and len(np.unique(first)) > 24 and np.mean(first != second) > 0.4:
+        first, second = tflite_micro_outputs(tflite := b.finish(y), inputs)
+        telling = y.size > b.input.size / 6 and len(np.unique(first)) > 24 and np.mean(first != second) > 0.4
+        if telling and plan_memory(lower(tflite)).chains:
             x, blocks = y, blocks + 1
-        else:  # it would hide the layers before it
+        else:  # it would hide the layers before it, or prove nothing about fusion
             del b.graph.operators[before:]
-    tflite = b.finish(x)
-    assert plan_memory(lower(tflite)).chains, "nothing is fused, so this would prove little"
     return tflite
