@@ -21,6 +21,7 @@ from pipeline.inputs.signal.recording import Unreadable
 from stm32_export.errors import Error, did_you_mean
 
 _VIBRATION_HZ = 15  # no limb moves so fast
+_VIBRATION_RATE_HZ = 200  # in slower logs the model finds frequencies itself, and keeps posture and direction
 _WINDOW_SECONDS = {"samples": 2.56, "spectrum": 1.0}
 _WINDOW_SAMPLES = {"samples": (32, 1024), "spectrum": (128, 2048)}
 _FEWEST_WINDOWS = 16  # of a class that has to be split by time
@@ -57,7 +58,7 @@ def motion_format(keys: Input, listing: Listing) -> SignalFormat:
         raise Error(f"No log that we tried in {listing.path} can be read: {few(problems, 3)}.")
 
     idle = idle_classes(keys.idle, listing.classes)
-    features = keys.features or ("spectrum" if _vibrates(of_class, rate_hz) else "samples")
+    features = keys.features or ("spectrum" if _vibrates(of_class, columns, rate_hz) else "samples")
     window = (
         round(keys.window_ms / 1000 * rate_hz) if keys.window_ms else _window(of_class, features, rate_hz)
     )
@@ -90,19 +91,18 @@ def _columns(named: list[str] | None, logs: list[Log]) -> tuple[Column, ...]:
     return tuple(Column(known[one.key].name, one.unit or known[one.key].unit) for one in wanted)
 
 
-def _vibrates(of_class: OfClass, rate_hz: float) -> bool:
-    """By the typical frequency of each axis, which the size of its steps tells. Large motions count most."""
-    parts = [
-        part for parts in of_class.values() for part in parts if len(part) >= _WINDOW_SAMPLES["spectrum"][0]
-    ]
-    if 2 * sum(map(len, parts)) < sum(len(part) for parts in of_class.values() for part in parts):
+def _vibrates(of_class: OfClass, columns: tuple[Column, ...], rate_hz: float) -> bool:
+    """Whether the sensors vary faster than a limb can move. The size of their steps tells their frequency."""
+    shortest = min(map(_typical_length, of_class.values()))
+    if rate_hz < _VIBRATION_RATE_HZ or shortest < _WINDOW_SAMPLES["spectrum"][0]:
         return False
-    steps = sum(np.diff(part, axis=0).var(axis=0, dtype=float) for part in parts)
-    sizes = sum(part.var(axis=0, dtype=float) for part in parts)
-    ratios = np.sqrt(np.divide(steps, sizes + np.finfo(float).tiny))
-    hertz = rate_hz / np.pi * np.arcsin(np.minimum(ratios / 2, 1))
-    # An axis that shows only the sensor's noise seems fast, so the slowest of those that vary decides.
-    return bool(hertz[ratios > 0].min(initial=np.inf) > min(_VIBRATION_HZ, rate_hz / 5))
+    # Summed over the classes and over a sensor's axes, so that its noise at rest counts for little.
+    every = [part for parts in of_class.values() for part in parts]
+    steps = np.sum([np.sum(np.diff(part, axis=0) ** 2, axis=0, dtype=float) for part in every], axis=0)
+    sizes = np.sum([len(part) * part.var(axis=0, dtype=float) for part in every], axis=0)
+    for triad in triads([column.name for column in columns]):
+        steps[triad], sizes[triad] = steps[triad].sum(), sizes[triad].sum()
+    return bool(np.mean(steps > sizes * (2 * np.sin(np.pi * _VIBRATION_HZ / rate_hz)) ** 2) >= 0.5)
 
 
 def _typical_length(parts: list[np.ndarray]) -> int:

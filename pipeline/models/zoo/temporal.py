@@ -10,22 +10,27 @@ from pipeline.backend.frameworks import keras, tf
 from pipeline.models.zoo.blocks import conv_bn, scaled
 
 
-def _block(x: tf.Tensor, name: str, filters: int, kernel: int) -> tf.Tensor:
-    y = conv_bn(x, f"{name}_a", filters, (1, kernel), (1, 2))
+def _residual(x: tf.Tensor, name: str, filters: int, kernel: int, stride: int) -> tf.Tensor:
+    y = conv_bn(x, f"{name}_a", filters, (1, kernel), (1, stride))
     y = conv_bn(y, f"{name}_b", filters, (1, kernel), activation=None)
-    x = conv_bn(x, f"{name}_shortcut", filters, 1, (1, 2), activation=None)
+    if stride > 1:
+        x = conv_bn(x, f"{name}_shortcut", filters, 1, (1, stride), activation=None)
     return keras.layers.ReLU(name=f"{name}_relu")(keras.layers.Add(name=f"{name}_add")([x, y]))
 
 
-def _temporal(
-    x: tf.Tensor, width: float, kernel: int, stem: int, stride: int, stages: list[int]
-) -> tf.Tensor:
-    x = conv_bn(x, "stem", scaled(stem, width), (1, 2 * stride + 1), (1, stride))
+def _for_sound(x: tf.Tensor, width: float, kernel: int, stem: int, stages: list[int]) -> tf.Tensor:
+    x = conv_bn(x, "stem", scaled(stem, width), (1, 3))
     for number, filters in enumerate(stages, 1):
-        x = _block(x, f"block{number}", scaled(filters, width), kernel)
+        x = _residual(x, f"block{number}", scaled(filters, width), kernel, stride=2)
     return x
 
 
-temporal3 = partial(_temporal, kernel=3, stem=48, stride=1, stages=[48, 64, 80])
-temporal5 = partial(_temporal, kernel=5, stem=12, stride=2, stages=[16, 16, 24])
-temporal7 = partial(_temporal, kernel=7, stem=32, stride=1, stages=[32, 40, 48])
+temporal3 = partial(_for_sound, kernel=3, stem=48, stages=[48, 56, 64])
+temporal7 = partial(_for_sound, kernel=7, stem=32, stages=[32, 40, 48])
+
+
+def temporal5(x: tf.Tensor, width: float) -> tf.Tensor:
+    """For motion. It has few layers, since at this size a layer's code takes as much flash as its weights."""
+    for number, filters in enumerate((16, 20, 24), 1):
+        x = conv_bn(x, f"stem{number}", scaled(filters, width), (1, 5), (1, 2))
+    return _residual(x, "block", x.shape[-1], kernel=5, stride=1)

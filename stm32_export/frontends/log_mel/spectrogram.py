@@ -47,4 +47,4 @@ class Spectrogram(Frames):
     def cost(self, has_dsp: bool) -> Cost:
         flash_bytes = 3000 + self.bands.table_bytes + AXIS_BYTES * len(self.axes)
         scaling = len(self.axes) * self.size * (45 if has_dsp else 110)
-        return Cost(flash_bytes, 256, scaling + self.channels * self.bands.instructions(has_dsp))
+        return Cost(flash_bytes, 320, scaling + self.channels * self.bands.instructions(has_dsp))

@@ -37,4 +37,4 @@ class Scaled(Frames):
 
     def cost(self, has_dsp: bool) -> Cost:
         flash_bytes = 500 + 2 * len(_CURVE) + AXIS_BYTES * len(self.axes)
-        return Cost(flash_bytes, 96, 20 + len(self.axes) * (70 if has_dsp else 150))
+        return Cost(flash_bytes, 160, 20 + len(self.axes) * (70 if has_dsp else 150))
