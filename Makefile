@@ -95,11 +95,11 @@ bench-inference: $(VENV)
 bench-training: $(VENV)
 	@$(PY) -m benchmarks.training $(if $(call option,DATA),$(call quote,$(call option,DATA)))
 
-pythons := $(if $(call option,PYTHON),$(call quote,$(call option,PYTHON)),python3.11 python3.12 python3.13 python3)
+pythons := $(if $(call option,PYTHON),$(call quote,$(call option,PYTHON)),python3.11 python3.12 python3.13 python3.14 python3)
 
 $(VENV):
 	@for python in $(pythons); do \
 	    "$$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
 	        && exec "$$python" scripts/install.py $@; \
 	done; \
-	echo 'tinykiln needs Python 3.11 or later. Install it, or name it: make PYTHON=/path/to/python' >&2; exit 2
+	echo 'tinykiln needs Python 3.11 to 3.14. Install it, or name it: make PYTHON=/path/to/python' >&2; exit 2

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.runs.graph import LAST
-from pipeline.runs.log import environment_kept
+from stm32_export.environment import environment_restored
 
 
 def run(
@@ -29,7 +29,7 @@ def run(
     from pipeline.runs.settings import Options
 
     folder = RunFolder(run)
-    with environment_kept():
+    with environment_restored():
         running.run(stage or LAST, folder, Options.parse(config, data, board, set), callbacks)
     return folder.path
 
@@ -40,7 +40,7 @@ def predict(
     """Classify files and folders with a run's int8 model: `{"file", "label", "sure", "scores"}` for each."""
     from pipeline.runs.run_folder import RunFolder
 
-    with environment_kept():
+    with environment_restored():
         from pipeline.commands.predict import predict
 
         return predict([files] if isinstance(files, str | Path) else list(files), RunFolder(run))
@@ -48,7 +48,7 @@ def predict(
 
 def compile(tflite: str | Path, out: str | Path, *, name: str = "model", board: str | None = None) -> Path:
     """Compile a static int8 `.tflite` file to standalone C in the folder `out`, which is returned."""
-    with environment_kept():
+    with environment_restored():
         from stm32_export.compile import compile_file
 
         # pathlib's own method raises on `~model`, which is a fair name.

@@ -1,4 +1,4 @@
-"""Keeps the libraries' noise off the user's screen, and their settings out of the user's process."""
+"""Keeps the libraries' noise off the user's screen."""
 
 import logging
 import os
@@ -8,18 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
 from typing import TextIO
-
-
-@contextmanager
-def environment_kept() -> Iterator[None]:
-    """TensorFlow and OpenCV set variables as they load, which the caller's later children would inherit."""
-    before = dict(os.environ)
-    try:
-        yield
-    finally:
-        for name in os.environ.keys() - before.keys():
-            del os.environ[name]
-        os.environ.update(before)
 
 
 @contextmanager

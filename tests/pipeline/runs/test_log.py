@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from pipeline.runs.log import environment_kept, noise_to
+from pipeline.runs.log import noise_to
+from stm32_export.environment import environment_restored
 
 
 def test_a_notebooks_noise_goes_to_the_log_and_its_streams_come_back(tmp_path, monkeypatch, capfd):
@@ -33,6 +34,6 @@ def test_a_notebooks_noise_goes_to_the_log_and_its_streams_come_back(tmp_path, m
 def test_the_environment_is_put_back(monkeypatch):
     monkeypatch.setenv("CHANGED", "before")
     before = dict(os.environ)
-    with environment_kept():
+    with environment_restored():
         os.environ.update(CHANGED="after", ADDED="1")
     assert dict(os.environ) == before
