@@ -1,6 +1,6 @@
 """Whether a model fits a board, beside the application."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from stm32_export.boards import BOARDS, KIB, Board
@@ -134,9 +134,9 @@ def check_fit(model: Sizes, board: Board) -> Fit:
 
 
 def larger_boards(fit: Fit) -> list[Board]:
-    """The other boards whose memory holds the same needs, the smallest first."""
+    """The other boards that meet the same needs, the smallest first."""
     rooms = (Room(board, fit.room.reserve) for board in SMALLEST_FIRST if board != fit.room.board)
-    return [room.board for room in rooms if room.holds(fit.flash_bytes, fit.ram_bytes)]
+    return [room.board for room in rooms if replace(fit, room=room).fits]
 
 
 def kib(size: int) -> str:

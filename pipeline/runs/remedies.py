@@ -14,7 +14,7 @@ from pipeline.config.schema import Config
 from pipeline.runs.plan import Plan
 from stm32_export.boards import KIB
 from stm32_export.errors import Error
-from stm32_export.fit import Fit, larger_boards
+from stm32_export.fit import SMALLEST_FIRST, Fit, larger_boards
 
 Settings = dict[str, Any]  # by dotted key
 Remedy = tuple[str, list[Settings]]  # its words, and the settings to try for it, the mildest first
@@ -34,19 +34,15 @@ def refusal(config: Config, plan: Plan | None, fit: Fit, fit_with: FitWith) -> E
         except (Error, ValidationError):
             return False
 
-    lines, also = [], {}
+    lines, remedies = [], list(_other_models(config, plan, fit)) if plan else []
     if config.target.camera and config.target.camera.feed == "frame":
-        if works(_BY_ROWS):
-            lines.append(f"take the camera's frames row by row: {_written(_BY_ROWS)}")
+        if not works(_BY_ROWS):
+            remedies = [(words, [_BY_ROWS | settings for settings in tries]) for words, tries in remedies]
         else:
-            also = _BY_ROWS
-    # Where the frame alone is too large, no other model can help.
-    room_for_a_model = not fit.front_end or also or fit.front_end.buffer_bytes < fit.room.ram_bytes
-    models = _other_models(config, plan, fit) if plan and room_for_a_model else ()
-    for words, tries in (
-        *((words, [also | t for t in tries]) for words, tries in models),
-        *_more_room(config, fit),
-    ):
+            lines.append(f"take the camera's frames row by row: {_written(_BY_ROWS)}")
+            if fit.front_end and fit.front_end.buffer_bytes >= fit.room.ram_bytes:
+                remedies = []  # the frame leaves room for no model
+    for words, tries in (*remedies, *_more_room(config, fit)):
         if settings := next(filter(works, tries), None):
             lines.append(f"{words}: {_written(settings)}")
     advice = "\n  - ".join(["To make it fit, do one of these:", *lines])
@@ -86,10 +82,9 @@ def _more_room(config: Config, fit: Fit) -> Iterator[Remedy]:
     }
     yield "keep less for the application", [reserve] * bool(reserve)
     if config.target.board:
-        yield (
-            "choose a larger or faster board",
-            [{"target.board": other.name} for other in larger_boards(fit)],
-        )
+        # The cycles are this core's, so a better one may keep up where they say that it cannot.
+        boards = [*larger_boards(fit), *([] if fit.keeps_up else [max(SMALLEST_FIRST, key=lambda b: b.mhz)])]
+        yield "choose a larger or faster board", [{"target.board": other.name} for other in boards]
 
 
 def _changed(config: Config, settings: Settings) -> Config:

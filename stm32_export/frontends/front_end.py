@@ -41,7 +41,7 @@ class FrontEnd(ABC):
 
     @property
     def functions(self) -> tuple[str, ...]:
-        """What an application calls, the first first. The verdict counts their flash and deepest stack."""
+        """What an application calls, in that order. The verdict counts their flash and deepest stack."""
         return ("model_classify",)
 
     @property

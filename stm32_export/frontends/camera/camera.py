@@ -76,12 +76,13 @@ class Camera(FrontEnd):
         if not self.sensor:
             return Cost(0, 0, 0)
         (rows, columns), (_, width, channels) = self.window, self.shape
+        # Fitted to QEMU's counts with both compilers: for each pixel, each row's column, and each value.
         luma_alone = channels == 1 and self.sensor.format in ("yuyv", "uyvy")
         instructions = rows * columns * FORMATS["gray8" if luma_alone else self.sensor.format].instructions
         instructions += rows * width * (30 + 7 * channels) + math.prod(self.shape) * 26
         if not CORES[core].has_dsp:  # it has few registers, and divides in software
             instructions = 2 * instructions + 200 * math.prod(self.shape)
-        return Cost(6800, 640, instructions)
+        return Cost(flash_bytes=6800, stack_bytes=640, instructions=instructions)
 
     @property
     def functions(self) -> tuple[str, ...]:
@@ -110,10 +111,8 @@ class Camera(FrontEnd):
                 "That leaves out the camera: its buffer, which is 150 KiB for a whole 320x240 RGB565 frame, "
                 "and the code and time to convert it. Set target.camera to count them."
             )
-        (height, width), held = (
-            self.sensor.size,
-            "two rows" if self.sensor.feed == "rows" else "a whole frame",
-        )
+        height, width = self.sensor.size
+        held = "two rows" if self.sensor.feed == "rows" else "a whole frame"
         return (
             f"That counts the {width}x{height} {self.sensor.format} camera: "
             f"its conversion, and {kib(self.buffer_bytes)} of RAM to take {held}."

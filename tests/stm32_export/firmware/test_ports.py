@@ -1,6 +1,7 @@
 """What the self-test prints and blinks, on Renode's STM32s."""
 
 import re
+import shutil
 from dataclasses import replace
 from hashlib import sha256
 from types import SimpleNamespace
@@ -74,7 +75,7 @@ def seen(tmp_path_factory):
         platform="stm32f4",
     )
     smps, stack = (
-        link(folder / "smps", H747).read_bytes(),
+        link(folder / "smps", H747, "gcc" if shutil.which("arm-none-eabi-gcc") else "zig").read_bytes(),
         [read(0x2408_0000 - 4 * word) for word in range(1, 5)],
     )
     at_power_on = f"sysbus WriteDoubleWord {PWR_CR3:#x} 0x46"
