@@ -76,7 +76,8 @@ def check_own_types(tflite, folder, core=None, inputs=None, expected=None, **bui
     compile_model(tflite, folder)
     for file in ("own_types.h", "own_types.c"):
         write_from_template(Path(__file__).parent, folder / file, outputs=len(results[0]))
-    raw, build = inputs.view(np.int8), build | {"name": "own_types"}
+    flags = [*build.get("flags", ()), f"-I{folder}"]  # a harness copies only the files named own_types
+    raw, build = inputs.view(np.int8), build | {"name": "own_types", "flags": flags}
     if core:
         outputs = emulate(folder, raw, core, trap_unaligned=True, **build).outputs
     else:
