@@ -7,10 +7,10 @@ import os
 import sys
 
 from pipeline.backend.cores import one_thread_suits
-from pipeline.backend.environment import environment_kept
+from stm32_export.environment import environment_restored
 
 _first_to_import = "tensorflow" not in sys.modules
-with environment_kept():
+with environment_restored():
     # oneDNN is faster on every x86 CPU that we measured, but TensorFlow's default depends on the CPU.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     import tensorflow as tf

@@ -38,7 +38,7 @@ np.save(folder / "kernel.npy", model.get_layer("conv").kernel)
 """
 
 CONFIG = """
-data: {path: photos}
+data: {path: photos, val_fraction: 0.1}
 model: {name: resnet8, width: 0.25, dropout: 0.1}
 augment: {transforms: ["mine.py:die"]}
 train: {epochs: 10, batch_size: 16}
