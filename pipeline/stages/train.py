@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from pipeline.backend.cluster import is_chief
 from pipeline.backend.devices import bfloat16_helps, distributed_copy, strategy
-from pipeline.backend.frameworks import keras, tf
+from pipeline.backend.frameworks import keras
 from pipeline.backend.seeding import seeded_initializers
 from pipeline.models.forms import deployed, takes
 from pipeline.models.importing import loading
@@ -20,18 +18,16 @@ from pipeline.results.data import Stored
 from pipeline.results.teach import Taught
 from pipeline.results.train import Trained
 from pipeline.runs.job import Job
-from pipeline.teacher.imitation import Imitation
-from pipeline.training.batches import Batches
 from pipeline.training.callbacks import build_callbacks
 from pipeline.training.checkpoint import State
 from pipeline.training.class_weights import class_weights
 from pipeline.training.defaults import FEWEST_TO_CHOOSE_BY, statistics_images
-from pipeline.training.fine_tuning import features_of, start_head
 from pipeline.training.history import write_history
 from pipeline.training.learner import Learner
 from pipeline.training.loop import Loop
 from pipeline.training.optimizers import build_optimizer
 from pipeline.training.resolution import Epoch
+from pipeline.training.transfer import Transfer
 from pipeline.training.validation import Validation, scorer
 from stm32_export.files import file_digest
 
@@ -122,15 +118,26 @@ def _train(job: Job, model: keras.Model, new_head: tuple[str, ...]) -> State:
             f"train: {len(val.labels)} validation photos are too few to choose anything by, so it trains on "
             "them too, and their score is no test. Set data.val_fraction to hold them out."
         )
-    untrained, imitation = _start(job, model, new_head, batches)
+    lessons = job.results(Taught).lessons() if job.plan.teacher else None
+    transfer = Transfer(model, batches, job.plan.size, new_head if job.plan.pretrained else (), lessons)
+    with transfer.freezing(wanted=job.config.model.freeze is None):
+        state = _fit(job, transfer)
+    keeps_its_head = (job.plan.pretrained and not new_head) or settings.class_weights
+    if is_chief() and not keeps_its_head and transfer.adopt_teachers_head():
+        state.kept["val_accuracy"] = scorer(model)(val.images, val.labels)[1]
+    return state
 
+
+def _fit(job: Job, transfer: Transfer) -> State:
+    settings, val = job.config.train, job.results(Stored).split("val")
+    model, batches, imitation = transfer.model, transfer.batches, transfer.start()
     live = distributed_copy(model)
-    boosted: list[tf.Variable] = [v for name in untrained for v in live.get_layer(name).trainable_weights]
-    others = imitation.variables if imitation else []
+    boosted = [variable for name in transfer.untrained for variable in live.get_layer(name).trainable_weights]
+    taught = imitation.variables if imitation else []
     learner = Learner(
         live,
         model,
-        build_optimizer(settings.optimizer, live, job.plan.pretrained, bool(new_head), others),
+        build_optimizer(settings.optimizer, live, job.plan.pretrained, bool(transfer.new_head), taught),
         seed=job.config.seed,
         label_smoothing=settings.label_smoothing,
         class_weights=class_weights(settings.class_weights, job.plan.classes, batches.labels),
@@ -143,23 +150,3 @@ def _train(job: Job, model: keras.Model, new_head: tuple[str, ...]) -> State:
     )
     callbacks = build_callbacks(settings.callbacks, job.callbacks)
     return Loop(learner, batches, validation, settings, job.checkpoints).fit(callbacks)
-
-
-def _start(
-    job: Job, model: keras.Model, new_head: tuple[str, ...], batches: Batches
-) -> tuple[tuple[str, ...], Imitation | None]:
-    """Starts a new head and the teacher's loss from the model's features, where it ends in a dense layer.
-
-    Returns that loss, and the layers on a trained backbone that still have everything to learn.
-    """
-    lessons, head = job.results(Taught).lessons(), model.layers[-1]
-    untrained = new_head if job.plan.pretrained else ()
-    if lessons:
-        batches.targets = np.hstack([lessons.targets, lessons.embeddings])
-    features = features_of(model, batches, job.plan.size) if lessons or untrained else None
-    if features and head.name in untrained:
-        start_head(head, features)
-        untrained = tuple(name for name in untrained if name != head.name)
-    if not (features and lessons):
-        return untrained, None
-    return untrained, Imitation(features.layer, features.values, features.targets[:, job.plan.outputs :])

@@ -11,12 +11,13 @@ import numpy as np
 class Lessons:
     views: np.ndarray  # of `views.VIEW`
     targets: np.ndarray  # each view's share of every output
+    logits: np.ndarray  # the teacher's alone, a linear function of the embedding
     embeddings: np.ndarray  # how each view differs from the mean one, for the teacher; of length 1
 
     def save(self, file: Path) -> None:
-        np.savez(file, views=self.views, targets=self.targets, embeddings=self.embeddings.astype(np.float16))
+        np.savez(file, **vars(self))
 
     @classmethod
     def load(cls, file: Path) -> Self:
         with np.load(file) as arrays:
-            return cls(arrays["views"], arrays["targets"], arrays["embeddings"].astype(np.float32))
+            return cls(**arrays)

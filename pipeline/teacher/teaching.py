@@ -20,7 +20,7 @@ from pipeline.training.regression import softmax
 from stm32_export.files import file_digest
 
 _PATCHES = 64  # in the teacher's input, so 112 x 112 pixels for a square
-_VIEWS, _MOST_VIEWS_A_PHOTO = 1600, 32
+_VIEWS, _MOST_VIEWS_A_PHOTO = 2400, 32
 _LABEL_SHARE = 0.5  # of a labelled photo's target. The rest is the teacher's answer
 _SUSPECTS_SHOWN = 24
 
@@ -44,7 +44,8 @@ def teach(job: Job) -> Taught:
     ]
     write_csv(job.out / Taught.suspects_file, ("file", "label", "suggested"), (s[2:5] for s in suspects))
 
-    answers = _answers(embeddings, photos, outputs)
+    logits = _logits(embeddings, photos, outputs)
+    answers = softmax(logits)
     unlabelled = sorted(np.flatnonzero(labels < 0), key=lambda n: answers[n].max())
     if unlabelled:
         rows = [(photos.names[n], names[answers[n].argmax()], round(answers[n].max(), 4)) for n in unlabelled]
@@ -54,7 +55,9 @@ def teach(job: Job) -> Taught:
     if judgement.is_useful:
         targets = _targets(views, answers, labels)[taught].astype(np.float32)
         differences = unit_length(embeddings[taught] - embeddings[taught].mean(axis=0))
-        Lessons(views[taught], targets, differences).save(job.out / Taught.lessons_file)
+        Lessons(views[taught], targets, logits[taught].astype(np.float32), differences).save(
+            job.out / Taught.lessons_file
+        )
     return Taught(
         teacher=job.plan.teacher,
         weights_sha256=file_digest(weights),
@@ -82,15 +85,15 @@ def _ask(job: Job, photos: Photos, views: np.ndarray, weights: Path) -> np.ndarr
         return embeddings_of(Views(views, images, size), dinov2.embedder(weights, size), dinov2.WIDTH, kept)
 
 
-def _answers(embeddings: np.ndarray, photos: Photos, outputs: int) -> np.ndarray:
-    """The teacher's probabilities for each view, from the labels of the photos that the model trains on."""
+def _logits(embeddings: np.ndarray, photos: Photos, outputs: int) -> np.ndarray:
+    """The teacher's answer for each view, from the labels of the photos that the model trains on."""
     known, unlabelled = photos.learnt[photos.labels[photos.learnt] >= 0], np.flatnonzero(photos.labels < 0)
     logits = head(embeddings[known], photos.labels[known], outputs)(embeddings)
     if len(unlabelled):
         near = np.zeros_like(embeddings)
         near[photos.learnt] = among_neighbours(embeddings[photos.learnt], outputs)
         logits[unlabelled] = head(near[known], photos.labels[known], outputs)(near[unlabelled])
-    return softmax(logits)
+    return logits
 
 
 def _targets(views: np.ndarray, answers: np.ndarray, labels: np.ndarray) -> np.ndarray:

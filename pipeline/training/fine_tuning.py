@@ -1,5 +1,8 @@
-"""Readies a trained backbone for new classes."""
+"""Reading a model's features, setting its head, and freezing its first layers."""
 
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,44 +11,65 @@ from pipeline.backend.cores import on_every_core
 from pipeline.backend.forward import forward
 from pipeline.backend.frameworks import keras, tf
 from pipeline.training.batches import Batches
-from pipeline.training.regression import classifier
+from pipeline.training.regression import Linear
 
-_LEAST_ROWS, _ROWS_A_CLASS = 512, 20
+_LEAST_ROWS, _ROWS_A_CLASS = 768, 20
 
 
 @dataclass(frozen=True)
 class Features:
-    """What a model's last layer is given before training, for some of the first epoch's samples."""
+    """What a model's last layer is given, for some of the samples of one epoch."""
 
     layer: str  # whose output they are
     values: np.ndarray
     targets: np.ndarray
 
 
-def features_of(model: keras.Model, batches: Batches, size: tuple[int, int]) -> Features | None:
-    """None for a model that does not end in a dense layer on a vector."""
-    last = model.layers[-1]
-    if not isinstance(last, keras.layers.Dense) or last.input.shape.rank != 2:
-        return None
-    layer = last.input.node.layer
+def ends_in_dense(model: keras.Model) -> bool:
+    return isinstance(model.layers[-1], keras.layers.Dense) and model.layers[-1].input.shape.rank == 2
+
+
+def features_of(model: keras.Model, batches: Batches, learning: bool) -> Features:
+    """With `learning`, as the next steps of training will see them; without, as the deployed model does."""
+    layer = model.layers[-1].input.node.layer
     while isinstance(layer, keras.layers.Dropout):
         layer = layer.input.node.layer
 
     @tf.function(input_signature=[tf.TensorSpec(model.input_shape, tf.uint8)], autograph=False)
     def compute(images: tf.Tensor) -> tf.Tensor:
-        return forward(model, images, learning=True).outputs[layer.name]  # as the first steps will see them
+        return forward(model, images, learning).outputs[layer.name]
 
     def of_step(step: int) -> tuple[np.ndarray, np.ndarray]:
-        images, targets = batches.batch(step, size)
+        images, targets = batches.batch(step)
         return traced(images).numpy(), targets
 
     traced, rows = compute.get_concrete_function(), max(_LEAST_ROWS, _ROWS_A_CLASS * batches.classes)
-    steps = range(min(batches.steps_per_epoch, -(-rows // batches.batch_size)))
+    steps = range(min(batches.steps_per_epoch, math.ceil(rows / batches.batch_size)))
     values, targets = map(np.concatenate, zip(*on_every_core(of_step, steps), strict=True))
     return Features(layer.name, values, targets)
 
 
-def start_head(head: keras.layers.Dense, features: Features) -> None:
-    """From a regression. A random head's first gradients would undo what the backbone knows."""
-    fit = classifier(features.values, features.targets[:, : head.units])
-    head.set_weights([fit.kernel, fit.bias][: len(head.weights)])
+def move_head(head: keras.layers.Dense, fit: Linear, share: float) -> None:
+    """Takes the layer's weights `share` of the way to those of `fit`."""
+    for weight, wanted in zip(head.weights, (fit.kernel, fit.bias), strict=False):
+        moved = (1 - share) * weight + share * np.float32(wanted)
+        weight.assign(weight.constraint(moved) if weight.constraint else moved)
+
+
+@contextmanager
+def early_layers_frozen(model: keras.Model, head: Sequence[str], share: float) -> Iterator[None]:
+    """Freezes the first layers, up to `share` of the backbone's weights, and only for a while.
+
+    They hold few weights, which suit any photo, and take most of the time. Quantization must train them all.
+    """
+    backbone = [layer for layer in model.layers if layer.name not in head]
+    sizes = [sum(math.prod(w.shape) for w in layer.weights if w.shape.rank > 1) for layer in backbone]
+    count = np.searchsorted(np.cumsum(sizes), share * sum(sizes), side="right") if share else 0
+    frozen = [layer for layer in backbone[:count] if layer.trainable]
+    for layer in frozen:
+        layer.trainable = False
+    try:
+        yield
+    finally:
+        for layer in frozen:
+            layer.trainable = True

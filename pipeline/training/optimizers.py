@@ -22,7 +22,9 @@ OPTIMIZERS: dict[str, tuple[type, dict[str, Any]]] = {
     "nadam": (keras.optimizers.Nadam, {"learning_rate": 0.002}),
 }
 # Of the default rate, for a trained model: one that keeps its head has little left to learn.
-_SHARE_WITH_NEW_HEAD, _SHARE_WITH_OWN_HEAD = 0.75, 0.025
+_SHARE_WITH_NEW_HEAD, _SHARE_WITH_OWN_HEAD = 0.2, 0.025
+# With a new head, when the optimizer is ours to choose. A teacher keeps the features from narrowing.
+_UNTAUGHT_RATE, _TAUGHT_RATE = 1e-3, 4e-3
 _KERAS_NAMES = {"clip_norm": "global_clipnorm", "clip_value": "clipvalue"}
 
 
@@ -31,15 +33,17 @@ def build_optimizer(
     model: keras.Model,
     pretrained: bool = False,
     new_head: bool = False,
-    others: Sequence[tf.Variable] = (),
+    taught: Sequence[tf.Variable] = (),
 ) -> keras.optimizers.Optimizer:
-    """`others` are variables to train beside the model's."""
-    variables = [*model.trainable_variables, *others]
+    """`taught` are the variables of the teacher's loss, which train beside the model's."""
+    variables = [*model.trainable_variables, *taught]
     # Muon fixes each kernel's norm, which costs nothing only where a BatchNorm follows.
     normalised = any(isinstance(layer, keras.layers.BatchNormalization) for layer in model.layers)
     kind, defaults = OPTIMIZERS[settings.name or ("muon" if normalised and not pretrained else "adamw")]
     share = 1 if not pretrained else _SHARE_WITH_NEW_HEAD if new_head else _SHARE_WITH_OWN_HEAD
     arguments = defaults | {"learning_rate": defaults["learning_rate"] * share}
+    if pretrained and new_head and not settings.name:
+        arguments["learning_rate"] = _TAUGHT_RATE if taught else _UNTAUGHT_RATE
     for key, value in settings.model_dump(exclude={"name"}, exclude_none=True).items():
         if value is not False:
             arguments[_KERAS_NAMES.get(key, key)] = value

@@ -14,7 +14,7 @@ from pipeline.runs.job import Job
 from pipeline.teacher.photos import Photos, photos_of, validation_is_spare
 from pipeline.teacher.views import Views, whole_views
 from pipeline.training.batches import Batches
-from pipeline.training.defaults import default_batch_size, default_epochs
+from pipeline.training.defaults import default_batch_size, default_epochs, taught_epochs
 from pipeline.training.resolution import Epoch, plan_epochs
 
 _PREVIEWED = 10
@@ -22,14 +22,16 @@ _PREVIEWED = 10
 
 def schedule(job: Job) -> tuple[list[Epoch], int]:
     train, augment, size = job.config.train, job.config.augment, job.plan.size
-    images = job.results(Taught).views or len(_photos(job).learnt)
-    count = default_epochs(images, job.plan.pretrained) if train.epochs is None else train.epochs
+    photos, views, pretrained = len(_photos(job).learnt), job.results(Taught).views, job.plan.pretrained
+    count = taught_epochs(views, photos, pretrained) if views else default_epochs(photos, pretrained)
     resolution = augment.resolution
     if job.plan.fixed_size:
         print(f"augment: this model needs one size, so every epoch trains at {size[0]}x{size[1]}")
         resolution = resolution.model_copy(update={"sizes": [size]})
-    epochs = plan_epochs(count, size, resolution, augment.start_strength)
-    return epochs, train.batch_size or default_batch_size(images)
+    epochs = plan_epochs(
+        count if train.epochs is None else train.epochs, size, resolution, augment.start_strength
+    )
+    return epochs, train.batch_size or default_batch_size(views or photos, pretrained)
 
 
 def training_batches(job: Job, epochs: list[Epoch], batch_size: int) -> Batches:

@@ -38,8 +38,14 @@ def make_plan(config: Config, dataset: Dataset) -> Plan:
         if chooser.gets(weights, needed=config.model.weights == "imagenet"):
             break
         plan = chooser.plan(config)
-    if config.target.board and not (fit := chooser.fit(config, plan)).fits:
-        raise refusal(config, plan, fit, lambda other: chooser.fit(other, chooser.plan(other)))
+
+    def fit_with(other: Config) -> Fit:
+        # If this plan fits another target, `auto` finds one that does, so it need not search again.
+        same_model = (other.model, other.input) == (config.model, config.input)
+        return chooser.fit(other, plan if same_model else chooser.plan(other))
+
+    if config.target.board and not (fit := fit_with(config)).fits:
+        raise refusal(config, plan, fit, fit_with)
     if chooser.wants_teacher(config) and chooser.gets(DINOV2, needed=config.teacher.name != "auto"):
         plan = replace(plan, teacher="dinov2-small")
     return replace(plan, lacks=tuple(weights.file for weights in chooser.lacking))

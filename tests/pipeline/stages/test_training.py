@@ -89,7 +89,7 @@ def test_with_a_ruinous_rate_ptq_ships_and_the_user_is_told(home):
 def test_a_trained_model_that_fine_tuning_makes_worse_stays_as_it_came(home):
     original = home / "alone/train/model.keras"
     settings = [f"model.file={original}", "train.epochs=1", "train.optimizer={name: sgd, learning_rate: 50}"]
-    options = [f"--set={setting}" for setting in settings]
+    options = [f"--set={setting}" for setting in [*settings, "train.checkpoint.keep=best"]]
     said = call(*TINYKILN, "train", "--data=photos", "--run=tuned", *options, cwd=home).stdout
     assert "stay unchanged" in said
     images = np.array(load_split(home / "alone/data", "val").images)

@@ -1,5 +1,8 @@
+import os
+
 import numpy as np
 import pytest
+from huggingface_hub import constants as hub
 
 from pipeline.models.weights.fetching import fetch, is_on_disk
 from pipeline.models.weights.published import DINOV2
@@ -13,7 +16,8 @@ PUBLISHERS = {
 
 
 @pytest.mark.parametrize("size", PUBLISHERS)
-def test_it_gives_the_publishers_embedding(size):
+def test_it_gives_the_publishers_embedding(size, monkeypatch):
+    monkeypatch.setattr(hub, "HF_HUB_CACHE", os.environ["TINYKILN_TEST_HUB_CACHE"])
     if not is_on_disk(DINOV2):
         pytest.skip("needs the teacher: tinykiln download")
     y, x, channel = np.indices((*size, 3))

@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import pytest
 
 from pipeline.backend.frameworks import keras
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset, scan
+from pipeline.inputs.image import choosing
 from pipeline.inputs.image.choosing import make_plan
+from pipeline.models.weights.published import DINOV2, IMAGENET
 from stm32_export.errors import Error
 from tests.commands import write_photos
 
@@ -11,6 +15,14 @@ from tests.commands import write_photos
 @pytest.fixture
 def listing(tmp_path):
     return Dataset(scan(write_photos(tmp_path / "photos", size=(70, 90))))
+
+
+@pytest.fixture
+def fetched(monkeypatch):
+    """Every weights file can be had. These are the ones that were asked for."""
+    asked = []
+    monkeypatch.setattr(choosing, "fetch", asked.append)
+    return asked
 
 
 def saved(tmp_path, *layers):
@@ -55,3 +67,61 @@ def test_a_time_limit_that_nothing_meets_gives_the_smallest_model_and_says_so(li
     plan = make_plan(Config(target={"max_ms": 0.01}), listing)
     assert (plan.size, plan.width) == ((24, 24), 0.25)
     assert "No model is within target.max_ms=0.01" in capsys.readouterr().out
+
+
+def test_auto_gives_photos_a_pretrained_model_and_a_teacher(listing, fetched):
+    plan = make_plan(Config(target={"board": "NUCLEO-F401RE"}, input={"color": "gray"}), listing)
+    assert (plan.pretrained, plan.teacher, plan.lacks, plan.shape) == (True, "dinov2-small", (), (70, 90, 1))
+    assert fetched == [IMAGENET[plan.model, plan.width], DINOV2]
+
+
+def test_a_named_model_gets_no_download_unless_the_config_asks(listing, fetched):
+    named = {"name": "mobilenet_v1"}
+    plan = make_plan(Config(model=named), listing)
+    assert (plan.pretrained, plan.teacher, fetched) == (False, None, [])
+    assert make_plan(Config(model=named | {"weights": "imagenet"}), listing).pretrained
+    assert make_plan(Config(model=named, teacher={"name": "dinov2-small"}), listing).teacher
+    assert make_plan(Config(model=named), replace(listing, unlabelled=listing.labelled)).teacher
+
+
+def test_thumbnails_get_neither_weights_nor_a_teacher(tmp_path, fetched):
+    plan = make_plan(Config(), Dataset(scan(write_photos(tmp_path / "small", size=(32, 32)))))
+    assert (plan.model, plan.teacher, fetched) == ("kiln4", None, [])
+
+
+def test_offline_auto_goes_on_from_scratch_and_says_what_it_lacks(listing, capsys):
+    plan = make_plan(Config(), listing)
+    assert (plan.model, plan.pretrained, plan.teacher, len(plan.lacks)) == ("kiln8", False, None, 2)
+    assert sum("tinykiln download" in line for line in capsys.readouterr().out.splitlines()) == 2
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        (
+            {"model": {"name": "mobilenet_v2", "weights": "imagenet"}},
+            "MobileNet v2 0.35 cannot be downloaded",
+        ),
+        ({"model": {"name": "kiln8"}, "teacher": {"name": "dinov2-small"}}, "DINOv2-small cannot be"),
+        ({"data": {"unlabelled": "more"}, "teacher": {"name": "none"}}, "Only a teacher can use"),
+        ({"model": {"name": "temporal3"}}, "for sound and motion"),
+    ],
+)
+def test_what_the_user_asked_for_and_cannot_have_is_refused(listing, keys, message):
+    with pytest.raises(Error, match=message):
+        make_plan(Config(**keys), listing)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"name": "kiln8", "weights": "imagenet"}, "ImageNet weights only for"),
+        ({"name": "mobilenet_v2", "width": 0.75, "weights": "imagenet"}, "ImageNet weights only for"),
+        ({"name": "mobilenet_v1", "blocks": 14}, "at most 13 for mobilenet_v1"),
+        ({"blocks": 3}, "needs a MobileNet"),
+        ({"file": "mine.keras", "weights": "imagenet"}, "only for a built-in model"),
+    ],
+)
+def test_weights_and_blocks_that_do_not_exist_are_config_mistakes(keys, message):
+    with pytest.raises(ValueError, match=message):
+        Config(model=keys)

@@ -1,0 +1,83 @@
+"""What one training takes over from trained weights and from a teacher. The fewer samples, the more."""
+
+from contextlib import AbstractContextManager
+from copy import copy
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.backend.frameworks import keras
+from pipeline.teacher.imitation import Imitation
+from pipeline.teacher.lessons import Lessons
+from pipeline.training.batches import Batches
+from pipeline.training.fine_tuning import Features, early_layers_frozen, ends_in_dense, features_of, move_head
+from pipeline.training.regression import classifier, regress
+from pipeline.training.resolution import Epoch
+
+_SCARCE = 300  # samples. Up to here the next two hold in full; with ten times as many, a tenth of them
+_FROZEN_SHARE = 0.4  # of a trained backbone's weights
+_IMITATION_WEIGHT = 10  # beside the classes' loss
+_ENOUGH_FOR_A_HEAD = 1000  # samples
+
+
+@dataclass(frozen=True)
+class Transfer:
+    model: keras.Model
+    batches: Batches
+    size: tuple[int, int]
+    new_head: tuple[str, ...]  # untrained layers on a trained backbone
+    lessons: Lessons | None
+
+    @property
+    def untrained(self) -> list[str]:
+        """The layers of the new head that `start` leaves random."""
+        return [name for name in self.new_head if not (self._starts_head and name == self._head.name)]
+
+    def freezing(self, wanted: bool) -> AbstractContextManager[None]:
+        share = _FROZEN_SHARE * self._scarcity if wanted and self.new_head else 0
+        return early_layers_frozen(self.model, self.new_head, share)
+
+    def start(self) -> Imitation | None:
+        """Starts a new head and the teacher's loss from regressions on the model's features.
+
+        A random head's first gradients would undo what the backbone knows.
+        """
+        if not (self._starts_head or (self.lessons and ends_in_dense(self.model))):
+            return None
+        if self.lessons:
+            self.batches.targets = np.hstack([self.lessons.targets, self.lessons.embeddings])
+        features = self._features(self.batches.targets, learning=True)
+        shares, embeddings = np.hsplit(features.targets, [self._head.units])
+        if self._starts_head:
+            move_head(self._head, classifier(features.values, shares), share=1)
+        weight = max(1, _IMITATION_WEIGHT * self._scarcity)
+        return Imitation(features.layer, features.values, embeddings, weight) if self.lessons else None
+
+    def adopt_teachers_head(self) -> bool:
+        """Returns whether it did. A head that was trained on few photos knows just those photos."""
+        if not (self.lessons and ends_in_dense(self.model)) or self._samples >= _ENOUGH_FOR_A_HEAD:
+            return False
+        features = self._features(self.lessons.logits, learning=False)
+        move_head(self._head, regress(features.values, features.targets), self._scarcity)
+        return True
+
+    @property
+    def _head(self) -> keras.layers.Layer:
+        return self.model.layers[-1]
+
+    @property
+    def _starts_head(self) -> bool:
+        return ends_in_dense(self.model) and self._head.name in self.new_head
+
+    @property
+    def _samples(self) -> int:
+        return len(np.unique(self.lessons.views["photos"]) if self.lessons else self.batches.labels)
+
+    @property
+    def _scarcity(self) -> float:
+        return min(1, _SCARCE / self._samples)
+
+    def _features(self, targets: np.ndarray | None, learning: bool) -> Features:
+        plain = copy(self.batches)
+        plain.epochs, plain.targets = [Epoch(*self.size, strength=0)], targets
+        return features_of(self.model, plain, learning)

@@ -1,0 +1,39 @@
+import numpy as np
+
+from pipeline.teacher.asking import unit_length
+from pipeline.teacher.judging import among_neighbours, head, judge
+
+
+def clusters(labels, noise):
+    return unit_length(np.eye(48)[labels] + np.random.default_rng(0).normal(0, noise, (len(labels), 48)))
+
+
+def test_wrong_labels_lead_the_suspects_with_the_right_ones_suggested():
+    truth = np.arange(60) % 3
+    labels = truth.copy()
+    labels[[4, 17, 30]] = (truth[[4, 17, 30]] + 1) % 3
+    judgement = judge(clusters(truth, 0.15), labels, 3)
+    assert sorted(judgement.suspects()[:3]) == [(4, 1), (17, 2), (30, 0)]
+    assert judgement.accuracy == 57 / 60 and judgement.is_useful
+
+
+def test_a_teacher_that_only_knows_the_commonest_class_is_no_use():
+    assert not judge(clusters(np.zeros(200, int), 0.15), (np.arange(200) % 5 == 0).astype(int), 2).is_useful
+
+
+def test_the_only_photo_of_its_class_is_neither_scored_nor_doubted():
+    labels = np.array([0, 0, 0, 1, 1, 1, 2])
+    judgement = judge(clusters(labels, 0.05), labels, 3)
+    assert (judgement.accuracy, judgement.suspects()) == (1, [])
+    alone = judge(clusters(np.arange(2), 0.05), np.arange(2), 2)
+    assert alone.accuracy is None and alone.is_useful
+
+
+def test_neighbours_carry_two_labels_a_class_further():
+    truth = np.arange(900) % 3
+    plain = clusters(truth, 0.3)
+    before, after = (
+        np.mean(head(rows[:6], truth[:6], 3)(rows).argmax(axis=1) == truth)
+        for rows in (plain, among_neighbours(plain, 3))
+    )
+    assert after > before + 0.05
