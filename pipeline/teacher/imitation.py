@@ -6,14 +6,15 @@ from pipeline.backend.devices import strategy
 from pipeline.backend.frameworks import tf
 from pipeline.training.regression import regress
 
+_WEIGHT = 10  # beside the classes' loss, which a few photos soon satisfy
 _LENGTH = 20  # of the map's outputs. The cosine ignores it, but the optimizer's steps have a size
 
 
 class Imitation:
     """A loss by the cosine between the embedding and a linear map of `layer`'s output."""
 
-    def __init__(self, layer: str, features: np.ndarray, embeddings: np.ndarray, weight: float) -> None:
-        self.layer, self._weight, start = layer, weight, regress(features, _LENGTH * embeddings)
+    def __init__(self, layer: str, features: np.ndarray, embeddings: np.ndarray) -> None:
+        self.layer, start = layer, regress(features, _LENGTH * embeddings)
         with strategy().scope():
             self.variables = [
                 tf.Variable(np.float32(start.kernel), name="imitation/kernel"),
@@ -22,4 +23,4 @@ class Imitation:
 
     def __call__(self, features: tf.Tensor, wanted: tf.Tensor) -> tf.Tensor:
         kernel, bias = self.variables
-        return self._weight * (1 - tf.reduce_sum(tf.nn.l2_normalize(features @ kernel + bias, 1) * wanted, 1))
+        return _WEIGHT * (1 - tf.reduce_sum(tf.nn.l2_normalize(features @ kernel + bias, 1) * wanted, 1))

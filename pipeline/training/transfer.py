@@ -14,9 +14,8 @@ from pipeline.training.fine_tuning import Features, early_layers_frozen, ends_in
 from pipeline.training.regression import classifier, regress
 from pipeline.training.resolution import Epoch
 
-_SCARCE = 300  # samples. Up to here the next two hold in full; with ten times as many, a tenth of them
-_FROZEN_SHARE = 0.4  # of a trained backbone's weights
-_IMITATION_WEIGHT = 10  # beside the classes' loss
+_SCARCE = 300  # samples. With ten times as many, scarcity is a tenth
+_FROZEN_SHARE = 0.4  # of a trained backbone's weights, times the scarcity
 _ENOUGH_FOR_A_HEAD = 1000  # samples
 
 
@@ -50,8 +49,7 @@ class Transfer:
         shares, embeddings = np.hsplit(features.targets, [self._head.units])
         if self._starts_head:
             move_head(self._head, classifier(features.values, shares), share=1)
-        weight = max(1, _IMITATION_WEIGHT * self._scarcity)
-        return Imitation(features.layer, features.values, embeddings, weight) if self.lessons else None
+        return Imitation(features.layer, features.values, embeddings) if self.lessons else None
 
     def adopt_teachers_head(self) -> bool:
         """Returns whether it did. A head that was trained on few photos knows just those photos."""
