@@ -2,12 +2,14 @@
 
 import os
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
+from stm32_export.environment import environment_restored
+
 # Without this, the import asks the network for a newer version.
-with patch.dict(os.environ, NO_ALBUMENTATIONS_UPDATE="1"):
+with environment_restored():
+    os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
     import albumentations
     import cv2
 
