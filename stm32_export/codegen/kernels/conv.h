@@ -115,7 +115,8 @@ KERNEL void gather_bytes(const struct conv *layer, const int8_t *in, int top, un
 }
 
 #if !HAS_DSP
-KERNEL void packed_tile_sums(const struct conv *layer, int32_t *sums, const half *columns, const uint32_t *codes)
+KERNEL void packed_tile_sums(const struct conv *layer, int32_t *sums, const half *columns,
+                             const uint32_t *codes)
 {
     UNROLLED(6)
     for (int i = 0; i < 2 * TILE; i++) {

@@ -48,8 +48,8 @@ KERNEL void slide_taps(const struct depthwise *layer, const int8_t *in, int8_t *
 KERNEL int32_t weight_of(const struct depthwise *layer, int channel, int row, int tap)
 {
     const struct window *w = &layer->window;
-    const int index = (channel * w->y.taps + row) * w->x.taps + tap;
-    return weight_at(layer->weights, layer->values, (unsigned)index) * (layer->gains ? layer->gains[channel] : 1);
+    const unsigned index = (unsigned)((channel * w->y.taps + row) * w->x.taps + tap);
+    return weight_at(layer->weights, layer->values, index) * (layer->gains ? layer->gains[channel] : 1);
 }
 
 /* The filter's rows from `low` up to `high` lie in the input, the first of them at `in`. */

@@ -18,6 +18,7 @@ LOOP_OUTPUTS = 6
 LONGEST_ROW = 1 << 18
 """In bytes. The routines reach a few rows with two immediate offsets."""
 CHANNEL_BYTES = 16
+"""A `struct channel`."""
 
 
 def lower_depthwise(operator: Operator) -> Kernel:
@@ -31,13 +32,13 @@ def lower_depthwise(operator: Operator) -> Kernel:
     if window.taps == 1 and _maps_pixels(window) and count <= MOST_TABLES:
         tables = [filters.output(channel, BYTES * filters.weights[channel]) for channel in range(count)]
         return lookup(operator, operator.inputs[0], np.array(tables))
-    enlarged, gains = filters.enlarged()
+    enlarged, _ = filters.enlarged()
     folded = enlarged.folded() if count == window.in_channels else None
     if folded is not None and _slides(window) and palette(filters.weights) is None:
         return _sliding(operator, window, enlarged, folded)
     lying = window.turned if window.x.is_single else window  # a signal is quickest as one long row
     if folded is not None and _sums_blocks(lying):
-        kernel = _by_blocks(operator, lying, filters, gains, folded)
+        kernel = _by_blocks(operator, lying, filters, folded)
         return replace(kernel, reach=None) if window.x.is_single else kernel
     return convolution(operator, window, filters, groups=window.in_channels)
 
@@ -138,13 +139,12 @@ def _sliding(operator: Operator, window: Window, filters: Filters, folded: np.nd
     )
 
 
-def _by_blocks(
-    operator: Operator, window: Window, filters: Filters, gains: np.ndarray, folded: np.ndarray
-) -> Kernel:
+def _by_blocks(operator: Operator, window: Window, filters: Filters, folded: np.ndarray) -> Kernel:
     x, y, count, levels = window.x, window.y, window.in_channels, filters.levels
     padding, row = operator.inputs[0].zero_point, blocks(x, count)
     weights, bits = filter_by_filter(filters.weights)
-    channels, shortened = filters.enlarged()[0].records(folded, cycles=4 * y.output)
+    enlarged, gains = filters.enlarged()
+    channels, shortened = enlarged.records(folded, cycles=4 * y.output)
     per_output = 6 + levels.signed + 3 * levels.bounds
     routine = Routine(
         "slide_taps",
