@@ -62,7 +62,8 @@ def test_each_damaged_file_is_repaired_or_named(home, capsys):
             assert "\n[" not in capsys.readouterr().out, name
             (run / name).write_bytes(whole)
         else:
-            assert str(run / name) in capsys.readouterr().out and (run / name).read_bytes() != cut
+            assert str(run / name) in capsys.readouterr().out
+            assert ((run / name).read_bytes() == cut) == (name.name == "history.csv")
         assert (run / "export-tflite" / "model.tflite").read_bytes() == model
 
 

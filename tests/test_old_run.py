@@ -6,7 +6,9 @@ import shutil
 import pytest
 
 import tinykiln
-from tests.commands import ROOT, snapshot
+from pipeline.results.data import Stored
+from pipeline.runs.run_folder import RunFolder
+from tests.commands import ROOT, snapshot, write_photos
 
 
 @pytest.fixture(params=["old_run"])
@@ -63,3 +65,20 @@ def test_an_edit_to_its_config_before_the_first_command_still_counts(old, capsys
     tinykiln.run("data", run=old / "run")
     printed = capsys.readouterr()
     assert "have changed since" in printed.err and re.search("Out of date.* train", printed.out)
+
+
+@pytest.mark.parametrize("in_file", [False, True])
+def test_a_key_that_came_later_counts_in_its_first_command(old, in_file):
+    others = write_photos(old / "others", classes=("x",), size=(9, 9))
+    if in_file:
+        (old / "config.yaml").write_text((old / "config.yaml").read_text() + "data: {negatives: others}")
+    tinykiln.predict(old / "photos" / "a red" / "0.png", run=old / "run")
+    tinykiln.run("data", run=old / "run", set={} if in_file else {"data.negatives": others})
+    assert RunFolder(old / "run").results(Stored).negatives == 4
+
+
+def test_a_history_that_a_spreadsheet_saved_costs_it_nothing(old, capsys):
+    (old / "run/train/history.csv").write_text("epoch;loss\n1;0,5\n")
+    before = model_files(old)
+    tinykiln.run("quantize", run=old / "run")
+    assert model_files(old) == before and "history.csv has changed" in capsys.readouterr().out

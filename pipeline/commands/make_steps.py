@@ -62,7 +62,7 @@ def prepare(folder: RunFolder, options: Options, goals: list[str]) -> None:
         finished = folder.hidden / "finished"
         finished.unlink(missing_ok=True)
         if goals and all(status.is_current(stage) for goal in goals for stage in steps_to(goal)):
-            running.finish(status, goals[-1])
+            running.finish(status, *goals)
             finished.touch()
 
 

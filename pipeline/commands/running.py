@@ -23,10 +23,11 @@ def run(goal: str, folder: RunFolder, options: Options, callbacks: Sequence[Any]
         finish(status, goal)
 
 
-def finish(status: Status, goal: str) -> None:
+def finish(status: Status, *goals: str) -> None:
     runner.confirm(status)
-    print_results(status, goal)
+    print_results(status, goals[-1])
     least = status.config.answers.min_accuracy
-    evaluated = status.folder.results(Evaluated) if Evaluated.stage in steps_to(goal) else None
+    scored = any(Evaluated.stage in steps_to(goal) for goal in goals)
+    evaluated = status.folder.results(Evaluated) if scored else None
     if least and evaluated and (found := evaluated.shipped_score.accuracy) < least:
         raise Error(f"The int8 model's test accuracy is {found:.2%}, below answers.min_accuracy={least:g}.")

@@ -98,6 +98,8 @@ def _notes(status: Status, stored: Stored | None, evaluated: Evaluated | None) -
         return f"delete {_shown(folder.path / stage)} and give this command again, or name a new run folder."
 
     kept = [stage for stage in (Trained.stage, Quantized.stage) if status.is_current(stage)]
+    for file in (file for stage in kept for file in folder.spoilt_files(stage)):
+        yield f"Warning: {file} has changed since it was written. The model does not depend on it."
     if older := [stage for stage in kept if status.is_of_older_revision(stage)]:
         yield (
             "This model comes from an earlier release, and stays as it is. "

@@ -40,7 +40,7 @@ def _too_large(facts: Facts) -> Iterator[Advice]:
 
 def _guessing(facts: Facts) -> Iterator[Advice]:
     if not facts.beats_guessing:
-        untrained = not facts.history and not facts.pretrained
+        untrained = not facts.train.epochs and not facts.pretrained
         remedy = (
             "It was never trained: give it some epochs."
             if untrained
@@ -104,7 +104,7 @@ def _unlike_test(facts: Facts) -> Iterator[Advice]:
 
 
 def _spoilt_by_training(facts: Facts) -> Iterator[Advice]:
-    if facts.history and facts.as_it_came:
+    if facts.train.epochs and facts.as_it_came:
         yield Advice(
             "Fine-tune more gently, or not at all",
             f"The model scored {facts.train.val_accuracy:.1%} on the validation split as it came, and less "
@@ -134,12 +134,7 @@ def _few_photos(facts: Facts) -> Iterator[Advice]:
 
 
 def _unfinished(facts: Facts) -> Iterator[Advice]:
-    if (
-        facts.as_it_came
-        or facts.stopped_early
-        or facts.train.trained_on_validation
-        or _training_lead(facts) > _BY_HEART
-    ):
+    if not facts.curves_tell or facts.stopped_early or _training_lead(facts) > _BY_HEART:
         return
     epochs, last = len(facts.history), facts.history[-1]
     if max(last["accuracy"], last["val_accuracy"]) < _GOOD:
@@ -251,7 +246,7 @@ def _try_it(facts: Facts) -> Iterator[Advice]:
 
 def _training_lead(facts: Facts) -> float:
     """How much better the model does on its training images than on new ones."""
-    if facts.as_it_came or facts.train.trained_on_validation:
+    if not facts.curves_tell:
         return 0
     return facts.history[-1]["accuracy"] - facts.history[-1]["val_accuracy"]
 

@@ -67,6 +67,11 @@ class Facts:
         return not self.train.best_epoch
 
     @property
+    def curves_tell(self) -> bool:
+        """The history shows how the model that ships does on samples that are new to it."""
+        return bool(self.history) and not self.as_it_came and not self.train.trained_on_validation
+
+    @property
     def qat_diverged(self) -> bool:
         return self.qat_learning_rate is not None and self.evaluate.qat is None
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from pipeline.backend.cluster import is_chief
 from pipeline.config.schema import Config
 from pipeline.config.validation import named_files
 from pipeline.data.listing import Dataset, list_dataset
 from pipeline.inputs.kinds import kind_named
-from pipeline.runs.fingerprint import digest, plan_values, question
+from pipeline.runs.fingerprint import questions
 from pipeline.runs.graph import STAGES
 from pipeline.runs.memo import once
-from pipeline.runs.migration import adopt_format_1, current_in_format_1
+from pipeline.runs.migration import adopt_format_1, is_current_in_format_1
 from pipeline.runs.plan import Plan
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Settings
@@ -34,14 +35,19 @@ def assess(folder: RunFolder, settings: Settings) -> Status:
 
     if is_chief():
         adopt_format_1(folder, config, dataset)
-    asked, trained = question(config, dataset), folder.record("train")
     # A trained model keeps the plan that it was given, whatever a later release would choose.
-    if trained and folder.memory.saved().plans.get(asked) == digest(plan_values(trained.plan)):
-        status = Status(folder, settings, config, dataset, trained.plan)
-        if status.keeps_its_model:
-            return status
+    planned, (asked, *shaping) = folder.memory.saved().planned, questions(config, dataset)
+    if (
+        asked in planned
+        and (kept := Status(folder, settings, config, dataset, planned[asked])).keeps_its_model
+    ):
+        return kept
     plan = once(folder, asked, _make_plan, config, dataset)
     assert plan
+    for earlier in filter(None, map(planned.get, shaping)):
+        kept = Status(folder, settings, config, dataset, replace(earlier, weight_bits=plan.weight_bits))
+        if kept.keeps_its_model:
+            return kept
     return Status(folder, settings, config, dataset, plan)
 
 
@@ -59,18 +65,19 @@ def is_stale(folder: RunFolder, stage: str) -> bool:
         dataset = list_dataset(config.data, config.input.kind, folder.cache, folder.path)
     except Error:
         return False
-    status = Status(folder, settings, config, dataset, record.plan)
+    plan = folder.memory.saved().planned.get(questions(config, dataset)[0])
+    status = Status(folder, settings, config, dataset, plan) if plan else None
     if record.format == 1:
-        return not (status.agrees("quantize") or "quantize" in current_in_format_1(folder, config, dataset))
-    answered = folder.memory.saved().plans.get(question(config, dataset)) == digest(plan_values(record.plan))
-    return not (answered and status.agrees(stage))
+        adopted = status and status.agrees("quantize")
+        return not (adopted or is_current_in_format_1(folder, config, dataset))
+    return not (status and status.agrees(stage))
 
 
 def remember_plan(status: Status) -> None:
     """Call it while the run's model is the one for this plan, or is about to be."""
-    memory, plan = status.folder.memory, digest(plan_values(status.plan))
-    plans = {asked: answer for asked, answer in memory.saved().plans.items() if answer == plan}
-    memory.update(plans=plans | {question(status.config, status.dataset): plan})
+    memory, plan = status.folder.memory, status.plan
+    planned = {asked: earlier for asked, earlier in memory.saved().planned.items() if earlier == plan}
+    memory.update(planned=planned | dict.fromkeys(questions(status.config, status.dataset), plan))
 
 
 def _make_plan(config: Config, dataset: Dataset) -> Plan:

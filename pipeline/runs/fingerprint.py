@@ -10,12 +10,13 @@ from pydantic import TypeAdapter
 
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
-from pipeline.models.importing.output_labels import labels_beside
+from pipeline.models.importing.output_labels import order_beside
 from pipeline.runs.graph import PLANNED_FROM, STAGES, UNREAD_KEYS
 from pipeline.runs.plan import Plan
 from stm32_export.files import file_digest
 
-PLANS = TypeAdapter(Plan)
+_PLANS = TypeAdapter(Plan)
+_ONLY_FITTED = ("target", "stream", "quantize")
 
 
 def digest(value: Any) -> str:
@@ -24,7 +25,7 @@ def digest(value: Any) -> str:
 
 
 def plan_values(plan: Plan) -> dict[str, Any]:
-    return PLANS.dump_python(plan, exclude_defaults=True)
+    return _PLANS.dump_python(plan, exclude_defaults=True)
 
 
 def config_values(config: Config, unread: Iterable[str]) -> dict[str, Any]:
@@ -40,18 +41,22 @@ def picked(values: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
     return {key: reduce(lambda section, name: section.get(name, {}), key.split("."), values) for key in keys}
 
 
-def question(config: Config, dataset: Dataset) -> str:
-    """A digest of all that the plan is made from."""
-    values = _with_named_labels(config, ["target.compiler"])
-    return digest([_set_only(picked(values, PLANNED_FROM)), dataset.training_digest])
+def questions(config: Config, dataset: Dataset) -> list[str]:
+    """A digest of all that the plan is made from; and, for a model that the user named, of what shapes it."""
+    values = _set_only(picked(_with_output_order(config, dataset, ["target.compiler"]), PLANNED_FROM))
+    asked = [digest([values, dataset.training_digest])]
+    if config.model.file or config.model.name != "auto":
+        shaping = {key: value for key, value in values.items() if not key.startswith(_ONLY_FITTED)}
+        asked.append(digest(["named", shaping, dataset.training_digest]))
+    return asked
 
 
 def fingerprints(config: Config, plan: Plan, dataset: Dataset) -> dict[str, str]:
     """One for each stage."""
-    values = _with_named_labels(config, UNREAD_KEYS) | {
-        "plan": plan_values(plan),
-        "files": dataset.training_digest,
-    }
+    values = _with_output_order(config, dataset, UNREAD_KEYS)
+    values |= {"plan": plan_values(plan), "files": dataset.training_digest}
+    if bits := values["plan"].pop("weight_bits", None):  # the float model is the same at any width
+        values.setdefault("quantize", {})["weight_bits"] = bits
     inherited: dict[str, str] = {}
     for name, stage in STAGES.items():
         earlier = [inherited[need] for need in stage.needs]
@@ -60,11 +65,12 @@ def fingerprints(config: Config, plan: Plan, dataset: Dataset) -> dict[str, str]
     return {name: digest([own, test]) if STAGES[name].reads_test else own for name, own in inherited.items()}
 
 
-def _with_named_labels(config: Config, unread: Iterable[str]) -> dict[str, Any]:
-    """A labels.txt beside model.file stands in for model.labels."""
-    values = config_values(config, unread)
-    if not config.model.labels and (file := labels_beside(config.model.file)):
-        values["model"]["labels"] = file
+def _with_output_order(config: Config, dataset: Dataset, unread: Iterable[str]) -> dict[str, Any]:
+    """A labels.txt beside model.file counts as model.labels does, but only if it reorders the outputs."""
+    values, model = config_values(config, unread), config.model
+    free = model.head == "auto" and not model.labels
+    if free and (order := order_beside(model.file, dataset.labelled.classes)):
+        values["model"]["labels"] = order
     return values
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
+from pipeline.runs.plan import Plan
 from pipeline.runs.record import FORMAT, Identity, Versioned, read_versioned
 from pipeline.runs.settings import SavedSettings, Settings
 from stm32_export.errors import Error
@@ -17,7 +18,7 @@ class Saved(Versioned):
     settings: SavedSettings
     before: SavedSettings | None = None  # until a command's options are confirmed
     config: dict[str, Any] | None = None  # every key as it was last used, for people to read
-    plans: dict[str, str] = Field(default_factory=dict)  # question -> a digest of the plan that answered it
+    planned: dict[str, Plan] = Field(default_factory=dict)  # the trained model's plan, by question
     adopted: dict[str, Identity] = Field(
         default_factory=dict
     )  # stages of format 1, by the inputs that they recorded
@@ -47,7 +48,9 @@ class Memory:
     def remember(self, settings: Settings) -> None:
         """Until `confirm`, `take_back` restores what was remembered before."""
         before, now = self.settings().saved(), settings.saved()
-        self.update(run=self._run, settings=now, before=before if before != now else None)
+        options = {"config", "data", "set"}  # an edit to the config file is not ours to take back
+        changed = before.model_dump(include=options) != now.model_dump(include=options)
+        self.update(run=self._run, settings=now, before=before if changed else None)
 
     def confirm(self, config: dict[str, Any]) -> None:
         self.update(before=None, config=config)

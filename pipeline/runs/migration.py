@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
-from pipeline.runs.fingerprint import config_values, digest, picked, plan_values, question
+from pipeline.runs.fingerprint import config_values, digest, picked, plan_values, questions
 from pipeline.runs.plan import Plan
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Settings
@@ -22,6 +22,13 @@ _READS = {
     "train": ("model", "train"),
     "quantize": ("quantize",),
 }
+_KEYS = {
+    "data": "path val_fraction test_fraction skip_unreadable",
+    "input": "size color resize",
+    "model": "name width dropout file input_range head freeze",
+    "quantize": "epochs learning_rate calibration_images per_channel_dense",
+    "target": "board reserve max_ms compiler",
+}
 _UNREAD_KEYS = ("train.display", "data.path", "model.name", "model.width")
 
 
@@ -33,18 +40,35 @@ def adopt_format_1(folder: RunFolder, config: Config, dataset: Dataset) -> None:
     with suppress(Error):
         if not folder.memory.is_blank:
             config = folder.memory.settings().config()
-    current = current_in_format_1(folder, config, dataset)
+    config, dataset = _as_it_was(config), Dataset(dataset.labelled)
+    current = _current_stages(folder, config, dataset)
     if "train" in current:
         status = Status(folder, Settings(), config, dataset, trained.plan)
         unknown = {} if "data" in current else {"samples": None}
         folder.memory.update(
             adopted={old: status.wanted(stage).model_copy(update=unknown) for stage, old in current.items()},
-            plans={question(config, dataset): digest(plan_values(trained.plan))},
+            planned=dict.fromkeys(questions(config, dataset), trained.plan),
         )
 
 
-def current_in_format_1(folder: RunFolder, config: Config, dataset: Dataset) -> dict[str, str]:
-    """The stages up to `quantize` that are up to date by that format's rule, with their inputs."""
+def is_current_in_format_1(folder: RunFolder, config: Config, dataset: Dataset) -> bool:
+    """Whether the int8 model is up to date, in a run that has not been adopted."""
+    return _as_it_was(config).model_dump() == config.model_dump() and "quantize" in _current_stages(
+        folder, config, dataset
+    )
+
+
+def _as_it_was(config: Config) -> Config:
+    """Without the keys that came later. Whatever they ask for is a change to the run."""
+    kept = {name: getattr(config, name) for name in ("seed", "augment", "train")}
+    for name, keys in _KEYS.items():
+        section = getattr(config, name)
+        kept[name] = type(section)().model_copy(update={key: getattr(section, key) for key in keys.split()})
+    return Config().model_copy(update=kept)
+
+
+def _current_stages(folder: RunFolder, config: Config, dataset: Dataset) -> dict[str, str]:
+    """Those up to `quantize` that are up to date by that format's rule, with their inputs."""
     trained = folder.record("train")
     if not trained or _asks_for_another(config, trained.plan):
         return {}
@@ -65,6 +89,8 @@ def _inputs(config: Config, plan: Plan, photos: str, trained: dict[str, str]) ->
 def _asks_for_another(config: Config, plan: Plan) -> bool:
     """These keys counted only through the plan, and the config file may have been edited since."""
     name = None if config.model.name == "auto" else config.model.name
+    if not (name or config.model.file or (plan.model or "").startswith("kiln")):  # all that `auto` chose from
+        return True
     asked = (name, config.model.width, config.input.size, config.input.color)
     planned = (plan.model, plan.width, plan.size, plan.color)
     return any(value not in (None, had) for value, had in zip(asked, planned, strict=True))

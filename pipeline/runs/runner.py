@@ -24,7 +24,7 @@ from pipeline.runs.log import noise_to
 from pipeline.runs.memory import NAME
 from pipeline.runs.record import FORMAT, Record
 from pipeline.runs.run_folder import RunFolder
-from pipeline.runs.settings import DATA, Options
+from pipeline.runs.settings import Options
 from pipeline.runs.status import Status
 from stm32_export.errors import Error
 
@@ -42,8 +42,10 @@ def opened(folder: RunFolder, options: Options | None) -> Iterator[Status]:
     if options:
         _check_before_writing(folder, options)
     with folder.locked(), noise_to(folder.log), workers.failure_told(folder):
-        _check_settings_are_known(folder, options or Options())
+        orphan = folder.memory.is_blank and folder.record("train")
         status = assess(folder, folder.memory.settings().updated(options or Options()))
+        if orphan and not status.keeps_its_model:
+            raise _lost_settings(folder)
         if options:
             folder.memory.remember(replace(status.settings, photos=status.config.data.path))
         if status.keeps_its_model:
@@ -75,13 +77,11 @@ def _check_before_writing(folder: RunFolder, options: Options) -> None:
         raise Error(f"{folder.path} is both the data and the run folder. Name another with RUN or --run.")
 
 
-def _check_settings_are_known(folder: RunFolder, options: Options) -> None:
-    """With no settings, a trained model would be replaced by one of the embedded sample."""
-    if folder.memory.is_blank and folder.record("train") and not options.config and DATA not in options.keys:
-        raise Error(
-            f"{folder.path} holds a trained model, but its {NAME} is missing, so its settings are unknown. "
-            "Put that file back, or give the data, the config and the settings again."
-        )
+def _lost_settings(folder: RunFolder) -> Error:
+    return Error(
+        f"{folder.path} holds a trained model, but its {NAME} is missing, so its settings are unknown. "
+        f"Put that file back, give the same data and settings again, or delete {folder.path / 'train'}."
+    )
 
 
 def _build_stage(status: Status, stage: str, callbacks: Sequence[Any]) -> None:
@@ -118,7 +118,7 @@ def _build_stage(status: Status, stage: str, callbacks: Sequence[Any]) -> None:
 
 
 def _name_spoilt_files(status: Status, stage: str) -> None:
-    if spoilt := ", ".join(map(str, status.folder.spoilt_files(stage))):
+    if spoilt := ", ".join(map(str, status.spoilt_files(stage))):
         if stage in DISTRIBUTED and status.is_of_older_revision(stage):
             raise Error(
                 f"Missing or changed: {spoilt}. An earlier release made this model, and this one would make "

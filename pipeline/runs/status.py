@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
+from pipeline.results.train import Trained
 from pipeline.runs.fingerprint import digest, fingerprints
 from pipeline.runs.graph import PREPARATORY, RECIPE, STAGES, steps_to
 from pipeline.runs.plan import Plan
@@ -57,7 +59,12 @@ class Status:
     def is_current(self, stage: str) -> bool:
         """The one place that decides whether a stage must run."""
         superseded = self.is_of_older_revision(stage) and not (stage in RECIPE and self.keeps_its_model)
-        return self.agrees(stage) and not superseded and not self.folder.spoilt_files(stage)
+        return self.agrees(stage) and not superseded and not self.spoilt_files(stage)
+
+    def spoilt_files(self, stage: str) -> list[Path]:
+        """Those for which the stage runs again. A history that a spreadsheet saved is not worth a model."""
+        files = self.folder.spoilt_files(stage)
+        return [file for file in files if file.name != Trained.history_file or not file.exists()]
 
     def is_of_older_revision(self, stage: str) -> bool:
         record = self.folder.record(stage)

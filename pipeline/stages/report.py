@@ -26,7 +26,8 @@ from pipeline.runs.job import Job
 
 def run(job: Job) -> Reported:
     config, plan = job.config, job.plan
-    history = read_history(job.results(Trained).history_file)
+    trained = job.results(Trained)
+    history = [] if job.run.spoilt_files(trained.stage) else read_history(trained.history_file)
     nouns = KINDS[plan.kind]
     facts = Facts(
         about=_about(job),
@@ -44,12 +45,12 @@ def run(job: Job) -> Reported:
         pretrained=plan.pretrained,
         class_weights=config.train.class_weights is not None,
         sample=config.data.path is None,
-        stopped_early=len(history) < len(job.results(Scheduled).epochs),
+        stopped_early=trained.epochs < len(job.results(Scheduled).epochs),
         qat_learning_rate=None if config.quantize.epochs == 0 else config.quantize.learning_rate,
         history=history,
         data=job.results(Stored),
         taught=job.results(Taught),
-        train=job.results(Trained),
+        train=trained,
         quantize=job.results(Quantized),
         exported=job.results(ExportedTflite),
         export_c=job.results(ExportedC),

@@ -14,6 +14,14 @@ def labels_beside(model_file: Path | None) -> Path | None:
     return file if file and file.is_file() else None
 
 
+def order_beside(model_file: Path | None, classes: Sequence[str]) -> list[int | None] | None:
+    """Each class's place in the labels.txt beside a model, if that has them all and in another order."""
+    file = labels_beside(model_file)
+    names = _read(file) if file else []
+    places = [_place(name, names) for name in classes]
+    return None if None in places or places == list(range(len(classes))) else places
+
+
 def output_order(
     file: Path, given: Sequence[str] | None, classes: Sequence[str], outputs: int
 ) -> tuple[list[int], str]:

@@ -41,7 +41,7 @@ CASES = [
     (facts(data={"counts": UNEVEN}), "Even out", "“cat” has 900 to train on and “fox” has 100"),
     (facts(((10, 0, 0), (0, 10, 0), (0, 0, 10))), "Test on more", "from 89% to 100%"),
     (
-        facts(FAIR, history=[], train=UNCHANGED, firmware=ROOMY),
+        facts(FAIR, history=[], train=UNCHANGED | {"epochs": 0}, firmware=ROOMY),
         "spare memory",
         "383.0 KiB of flash",
     ),

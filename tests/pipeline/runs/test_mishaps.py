@@ -12,8 +12,10 @@ import pytest
 
 import tinykiln
 from pipeline.commands.exit_status import plain_endings
-from pipeline.data.listing import read_files, scan
+from pipeline.config.schema import Config
+from pipeline.data.listing import Dataset, read_files, scan
 from pipeline.runs import assessing, graph, memo, workers
+from pipeline.runs.fingerprint import questions
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Options
 from tests.commands import TINYKILN, call, snapshot, write_photos
@@ -58,8 +60,9 @@ def test_deleted_settings_come_back_from_their_copy(finished):
 def test_a_trained_run_with_no_settings_at_all_is_refused_until_they_are_given(finished):
     Path("run/tinykiln.json").unlink()
     shutil.rmtree("run/.tinykiln")
-    with pytest.raises(tinykiln.Error, match=r"tinykiln\.json is missing"):
-        run()
+    for options in ({"config": "config.yaml"}, {"config": "config.yaml", "set": ["data.path=null"]}):
+        with pytest.raises(tinykiln.Error, match=r"tinykiln\.json is missing"):
+            run(**options)
     assert run(config="config.yaml", set=["seed=3"]) == []
 
 
@@ -136,6 +139,23 @@ def test_an_upgrade_keeps_the_model_and_its_plan_and_says_how_to_get_the_newer_r
 def test_after_an_upgrade_a_later_stages_setting_or_a_lost_data_folder_still_keeps_the_model(upgraded):
     shutil.rmtree("run/data")
     assert run("quantize", set=["quantize.epochs=2"]) == ["data", "quantize"]
+
+
+def test_after_an_upgrade_a_named_model_outlives_a_new_board_and_fewer_bits(upgraded):
+    assert run("quantize", board="NUCLEO-F411RE") == []
+    assert run("quantize", set=["quantize.weight_bits=4"]) == ["quantize"]
+    assert run("quantize") == []
+    assert RunFolder("run").record("quantize").plan.weight_bits == 4
+
+
+def test_a_labels_file_beside_a_model_counts_only_if_it_reorders_the_outputs(project):
+    config = Config(model={"file": "config.yaml"})
+    dataset, asked = Dataset(scan(project / "photos")), []
+    for labels in (None, "cat\ndog\n", "some\nother\nmodel's\n", "0 dog\n1 cat\n"):
+        if labels:
+            Path("labels.txt").write_text(labels)
+        asked.append(questions(config, dataset))
+    assert asked[0] == asked[1] == asked[2] != asked[3]
 
 
 def test_a_spoilt_file_does_not_cost_a_model_that_this_release_cannot_repeat(upgraded):
