@@ -7,7 +7,7 @@ from pipeline.inputs.image.resizing import Size, resize
 from stm32_export.frontends.camera.structure import structure
 from stm32_export.tflite import as_input
 
-_LIMIT = 12  # levels. Noise, a gradient or a vignette measures 5 or less, and a photo of waste 27 or more
+_LIMIT = 12  # levels. Simulated covered lenses measure 9 or less, and most photos of waste over 80
 _LOOKED_AT = 40  # of each class
 
 

@@ -82,7 +82,7 @@ class Camera(FrontEnd):
         instructions += rows * width * (30 + 7 * channels) + math.prod(self.shape) * 26
         if not CORES[core].has_dsp:  # it has few registers, and divides in software
             instructions = 2 * instructions + 200 * math.prod(self.shape)
-        return Cost(flash_bytes=6800, stack_bytes=640, instructions=instructions)
+        return Cost(flash_bytes=7000, stack_bytes=640, instructions=instructions)
 
     @property
     def functions(self) -> tuple[str, ...]:

@@ -10,7 +10,8 @@ def structure(inputs: np.ndarray) -> np.ndarray:
     """The sharpest feature of each of the int8 NHWC `inputs`, in levels. A blank frame's is 0, or nearly.
 
     It is the largest third difference between neighbouring cells, which no colour, gradient or vignette has,
-    less what noise explains: averaging divides noise by a cell's side, and leaves a picture as it is.
+    less what noise explains: averaging divides noise by a square's side, and leaves a picture as it is. Noise
+    is measured on half cells, since JPEG, demosaicing and upscaling make neighbouring pixels' noise alike.
     """
     _, height, width, _ = inputs.shape
     side = max(2, min(height, width) // _CELLS) if max(height, width) >= 8 else 1
@@ -18,17 +19,21 @@ def structure(inputs: np.ndarray) -> np.ndarray:
 
 
 def _structure(image: np.ndarray, side: int) -> int:
-    down, across, channels = image.shape[0] // side, image.shape[1] // side, image.shape[2]
-    pixels = image[: down * side, : across * side].astype(np.int32)
-    cells = pixels.reshape(down, side, across, side, channels).sum(axis=(1, 3))
-    peak = max(_steps(lines).max(initial=0) for lines in (cells, cells.swapaxes(0, 1))) // side**2
-    fine = np.concatenate([_steps(lines[::side]) for lines in (pixels, pixels.swapaxes(0, 1))])
-    noise = fine.sum() // side * _NOISE_PEAK // max(fine.size, 1)
-    return max(peak - noise, 0) // channels
+    grain = max(side // 2, 1)
+    peak, fine = _steps(image, side, side).max(initial=0) // side**2, _steps(image, side, grain)
+    noise = fine.sum() // (side * grain) * _NOISE_PEAK // max(fine.size, 1)
+    return max(peak - noise, 0) // image.shape[2]
 
 
-def _steps(lines: np.ndarray) -> np.ndarray:
-    return np.abs(np.diff(lines, 3, axis=1)).sum(axis=2).ravel()
+def _steps(image: np.ndarray, apart: int, side: int) -> np.ndarray:
+    """The third differences between the sums of squares, on lines that lie `apart`, across and down."""
+    steps = []
+    for pixels in (image, image.swapaxes(0, 1)):
+        lines, squares, channels = pixels.shape[0] // apart, pixels.shape[1] // side, pixels.shape[2]
+        cut = pixels[: lines * apart, : squares * side].reshape(lines, apart, squares, side, channels)
+        sums = cut[:, :side].sum(axis=1, dtype=np.int32).sum(axis=2)
+        steps.append(np.abs(np.diff(sums, 3, axis=1)).sum(axis=2).ravel())
+    return np.concatenate(steps)
 
 
 def _without_bars(image: np.ndarray) -> np.ndarray:

@@ -1,17 +1,20 @@
 """Whether an answer is sure, in NumPy and in the C."""
 
 import hashlib
+import io
 import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from pipeline.inputs.image.resizing import resize
 from stm32_export.firmware.host import build_for_host
 from stm32_export.frontends.answers import Answers
 from stm32_export.frontends.camera.camera import Camera
+from stm32_export.frontends.camera.pixels import decode, encode
 from stm32_export.frontends.camera.structure import structure
 from stm32_export.tflite import as_input
 from tests.stm32_export.firmware.toy import write_toy
@@ -81,6 +84,7 @@ def test_sure_needs_the_threshold_and_more_than_none_of_these():
     ("shape", "answers"),
     [
         ((50, 67, 3), Answers(("a", "b"), -1, none_output=True, blank_limit=LIMIT)),
+        ((83, 102, 3), Answers(("a", "b", "c"), 0, blank_limit=LIMIT)),
         ((28, 28, 1), Answers(("a", "b", "c"), 1, blank_limit=LIMIT)),
         ((4, 7, 3), Answers(("a", "b", "c"), 0)),
     ],
@@ -111,6 +115,21 @@ def test_macros_override_the_threshold_and_the_blank_limit(tmp_path):
 def test_no_colour_noise_gradient_or_padding_is_structure(shape, mode):
     frames = resize(blank_frames((120, 160, shape[2])), shape[:2], mode)
     assert structure(as_input(np.concatenate([frames, blank_frames(shape)]))).max() < LIMIT
+
+
+@pytest.mark.parametrize("side", [96, 128])
+def test_a_covered_lens_with_coarse_noise_has_no_structure(side):
+    rng = np.random.default_rng(2)
+    y, x = np.mgrid[-0.75:0.75:240j, -1:1:320j][..., None]
+    finger = np.exp(-((x - 0.3) ** 2 + y**2) / 0.8) * [420, 110, 50]
+    frames = []
+    for light in (np.full((240, 320, 3), 30), finger):
+        for noise in (0, 4, 8):
+            grains = rng.normal(0, noise, (60, 80, 3)).repeat(4, 0).repeat(4, 1)
+            frame, jpeg = (light + grains).clip(0, 255).astype(np.uint8), io.BytesIO()
+            Image.fromarray(frame).save(jpeg, "JPEG", quality=50)
+            frames += [np.array(Image.open(jpeg)), decode(encode(frame, "rgb565_le"), "rgb565_le", 3)]
+    assert structure(as_input(resize(np.stack(frames), (side, side), "crop"))).max() < LIMIT
 
 
 def test_dim_pale_and_small_things_have_structure(clothes):
