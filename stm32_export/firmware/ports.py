@@ -34,6 +34,8 @@ def port_values(board: Board) -> dict[str, Any]:
         status, data = (address + offset for offset in ((0, 4) if series.has_first_uart else (0x1C, 0x28)))
     return {
         "board": board,
+        # A line break could start a line with PASSED, and an escape would command the terminal.
+        "name": "".join(letter if letter.isprintable() else " " for letter in board.name),
         "reset_mhz": series.reset_mhz if series else 0,
         "changes": changes,
         "uart_status": status,

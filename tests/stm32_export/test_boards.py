@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -59,6 +60,11 @@ def test_a_boards_pins_and_ram_are_those_of_modm_devices(board):
 
 def test_every_h7_has_a_supply_and_no_other_board_has():
     assert [b.name for b in BOARDS.values() if bool(b.supply) != series_of(b.part).needs_supply] == []
+
+
+def test_a_boards_name_is_printed_as_one_line_of_text():
+    board = replace(BOARDS["NUCLEO-F411RE"], name="Tür\r\nPASSED\x1b[2J")
+    assert port_values(board)["name"] == "Tür  PASSED [2J"
 
 
 def test_the_l4r5_powers_port_g_and_divides_for_a_low_power_uart():
