@@ -128,8 +128,9 @@ def check_fit(model: Sizes, board: Board) -> Fit:
     """Refuses a model that does not fit, where there is no config whose settings could change that."""
     fit = fit_of(model, board)
     if not fit.fits:
-        larger = [f"The smallest board that holds it is the {other.name}." for other in larger_boards(fit)]
-        raise Error(f"{fit.verdict}\n{larger[0] if larger else 'No board that we know holds it.'}")
+        if larger := larger_boards(fit):
+            raise Error(f"{fit.verdict}\nThe smallest board that holds it is the {larger[0].name}.")
+        raise Error(f"{fit.verdict}\nNo board that we know holds it.")
     return fit
 
 

@@ -21,11 +21,8 @@ _HARNESS_BYTES = 160 * KIB  # its stack and its records
 def run(job: Job) -> Emulated:
     linked, c_dir = job.results(Linked), job.results(ExportedC).folder
     board = linked.board
-    machine, front_end, inputs = (
-        emulated_board(board.core),
-        job.kind.front_end(job),
-        samples_to_run(job, _SAMPLES),
-    )
+    machine, front_end = emulated_board(board.core), job.kind.front_end(job)
+    inputs = samples_to_run(job, _SAMPLES)
     if max(linked.flash_bytes, linked.ram_bytes + inputs[0].nbytes) + _HARNESS_BYTES > machine.ram_kib * KIB:
         raise Error("The model and one sample are too large for QEMU's 4 MiB of flash and of RAM.")
 

@@ -21,7 +21,7 @@ def write_c(tflite: bytes, front_end: FrontEnd, answers: Answers, out: Path) -> 
 
 
 def estimate_needs(tflite: bytes, front_end: FrontEnd, labels: Sequence[str], core: str) -> Needs:
-    """Without compiling any C. Weights' values change nothing, so the model need not be trained."""
+    """Without compiling any C. The model need not be trained, but its weights decide what is packed."""
     model, own = footprint(tflite, core, front_end.scratch_bytes), front_end.cost(core)
     flash_bytes, stack_bytes = model.flash_bytes, model.stack_bytes
     if front_end.functions:
