@@ -1,11 +1,9 @@
-"""Whether a plan's model fits the board, before any training and for every kind of input.
+"""A plan's model as a file, to learn whether it fits the board before any training.
 
-All of this is slow, if only by its imports, so `memo.py` keeps the results.
+It is slow, if only by its imports, so `memo.py` keeps the plan that comes of it.
 """
 
-from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,8 +12,6 @@ from pipeline.runs.plan import Plan
 
 if TYPE_CHECKING:
     from pipeline.backend.frameworks import keras
-
-_Choice = TypeVar("_Choice")
 
 
 def untrained_tflite(config: Config, plan: Plan, model: "keras.Model | None" = None) -> bytes:
@@ -34,11 +30,3 @@ def untrained_tflite(config: Config, plan: Plan, model: "keras.Model | None" = N
         model = resized(model, plan.size)
     images = np.random.default_rng(0).integers(0, 256, (2, *plan.shape), np.uint8)
     return to_tflite(calibrated(model, images, config.quantize.per_channel_dense, plan.weight_bits))
-
-
-def first_that(suits: Callable[[_Choice], bool], choices: Sequence[_Choice]) -> _Choice | None:
-    """Each of `choices` must cost less than the one before. Trying one takes seconds, so it bisects."""
-    if suits(choices[0]):
-        return choices[0]
-    index = bisect_left(choices, True, lo=1, key=suits)
-    return choices[index] if index < len(choices) and suits(choices[index]) else None

@@ -24,14 +24,14 @@ from stm32_export.frontends.export import estimate_fit
 if TYPE_CHECKING:
     from pipeline.backend.frameworks import keras
 
-_MOST_LABELS_TO_TEACH = 5000  # beyond this the labels teach about as well, and the teacher takes minutes
+_RECORDING_KEYS = ("rate_hz", "window_ms", "features", "columns", "idle")
+_MOST_LABELS_TO_TEACH = 5000  # its gain falls with every label, and its time grows
 
 
 def make_plan(config: Config, dataset: Dataset) -> Plan:
     """Refuses a model that we cannot deploy, or that cannot fit a board which the user named."""
+    _check_keys(config)
     chooser = _Chooser(dataset)
-    if config.data.unlabelled and config.teacher.name == "none":
-        raise Error("Only a teacher can use data.unlabelled. Remove it, or remove teacher.name: none.")
     plan = chooser.plan(config)
     while plan.model and plan.pretrained:
         weights = IMAGENET[plan.model, plan.width]
@@ -49,6 +49,16 @@ def make_plan(config: Config, dataset: Dataset) -> Plan:
     if chooser.wants_teacher(config) and chooser.gets(DINOV2, needed=config.teacher.name != "auto"):
         plan = replace(plan, teacher="dinov2-small")
     return replace(plan, lacks=tuple(weights.file for weights in chooser.lacking))
+
+
+def _check_keys(config: Config) -> None:
+    if config.data.unlabelled and config.teacher.name == "none":
+        raise Error("Only a teacher can use data.unlabelled. Remove it, or remove teacher.name: none.")
+    keys = {f"input.{key}": getattr(config.input, key) for key in _RECORDING_KEYS}
+    keys |= {"data.background": config.data.background, "stream": config.stream.model_fields_set}
+    for key, value in keys.items():
+        if value:
+            raise Error(f"{key} is only for sound or motion, and the data is photos. Remove it.")
 
 
 @dataclass
@@ -119,8 +129,8 @@ class _Chooser:
             return best
         # The user's limits get the smallest. With no limit there is no reason to go small.
         if target.board or "max_ms" in target.model_fields_set:
-            eight_bits = [choice for choice in choices if choice.weight_bits == _bits(config)]
-            choice = eight_bits[-1]
+            smallest = replace(choices[-1], weight_bits=_bits(config))
+            choice = smallest if fit_of(smallest).fits else choices[-1]
         else:
             choice = min(choices, key=lambda choice: abs(choice.width - (0.35 if choice.pretrained else 1)))
         if (ms := fit_of(choice).ms) > target.max_ms:

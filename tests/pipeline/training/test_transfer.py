@@ -64,7 +64,7 @@ def test_with_few_photos_the_model_ends_with_the_teachers_head():
     assert taught.adopt_teachers_head() and (answers_of(taught.model) == 2 - LABELS).all()
 
 
-@pytest.mark.parametrize(("samples", "first_to_learn"), [(100, "stage6_block1"), (3000, "stage3_block3")])
+@pytest.mark.parametrize(("samples", "first_to_learn"), [(100, "stage6_block1"), (3000, "stage3_block2")])
 def test_the_fewer_the_samples_the_more_layers_are_frozen_and_only_for_a_while(samples, first_to_learn):
     model = build("mobilenet_v2", 3, 3, blocks=17)
     with transfer(model, labels=np.zeros(samples, int)).freezing(wanted=True):

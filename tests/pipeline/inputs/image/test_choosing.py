@@ -104,6 +104,7 @@ def test_offline_auto_goes_on_from_scratch_and_says_what_it_lacks(listing, capsy
         ),
         ({"model": {"name": "kiln8"}, "teacher": {"name": "dinov2-small"}}, "DINOv2-small cannot be"),
         ({"data": {"unlabelled": "more"}, "teacher": {"name": "none"}}, "Only a teacher can use"),
+        ({"input": {"window_ms": 500}}, "only for sound or motion"),
         ({"model": {"name": "temporal3"}}, "for sound and motion"),
     ],
 )

@@ -5,7 +5,7 @@ from pipeline.models.zoo.auto import WORK, candidates, default_size, with_four_b
 from pipeline.models.zoo.build import build
 from pipeline.models.zoo.search import best_that_suits
 from stm32_export.boards import BOARDS
-from stm32_export.fit import Fit, Room
+from stm32_export.fit import Fit, Needs, Room
 
 PHOTO = (480, 640)
 
@@ -42,9 +42,12 @@ def test_pretrained_models_come_first_for_photos_and_not_at_all_for_thumbnails(n
 def made_up_fit(choice, room):
     """Costs in the proportions that real ones have."""
     work, pixels = WORK[choice.name, choice.width, choice.blocks], choice.size[0] * choice.size[1]
-    slowness = 1.5 if choice.name == "mobilenet_v2" else 1
+    slowness = 1.8 if choice.name == "mobilenet_v2" else 1.2
     flash = work.weights * choice.weight_bits // 8 + work.weights // 2
-    return Fit(room, flash, 3 * pixels + 4000, ms=slowness * work.macs_a_pixel * pixels / 70_000)
+    cycles = round(slowness * work.macs_a_pixel * pixels)
+    return Fit(
+        room, Needs(flash_bytes=flash, arena_bytes=3 * pixels, stack_bytes=4000, cycles=cycles, hop_cycles=0)
+    )
 
 
 @pytest.mark.parametrize("board", ["NUCLEO-G071RB", "NUCLEO-L432KC", "NUCLEO-F401RE", "NUCLEO-H743ZI2"])
