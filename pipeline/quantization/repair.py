@@ -20,7 +20,7 @@ _FOUR_BIT_BOOST = 12
 
 def divergence(exact: np.ndarray, rounded: np.ndarray) -> float:
     """How far two models' log-probabilities are apart: the mean Kullback-Leibler divergence, in nats."""
-    return max(0.0, float((np.exp(exact) * (exact - rounded)).sum(axis=1).mean()))
+    return float((np.exp(exact) * (exact - rounded)).sum(axis=1).mean().clip(0))
 
 
 def steps_to_repair(lost: float) -> int:

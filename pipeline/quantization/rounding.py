@@ -27,7 +27,7 @@ class Levels:
 
     def best_scales(self, columns: np.ndarray) -> np.ndarray:
         """For each column of weights, the scale with the least squared error."""
-        widest = np.maximum(columns.max(axis=0) / self.high, columns.min(axis=0) / self.low).clip(1e-20)
+        widest = np.maximum(columns.max(axis=0) / self.high, columns.min(axis=0) / self.low).clip(1e-12)
         tried = np.arange(1, self.least_reach - 0.01, -0.025)[:, None] * widest
         errors = [
             np.square(np.round(columns / scales).clip(self.low, self.high) * scales - columns).sum(axis=0)
