@@ -43,6 +43,7 @@ from pipeline.training.validation import predictor
 SEEDS, SIZE = (0, 1, 2), (96, 96)
 _PROGRESSIVE_WORK = 0.69  # its pixels, over those of as many epochs at the deployed size
 _MOST_QAT_STEPS = 300
+_FINE_TUNING_RATE = 1.5e-3
 _PLAIN_IMAGES = 256
 # Beside the default average, whose span is 3% of the run.
 _OTHER_AVERAGES = {
@@ -87,7 +88,8 @@ class Trials:
         self.plain = np.stack([resize(image, SIZE, "stretch") for image in self.images[:_PLAIN_IMAGES]])
         twin = setting.model(self.classes, 0)
         live = distributed_copy(twin)
-        optimizer = build_optimizer(Optimizer(), live, setting.pretrained, new_head=True)
+        rate = _FINE_TUNING_RATE if setting.pretrained else None
+        optimizer = build_optimizer(Optimizer(learning_rate=rate), live, setting.pretrained)
         self.learner = Learner(live, twin, optimizer, seed=0, label_smoothing=Train().label_smoothing)
         self._untouched = [variable.numpy() for variable in self.learner.variables]
 
