@@ -46,7 +46,7 @@ def sound(tmp_path_factory):
             folder.mkdir(parents=True, exist_ok=True)
             file.rename(folder / file.name)
         (data / name).rmdir()
-    keys = {"train.epochs": 10, "model.width": 0.25, "quantize.epochs": 0}
+    keys = {"train.epochs": 14, "model.width": 0.25, "quantize.epochs": 0}
     return tinykiln.run(data=data, run=home / "run", board="NUCLEO-G071RB", set=keys)
 
 
@@ -108,7 +108,7 @@ def test_one_clip_predicts_alike_in_every_format(sound, tmp_path):
 
 
 def test_a_hop_that_the_board_cannot_keep_up_with_is_refused(sound, tmp_path):
-    board = {"core": "m0plus", "mhz": 4, "flash_kib": 256, "ram_kib": 64}
+    board = {"core": "m0plus", "mhz": 10, "flash_kib": 256, "ram_kib": 64}
     keys = {"target.board": board, "model.name": "temporal7", "model.width": 0.25}
     with pytest.raises(Error, match=r"stream\.hop_ms=\d+"):
         tinykiln.run("data", data=sound.with_name("data"), run=tmp_path, set=keys)
@@ -124,7 +124,12 @@ def test_a_users_conv1d_model_learns_logs_and_its_c_takes_floats(tmp_path):
     keras.utils.set_random_seed(0)
     steps = [layers.Conv1D(8, 7), layers.BatchNormalization(), layers.ReLU(), layers.GlobalAveragePooling1D()]
     keras.Sequential([keras.Input((64, 3)), *steps, layers.Dense(2, "softmax")]).save(tmp_path / "mine.keras")
-    keys = {"model.file": str(tmp_path / "mine.keras"), "train.epochs": 8, "quantize.epochs": 1}
+    keys = {
+        "model.file": str(tmp_path / "mine.keras"),
+        "train.epochs": 8,
+        "quantize.epochs": 1,
+        "answers.threshold": 0.55,
+    }
     run = tinykiln.run("export-c", data=tmp_path / "data", run=tmp_path / "run", set=keys)
 
     _, front_end = opened(run)

@@ -62,13 +62,13 @@ def label(source: Source, table: str | None, kind: str | None) -> Labelled:
             "Add one, or give a folder with logs of each class."
         )
     names = re.findall(r"\.\w+", read_text(source, table)) if table else source.names
-    error = errors[_commonest({name: kinds[name] for name in errors}, names)]
+    refusal = errors[_commonest({name: kinds[name] for name in errors}, names)]
     mixed = [f"{kind.file}s" for kind in kinds.values() if not table and any(map(kind.owns, names))]
     if len(mixed) > 1:
         raise Error(
-            f"{error} It holds a mix of {' and '.join(mixed)}, and a model takes one kind."
-        ) from error
-    raise error
+            f"{refusal} It holds a mix of {' and '.join(mixed)}, and a model takes one kind."
+        ) from refusal
+    raise refusal
 
 
 def _commonest(kinds: dict[str, FileKind], names: list[str]) -> str:

@@ -26,7 +26,6 @@ from pipeline.training.batches import Batches
 from stm32_export.errors import Error, did_you_mean
 
 _ROOMY = 1.5  # windows: in a stretch so long, a window that is moved stays inside
-_FEWEST_ROWS = 640  # in an epoch, each of which costs a validation and a checkpoint
 _PCM = 32768
 
 
@@ -99,13 +98,6 @@ class WindowBatches(Batches):
         recordings["start"] = recordings["first"] = length * np.arange(3)
         recordings["end"] = recordings["first"] + length
         return (1000 * noises / noises.std(axis=1, keepdims=True)).reshape(-1, 1), recordings
-
-
-def balanced_rows(labels: np.ndarray) -> np.ndarray:
-    """An epoch's windows. A class with few repeats them: a longer recording is no likelier an event."""
-    members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-    least = max(len(labels), _FEWEST_ROWS) / len(members)
-    return np.concatenate([np.tile(rows, max(1, round(least / len(rows)))) for rows in members])
 
 
 def build_steps(calls: Sequence[Call]) -> "list[_Named | _UserFunction]":

@@ -14,6 +14,7 @@ from pipeline.config.schema import Config
 from pipeline.data.entry import Entry
 from pipeline.data.listing import Dataset, Listing
 from pipeline.inputs.kind import Exhibit, Kind, Prediction, Scorer
+from pipeline.inputs.signal.epoch import balanced_rows, epoch_windows
 from pipeline.inputs.signal.format import SignalFormat
 from pipeline.inputs.signal.front_end import exported_front_end, frames_of
 from pipeline.inputs.signal.listening import listen, recording_accuracy
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from pipeline.training.batches import Batches
 
 _BATCH_SIZE = 64
-_WINDOWS_SEEN = 160_000  # in a whole training
+_WINDOWS_SEEN = 140_000  # in a whole training, fragments aside
 _EPOCHS = (8, 50)
 _PREVIEWED = 10
 
@@ -72,8 +73,6 @@ class Signals(Kind):
         return store_signals(job.dataset, job.plan, self.read_all, job.config.data, job.config.seed, job.out)
 
     def schedule(self, job: Job) -> tuple[list[Epoch], int]:
-        from pipeline.inputs.signal.batching import balanced_rows
-
         train, augment, (height, width) = job.config.train, job.config.augment, job.plan.size
         rows = len(balanced_rows(job.results(Stored).split("train").labels))
         count = int(np.clip(round(_WINDOWS_SEEN / rows), *_EPOCHS)) if train.epochs is None else train.epochs
@@ -86,15 +85,16 @@ class Signals(Kind):
         return [replace(epoch, **fixed) for epoch in epochs], train.batch_size or _BATCH_SIZE
 
     def batches(self, job: Job, epochs: list[Epoch], batch_size: int) -> "Batches":
-        from pipeline.inputs.signal.batching import WindowBatches, balanced_rows
+        from pipeline.inputs.signal.batching import WindowBatches
 
         split, augment, store = job.results(Stored).split("train"), job.config.augment, store_of(job)
-        transforms, rows = augment.transforms, balanced_rows(split.labels)
+        windows, labels = epoch_windows(store, split, job.plan.classes, job.config.seed)
+        transforms = augment.transforms
         if transforms is None:
             transforms = list(map(Call.model_validate, self.default_transforms(store.signal)))
         return WindowBatches(
             split.images,
-            split.labels[rows],
+            labels,
             job.plan.outputs,
             epochs,
             batch_size,
@@ -103,12 +103,10 @@ class Signals(Kind):
             augment.mixup,
             augment.cutmix,
             store=store,
-            windows=store.windows("train")[rows],
+            windows=windows,
         )
 
     def plain_samples(self, job: Job, count: int) -> np.ndarray:
-        from pipeline.inputs.signal.batching import balanced_rows
-
         split = job.results(Stored).split("train")
         return split.images[
             np.random.default_rng(job.config.seed).permutation(balanced_rows(split.labels))[:count]

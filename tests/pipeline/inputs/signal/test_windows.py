@@ -13,7 +13,8 @@ from pipeline.data.entry import SPLITS
 from pipeline.data.listing import list_dataset
 from pipeline.data.store import load_split
 from pipeline.inputs.kinds import kind_named
-from pipeline.inputs.signal.batching import WindowBatches, balanced_rows, build_steps
+from pipeline.inputs.signal.batching import WindowBatches, build_steps
+from pipeline.inputs.signal.epoch import balanced_rows, epoch_windows
 from pipeline.inputs.signal.front_end import frames_of
 from pipeline.inputs.signal.store import Store
 from pipeline.inputs.signal.storing import store_signals
@@ -232,6 +233,17 @@ def test_gain_background_and_rotation_do_what_they_say(sound, motion, tmp_path):
 def test_a_smaller_size_is_a_shorter_window(sound, motion):
     assert sound.batches(["Shift", "TimeWarp"], (1, 16)).batch(0)[0].shape == (16, 1, 16, 40)
     assert motion.batches(["Speed"], (1, 80)).batch(0)[0].shape == (16, 1, 80, 3)
+
+
+def test_the_beginnings_and_ends_of_words_are_added_to_the_idle_class(sound):
+    train = sound.split("train")
+    windows, labels = epoch_windows(sound.store, train, sound.plan.classes, 0)
+    fragments = windows[len(balanced_rows(train.labels)) :]
+    assert len(fragments) > 50 and set(labels[-len(fragments) :]) == {sound.plan.classes.index("silence")}
+    wholes = sound.store.windows("train")[fragments["recording"]]
+    steps = [np.diff(sound.store.cut(some)[..., 0].astype(float)) for some in (fragments, wholes)]
+    shares = np.mean(steps[0] != 0, axis=1) / np.mean(steps[1] != 0, axis=1)
+    assert 0.1 < shares.min() < shares.max() < 0.6
 
 
 def test_a_class_with_few_windows_repeats_them():
