@@ -13,6 +13,8 @@ from pipeline.data.sources import Folder, Source
 from pipeline.inputs.kinds import KINDS, FileKind
 from stm32_export.errors import Error
 
+_ID_HEADING = re.compile(rb"\b(id|name)\b", re.IGNORECASE)
+
 
 class Labelled(NamedTuple):
     kind: str
@@ -31,10 +33,10 @@ def label(source: Source, table: str | None, kind: str | None) -> Labelled:
         entries = unify_spellings(source.entries, source.path, KINDS["image"], source.notes)
         return Labelled("image", entries, source.notes)
 
-    if table and "motion" in wanted and (log := looked_into(source, [table], KINDS["motion"])).labels_within:
-        notes: list[str] = []
-        entries = [entry._replace(split=None) for entry in from_rows(log)]
-        return Labelled("motion", unify_spellings(entries, source.path / table, log, notes), notes)
+    log = looked_into(source, [table], KINDS["motion"]) if table and "motion" in wanted else None
+    # Ids may be the names of files, so such a table is tried as one of labels first.
+    if table and log and log.labels_within and not _ID_HEADING.search(source.read(table)[:1000]):
+        return _of_one_log(source, table, log)
     if table and KINDS["sound"].owns(table):
         raise Error(f"{source.path / table} is one recording. Give a folder with recordings of each class.")
 
@@ -54,9 +56,11 @@ def label(source: Source, table: str | None, kind: str | None) -> Labelled:
             table or _commonest(kinds, source.names) == name
         ):
             return found
+    if table and log and log.labels_within:
+        return _of_one_log(source, table, log)
     if not errors:
         raise Error(f"The labels in {source.path} are not of {KINDS[wanted[0]].file}s. Unset input.kind.")
-    if table and "motion" in wanted and _is_log(source, table):
+    if table and log and log.owns(table) and _reads_as_log(source, table):
         raise Error(
             f"{source.path / table} is a sensor's log with no column headed 'label'. "
             "Add one, or give a folder with logs of each class."
@@ -76,12 +80,16 @@ def _commonest(kinds: dict[str, FileKind], names: list[str]) -> str:
     return max(kinds, key=lambda kind: sum(map(kinds[kind].owns, names)))
 
 
-def _is_log(source: Source, table: str) -> bool:
+def _of_one_log(source: Source, table: str, log: FileKind) -> Labelled:
+    notes: list[str] = []
+    entries = [entry._replace(split=None) for entry in from_rows(log)]
+    return Labelled("motion", unify_spellings(entries, source.path / table, log, notes), notes)
+
+
+def _reads_as_log(source: Source, table: str) -> bool:
     from pipeline.inputs.motion.recognizing import reads_as_log  # NumPy is slow to import
 
-    return looked_into(source, [table], KINDS["motion"]).owns(table) and reads_as_log(
-        table, source.read(table)
-    )
+    return reads_as_log(table, source.read(table))
 
 
 def gather(source: Source, table: str | None, kind: str) -> Labelled:

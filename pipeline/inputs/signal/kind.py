@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from pipeline.training.batches import Batches
 
 _BATCH_SIZE = 64
-_WINDOWS_SEEN = 140_000  # in a whole training, fragments aside
+_WINDOWS_SEEN = 160_000  # in a whole training, fragments aside
 _EPOCHS = (8, 50)
 _PREVIEWED = 10
 

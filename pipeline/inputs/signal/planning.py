@@ -21,7 +21,7 @@ from stm32_export.frontends.export import estimate_fit
 MAX_WINDOW_SAMPLES = 480_000
 MAX_FRAMES = 4096
 
-_WIDTHS = (1, 0.75, 0.5, 0.375, 0.25)
+_WIDTHS = (1.0, 0.75, 0.5, 0.375, 0.25)
 _FEWEST_FRAMES = 4
 
 
@@ -29,15 +29,30 @@ def make_plan(config: Config, dataset: Dataset, format_of: Callable[[Input, List
     """Refuses a model that we cannot deploy, or that cannot fit a board which the user named."""
     _refuse_keys_of_photos(config)
 
-    def planned(config: Config) -> tuple[Plan, Fit]:
-        signal = format_of(config.input, dataset.labelled)
-        plan = Plan(dataset.labelled.classes, (0, 0), "gray", None, 1.0, False, False, dataset.labelled.kind)
-        plan = replace(plan, negatives=dataset.negatives is not None, signal=signal)
-        return _from_file(config, plan) if config.model.file else _built_in(config, plan)
+    def planned(config: Config) -> tuple[Plan, Any]:
+        """And the user's model, if there is one."""
+        listing, bits = dataset.labelled, 4 if config.quantize.weight_bits == 4 else 8
+        signal = format_of(config.input, listing)
+        plan = Plan(listing.classes, (0, 0), "gray", None, 1.0, False, False, listing.kind, signal=signal)
+        plan = replace(plan, negatives=dataset.negatives is not None, weight_bits=bits)
+        return _from_file(config, plan) if config.model.file else (_built_in(config, plan, fit_of), None)
 
-    plan, fit = planned(config)
-    if config.target.board and not fit.fits:
-        raise refusal(config, plan, fit, lambda other: planned(other)[1])
+    tflites: dict[str, bytes] = {}  # each takes seconds, and advice on a model that does not fit asks again
+
+    def fit_of(config: Config, plan: Plan, model: Any = None) -> Fit:
+        assert plan.signal
+        if (key := repr(plan)) not in tflites:
+            tflites[key] = untrained_tflite(config, plan, model)
+        front_end, target = front_end_of(plan.signal, plan.classes, config.stream), config.target
+        return estimate_fit(
+            tflites[key], front_end, plan.classes, target.named_board() or DEFAULT_BOARD, target.reserve
+        )
+
+    plan, model = planned(config)
+    assert plan.signal
+    front_end_of(plan.signal, plan.classes, config.stream)  # it refuses a hop that is too long
+    if config.target.board and not (fit := fit_of(config, plan, model)).fits:
+        raise refusal(config, plan, fit, lambda other: fit_of(other, *planned(other)))
     return plan
 
 
@@ -72,37 +87,29 @@ def _shaped(plan: Plan, signal: SignalFormat, as_picture: bool) -> Plan:
     return replace(plan, signal=signal, size=size, channels=channels)
 
 
-def _fit(config: Config, plan: Plan, model: Any = None) -> Fit:
-    assert plan.signal
-    front_end, board = front_end_of(plan.signal, plan.classes, config.stream), config.target.named_board()
-    tflite = untrained_tflite(config, plan, model)
-    return estimate_fit(tflite, front_end, plan.classes, board or DEFAULT_BOARD, config.target.reserve)
-
-
-def _built_in(config: Config, plan: Plan) -> tuple[Plan, Fit]:
+def _built_in(config: Config, plan: Plan, fit_of: Callable[[Config, Plan], Fit]) -> Plan:
     assert plan.signal
     keys, target, signal = config.model, config.target, plan.signal
-    if keys.name != "auto":
-        row = MODELS[keys.name]
-        plan = replace(_shaped(plan, signal, row.for_photos), model=keys.name, width=keys.width or row.width)
-        plan = replace(plan, blocks=keys.blocks)
-        return plan, _fit(config, plan)
-
-    print(f"Choosing a model for the {(target.named_board() or DEFAULT_BOARD).name}", flush=True)
-    name = "temporal5" if signal.channels else "temporal7" if signal.brief else "temporal3"
+    ours = "temporal5" if signal.channels else "temporal7" if signal.brief else "temporal3"
+    name = ours if keys.name == "auto" else keys.name
+    row = MODELS[name]
+    plan = replace(
+        _shaped(plan, signal, row.for_photos), model=name, width=keys.width or row.width, blocks=keys.blocks
+    )
     # With no limit there is no reason to go small.
-    limited = target.board or "max_ms" in target.model_fields_set
-    for width in (keys.width,) if keys.width else _WIDTHS if limited else _WIDTHS[:1]:
-        plan = replace(_shaped(plan, signal, as_picture=False), model=name, width=width)
-        fit = _fit(config, plan)
+    if keys.name != "auto" or keys.width or not (target.board or "max_ms" in target.model_fields_set):
+        return plan
+    print(f"Choosing a model for the {(target.named_board() or DEFAULT_BOARD).name}", flush=True)
+    for width in _WIDTHS:
+        fit = fit_of(config, plan := replace(plan, width=width))
         if fit.fits and fit.ms <= target.max_ms:
             break
     if fit.ms > target.max_ms:
         print(f"No model is within target.max_ms={target.max_ms:g}; this one takes about {fit.ms:.3g} ms")
-    return plan, fit
+    return plan
 
 
-def _from_file(config: Config, plan: Plan) -> tuple[Plan, Fit]:
+def _from_file(config: Config, plan: Plan) -> tuple[Plan, Any]:
     from pipeline.models.forms import takes
     from pipeline.models.importing.loading import load
     from pipeline.quantization.deployable import check_deployable
@@ -120,12 +127,12 @@ def _from_file(config: Config, plan: Plan) -> tuple[Plan, Fit]:
     plan = replace(
         _shaped(plan, signal, as_picture), fixed_size=imported.fixed_size, pretrained=imported.pretrained
     )
-    runs = imported.size == plan.size if imported.fixed_size else None
-    if imported.channels != plan.channels or runs is False or not takes(imported.model, plan.size):
+    other_size = imported.fixed_size and imported.size != plan.size
+    if imported.channels != plan.channels or other_size or not takes(imported.model, plan.size):
         count, levels = frames.count(signal.window), frames.levels
         raise Error(
             f"{keys.file} does not take this data's windows, which are {count} steps of {levels} values. "
             f"Give it an Input of ({count}, {levels}), or of ({count}, {levels}, 1) for 2-D layers."
         )
     print(f"Read {keys.file.name}.", *imported.notes, sep="\n  ")
-    return plan, _fit(config, plan, imported.model)
+    return plan, imported.model

@@ -104,7 +104,7 @@ def store_signals(dataset: Dataset, plan: Plan, read: Reader, data: Data, seed: 
     ]
     warnings += [
         *_of_time(division),
-        *checks.describe_groups(division.whole, data.group),
+        *checks.describe_groups(division.whole, data.group if any(division.whole.values()) else None),
         *_described(findings),
     ]
     return Stored(

@@ -18,15 +18,17 @@ def _residual(x: tf.Tensor, name: str, filters: int, kernel: int, stride: int) -
     return keras.layers.ReLU(name=f"{name}_relu")(keras.layers.Add(name=f"{name}_add")([x, y]))
 
 
-def _for_sound(x: tf.Tensor, width: float, kernel: int, stem: int, stages: list[int]) -> tf.Tensor:
+def _for_sound(
+    x: tf.Tensor, width: float, kernel: int, stem: int, stages: list[tuple[int, int]]
+) -> tf.Tensor:
     x = conv_bn(x, "stem", scaled(stem, width), (1, 3))
-    for number, filters in enumerate(stages, 1):
-        x = _residual(x, f"block{number}", scaled(filters, width), kernel, stride=2)
+    for number, (filters, stride) in enumerate(stages, 1):
+        x = _residual(x, f"block{number}", scaled(filters, width), kernel, stride)
     return x
 
 
-temporal3 = partial(_for_sound, kernel=3, stem=48, stages=[48, 56, 64])
-temporal7 = partial(_for_sound, kernel=7, stem=32, stages=[32, 40, 48])
+temporal3 = partial(_for_sound, kernel=3, stem=48, stages=[(48, 2), (56, 2), (64, 2)])
+temporal7 = partial(_for_sound, kernel=7, stem=32, stages=[(32, 1), (40, 2), (48, 2)])
 
 
 def temporal5(x: tf.Tensor, width: float) -> tf.Tensor:

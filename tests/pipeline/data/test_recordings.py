@@ -65,6 +65,14 @@ def test_a_table_whose_photos_are_missing_is_not_taken_for_a_log(tmp_path):
         scan(tmp_path / "labels.csv")
 
 
+def test_a_table_of_ids_and_numbers_is_not_taken_for_a_log(tmp_path):
+    write(tmp_path, *(f"photos/{n}.png" for n in range(20)))
+    (tmp_path / "labels.csv").write_text(
+        "id,age,label\n" + "".join(f"{n},{n * 7 % 9},{n // 10}\n" for n in range(20))
+    )
+    assert scan(tmp_path / "labels.csv").kind == scan(tmp_path).kind == "image"
+
+
 def test_a_log_with_a_label_column_has_an_entry_for_each_label(tmp_path):
     for name in ("train.csv", "test.csv"):
         write_log(tmp_path / name, swing(1, RNG, 2), labels=["sit"] * 40 + [""] * 20 + ["walk"] * 40)
