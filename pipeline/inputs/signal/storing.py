@@ -1,35 +1,27 @@
 """From a dataset's listings to checked splits of windows on disk, with each recording decoded once."""
 
 import json
-import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from hashlib import sha256
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 
 from pipeline.config.data import Data
 from pipeline.data import checks
-from pipeline.data.entry import SPLITS, Entry, few, printable
-from pipeline.data.listing import Dataset, Listing
+from pipeline.data.entry import SPLITS, few, printable
+from pipeline.data.listing import Dataset
 from pipeline.data.splitting import Sample, hold_out_negatives
 from pipeline.data.store import write_split
 from pipeline.inputs.kinds import KINDS
-from pipeline.inputs.signal.format import SignalFormat
 from pipeline.inputs.signal.front_end import frames_of
-from pipeline.inputs.signal.recording import Recording, Stretch, Unreadable
 from pipeline.inputs.signal.splitting import Division, Piece, divide
+from pipeline.inputs.signal.spooling import Reader, Spool
 from pipeline.inputs.signal.store import Store
-from pipeline.inputs.signal.windows import SHORTEST, WINDOW, windows_of
+from pipeline.inputs.signal.windows import WINDOW, windows_of
 from pipeline.results.data import Stored
 from pipeline.runs.plan import Plan
 from stm32_export.errors import Error
-
-# Each recording of a listing with its entries, of which a log has one for each of its labels.
-Reader = Callable[[Listing, SignalFormat], Iterable[tuple[list[Entry], Recording | Unreadable]]]
 
 MAX_WINDOWS = 1_000_000
 
@@ -39,7 +31,7 @@ _SENTENCES = {
     "short": "Left out recordings, or parts, of under a quarter of the window: {}. See input.window_ms.",
     "clipped": "These recordings are clipped: {}. Record with less gain.",
     "slow": "These recordings have a lower rate than the model, and lack its highest frequencies: {}.",
-    "gaps": "Cut these logs where rows are lost or time jumps, so that no window spans a gap: {}.",
+    "gaps": "These logs have gaps, where rows are lost or time jumps. No window spans one: {}.",
     "skipped": "Left out parts of these logs: {}.",
     "units": "Took these logs to be in the units that the others name: {}.",
     "quiet": "Left out windows that are far quieter than the rest of their recording: {}. "
@@ -52,7 +44,7 @@ def store_signals(dataset: Dataset, plan: Plan, read: Reader, data: Data, seed: 
     assert plan.signal
     signal, store, kind = plan.signal, Store(out, plan.signal), KINDS[plan.kind]
     with store.samples_file.open("wb") as file:
-        spool = _Spool(file, signal, read)
+        spool = Spool(file, signal, read)
         labelled = spool.decode(dataset.labelled)
         negatives, background = (
             spool.decode(listing, f"{listing.path.name}/") if listing else []
@@ -66,7 +58,7 @@ def store_signals(dataset: Dataset, plan: Plan, read: Reader, data: Data, seed: 
         )
 
     division = divide(labelled, signal.window, signal.rate_hz, data, seed)
-    findings = spool.findings | {
+    findings = {name: spool.findings[name] for name in _SENTENCES} | {
         "unreadable": [f"{name} ({problem})" for name, problem in sorted(spool.problems.items())],
         "conflicts": checks.find_conflicts(_samples(labelled)),
         "duplicates": checks.find_duplicates(division.whole),
@@ -119,52 +111,6 @@ def store_signals(dataset: Dataset, plan: Plan, read: Reader, data: Data, seed: 
     )
 
 
-def label_key(label: str) -> str:
-    """The listing has settled on one spelling for each class, and the rows of a log have not."""
-    return unicodedata.normalize("NFC", label).strip().casefold() if len(label) > 1 else label
-
-
-@dataclass
-class _Spool:
-    """Writes the samples of each usable stretch, and keeps an account of the rest."""
-
-    file: IO[bytes]
-    signal: SignalFormat
-    read: Reader
-    problems: dict[str, str] = field(default_factory=dict)
-    findings: dict[str, list] = field(default_factory=lambda: {name: [] for name in _SENTENCES})
-    written: int = 0
-
-    def decode(self, listing: Listing, folder: str = "") -> list[Piece]:
-        """`folder` tells its files from those of the labelled data, in messages."""
-        pieces = []
-        for entries, recording in self.read(listing, self.signal):
-            name = printable(folder + entries[0].name)
-            if isinstance(recording, Unreadable):
-                self.problems[name] = str(recording)
-                continue
-            found = dict(recording.findings)
-            if "silent" in found and entries[0].label in self.signal.idle:
-                del found["silent"]
-            usable = [s for s in recording.stretches if len(s.samples) >= SHORTEST * self.signal.window]
-            if lost := sum(len(s.samples) for s in recording.stretches) - sum(len(s.samples) for s in usable):
-                found["short"] = f"{lost / self.signal.rate_hz:.3g} s"
-            for kind, detail in found.items():
-                self.findings[kind].append(f"{name} ({detail})" if detail else name)
-            for entry in entries if "silent" not in found else ():
-                pieces += self._write(entry, [s for s in usable if _belongs(s, entry)])
-        return sorted(pieces)
-
-    def _write(self, entry: Entry, stretches: list[Stretch]) -> Iterator[Piece]:
-        content = b"".join(stretch.samples.tobytes() for stretch in stretches)
-        self.file.write(content)
-        # Silence is the same in every recording of it, and no leak.
-        sample = Sample(entry, sha256(content if any(content) else entry.name.encode()).digest())
-        for stretch in stretches:
-            first, self.written = self.written, self.written + len(stretch.samples)
-            yield Piece(sample, first, self.written, stretch.start)
-
-
 class _Windows:
     """Those of one split."""
 
@@ -202,10 +148,6 @@ class _Windows:
         write_split(
             store.folder, split, inputs, plan.shape, [numbers[name] for name in self.labels], self._names
         )
-
-
-def _belongs(stretch: Stretch, entry: Entry) -> bool:
-    return stretch.label is None or not entry.label or label_key(stretch.label) == label_key(entry.label)
 
 
 def _samples(pieces: list[Piece]) -> list[Sample]:

@@ -56,7 +56,7 @@ class Prepared:
         train, calls = self.split("train"), list(map(Call.model_validate, transforms))
         epochs, windows = [Epoch(*size or self.plan.size, 1)] * 2, self.store.windows("train")
         return WindowBatches(
-            train.images, train.labels, 3, epochs, 16, 0, calls, store=self.store, windows=windows
+            train.images, train.labels, 4, epochs, 16, 0, calls, store=self.store, windows=windows
         )
 
 
@@ -183,6 +183,33 @@ def test_unreadable_silent_clipped_and_short_files_are_listed(rng, tmp_path):
         5,
         5,
     ]
+
+
+def test_background_is_mixed_in_and_negatives_get_the_last_output(rng, tmp_path):
+    write_sound(tmp_path / "hum.wav", 0.1 * np.sin(2 * np.pi * 3000 * np.arange(3 * RATE) / RATE))
+    for number in range(5):
+        write_sound(tmp_path / f"others/{number}.wav", whistle("flat", rng))
+    paths = {"background": tmp_path / "hum.wav", "negatives": tmp_path / "others"}
+    prepared = Prepared(write_whistles(tmp_path / "data", each=4), paths)
+    assert (list(prepared.split("train").labels).count(3), list(prepared.split("unknown").labels)) == (4, [3])
+    added = seen_by_a_function(prepared, ["Background"], tmp_path) - seen_by_a_function(
+        prepared, [], tmp_path
+    )
+    assert set(np.abs(np.fft.rfft(added[..., 0])).argmax(axis=1) * RATE / 4000) == {3000}
+
+
+def test_a_folder_of_sensor_loggers_is_one_recording(rng, tmp_path):
+    for number in range(6):
+        for sensor in ("Accelerometer", "Gyroscope"):
+            write_log(tmp_path / f"data/{number % 2}/day{number}/{sensor}.csv", swing(1, rng, 2))
+        (tmp_path / f"data/{number % 2}/day{number}/Metadata.csv").write_text("version,device\n3,phone\n")
+    prepared = Prepared(tmp_path / "data", columns=["gyroscope_acc_z", "Accelerometer acc_x [mg]"])
+    assert [(one.name, one.unit) for one in prepared.signal.channels] == [
+        ("Gyroscope acc_z", "g"),
+        ("Accelerometer acc_x", "mg"),
+    ]
+    assert prepared.store.samples.shape == (600, 2)
+    np.testing.assert_allclose(prepared.store.samples.max(axis=0), [1.2, 500], rtol=0.1)
 
 
 def test_with_no_transforms_a_batch_is_the_stored_windows(sound, motion):
