@@ -11,15 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.listen import listen
+from benchmarks.signals import SignalRun
 from pipeline.data.listing import read_files, scan
-from pipeline.inputs.signal.front_end import exported_front_end
 from pipeline.inputs.signal.recording import content_of
-from pipeline.inputs.signal.store import Store
 from pipeline.inputs.sound.files import read_sound, to_pcm
-from pipeline.results.data import Stored
-from pipeline.results.export_c import ExportedC
-from pipeline.results.export_tflite import ExportedTflite
-from pipeline.runs.run_folder import RunFolder
 from stm32_export.frontends.signal.signal import Signal
 
 _PAUSE_WINDOWS = (1, 3)  # between two clips
@@ -70,17 +65,13 @@ def sounds_in(folder: Path, rate_hz: float) -> list[np.ndarray]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", type=RunFolder)
+    parser.add_argument("run", type=SignalRun)
     parser.add_argument("noise", type=Path, help="long recordings to lay under the clips")
     parser.add_argument("--others", type=Path, help="sounds of no class, for a second stream")
     parser.add_argument("--split", default="test", choices=("val", "test"))
     options = parser.parse_args()
     run = options.run
-    plan, stored = run.record(ExportedTflite.stage).plan, run.results(Stored)
-    front_end, store = (
-        exported_front_end(plan, run.results(ExportedTflite)),
-        Store(stored.folder, plan.signal),
-    )
+    front_end, store, stored = run.front_end, run.store, run.stored
 
     noises = [(one - one.mean()) / one.std() for one in sounds_in(options.noise, front_end.rate_hz)]
     noise = np.concatenate(noises) * 10 ** (_NOISE_DBFS / 20)
@@ -93,7 +84,7 @@ def main() -> None:
     print("| Stream | Minutes | Threshold | Events | Missed | Fired twice | False alarms | An hour |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for title, stream in streams.items():
-        heard = listen(run.results(ExportedC).folder, stream.samples)
+        heard = listen(run.c_dir, stream.samples)
         hours, scores = len(stream.samples) / front_end.rate_hz / 3600, heard.outputs[:, : front_end.classes]
         for percent in sorted({*_PERCENTS, front_end.detector.percent}):
             if in_c := percent == front_end.detector.percent:

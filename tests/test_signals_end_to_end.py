@@ -8,13 +8,10 @@ import pytest
 
 import tinykiln
 from benchmarks.listen import listen
+from benchmarks.signals import SignalRun
 from benchmarks.stream import join, tally
 from pipeline.backend.frameworks import keras
-from pipeline.inputs.signal.front_end import exported_front_end
-from pipeline.inputs.signal.store import Store
 from pipeline.inputs.sound.files import to_pcm
-from pipeline.results.export_tflite import ExportedTflite
-from pipeline.runs.run_folder import RunFolder
 from stm32_export.errors import Error
 from stm32_export.firmware.host import run_on_host
 from tests.pipeline.inputs.signal.made import (
@@ -26,12 +23,6 @@ from tests.pipeline.inputs.signal.made import (
     write_sound,
     write_whistles,
 )
-
-
-def opened(run):
-    folder = RunFolder(run)
-    plan = folder.record("export-tflite").plan
-    return Store(run / "data", plan.signal), exported_front_end(plan, folder.results(ExportedTflite))
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +42,7 @@ def sound(tmp_path_factory):
 
 
 def test_the_c_gives_the_evaluated_scores_from_raw_samples(sound):
-    store, front_end = opened(sound)
+    store, front_end = SignalRun(sound).store, SignalRun(sound).front_end
     outputs = run_on_host(sound / "export-c", store.cut(store.windows("test")), front_end=front_end)
     np.testing.assert_allclose((outputs + 128.0) / 256, np.load(sound / "evaluate/scores.npy"), atol=2 / 256)
     assert not (sound / "export-tflite/ai_model_config.h").exists()
@@ -77,7 +68,7 @@ def test_the_report_names_the_grouping_and_plays_the_mistake(sound):
 
 
 def test_each_word_of_a_long_stream_fires_once_and_predict_agrees_with_the_c(sound, tmp_path):
-    rng, (_, front_end) = np.random.default_rng(1), opened(sound)
+    rng, front_end = np.random.default_rng(1), SignalRun(sound).front_end
     labels = np.tile([0, 2], 10)
     clips = to_pcm(np.stack([np.pad(whistle({0: "down", 2: "up"}[label], rng), 400) for label in labels]))
     stream = join(clips[..., None], labels, hiss(rng, 20))
@@ -132,7 +123,7 @@ def test_a_users_conv1d_model_learns_logs_and_its_c_takes_floats(tmp_path):
     }
     run = tinykiln.run("export-c", data=tmp_path / "data", run=tmp_path / "run", set=keys)
 
-    _, front_end = opened(run)
+    front_end = SignalRun(run).front_end
     windows = np.stack([swing(5, rng, 1.28), swing(1, rng, 1.28)]).astype(np.float32)
     assert run_on_host(run / "export-c", windows, front_end=front_end).argmax(axis=1).tolist() == [0, 1]
 

@@ -62,9 +62,8 @@ def motion_format(keys: Input, listing: Listing) -> SignalFormat:
     window = (
         round(keys.window_ms / 1000 * rate_hz) if keys.window_ms else _window(of_class, features, rate_hz)
     )
-    lengths = [_typical_length(parts) for label, parts in of_class.items() if label not in idle] or [math.inf]
     channels = _channels(columns, of_class, _HEADROOM[features])
-    return SignalFormat(rate_hz, window, features, channels, median_low(lengths) <= 2 * window, idle)
+    return SignalFormat(rate_hz, window, features, channels, idle=idle)
 
 
 def _rate(rates: dict[str, float | None]) -> float:

@@ -8,7 +8,7 @@ Role = Literal["time", "label", "source", "counter", "value"]
 
 _G = 9.80665
 # A unit's spellings, and how many of the quantity's first unit it is.
-_QUANTITIES = {
+_QUANTITIES: dict[str, dict[str, float]] = {
     "acceleration": {"m/s2 ms2 ms-2 m/s/s mps2": 1, "g": _G, "mg": _G / 1000},
     "rotation": {"dps deg/s °/s deg/sec": 1, "mdps": 1e-3, "rad/s rads rad/sec": 180 / math.pi},
     "magnetic field": {"ut": 1, "nt": 1e-3, "gauss": 100, "mgauss": 0.1},

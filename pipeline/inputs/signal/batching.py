@@ -33,11 +33,12 @@ _PCM = 32768
 class WindowBatches(Batches):
     rescales = False
 
+    shape: tuple[int, int, int] = field(kw_only=True)  # of the deployed input
     store: Store = field(kw_only=True)
     windows: np.ndarray = field(kw_only=True)  # one for each label
 
     def augmented(self, rows: np.ndarray, context: Context) -> np.ndarray:
-        signal, frames, shape = self.store.signal, frames_of(self.store.signal), self.images.shape[1:]
+        signal, frames, shape = self.store.signal, frames_of(self.store.signal), self.shape
         if not hasattr(self._thread, "steps"):
             self._thread.steps = build_steps(self.transforms)
         setting = Setting(signal, context.rng, lambda count, length: self._noise(count, length, context.rng))

@@ -22,7 +22,7 @@ def epoch_windows(store: Store, train: Split, classes: list[str], seed: int) -> 
         int(label) for label in np.unique(labels) if label == len(classes) or classes[label] in signal.idle
     ]
     words = windows[np.isin(labels, idle, invert=True)]
-    if signal.channels or not (signal.brief and idle and len(words)):
+    if not (signal.brief and idle and len(words)):
         return windows, labels
     rng = np.random.default_rng(seed)
     fragments = rng.choice(words, round(_FRAGMENTS * len(rows)))

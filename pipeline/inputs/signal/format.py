@@ -20,7 +20,7 @@ class SignalFormat:
     window: int  # samples
     features: Literal["log_mel", "samples", "spectrum"]
     channels: tuple[Channel, ...] = ()  # of motion
-    brief: bool = False  # a recording is one word or gesture, about as long as the window
+    brief: bool = False  # a recording of sound is one word or the like, about as long as the window
     idle: tuple[str, ...] = ()  # the classes that mean that nothing is happening
 
     @property

@@ -102,6 +102,7 @@ class Signals(Kind):
             transforms,
             augment.mixup,
             augment.cutmix,
+            shape=job.plan.shape,
             store=store,
             windows=windows,
         )

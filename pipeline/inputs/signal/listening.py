@@ -28,7 +28,8 @@ def listen(recording: Recording, plan: Plan, exported: ExportedTflite, score: Sc
     stretches = [one for one in recording.stretches if len(one.samples) >= SHORTEST * signal.window]
     if not stretches:
         raise Unreadable(f"it is far shorter than the window of {signal.window / signal.rate_hz:.3g} s")
-    heard, events = [], []
+    heard = []
+    events: list[Event] = []
     for stretch in stretches:
         windows = windows_of(stretch.samples, 0, len(stretch.samples), signal)
         levels = front_end.frames.compute(cut(stretch.samples, windows[windows["heard"]], signal.window))

@@ -32,7 +32,7 @@ class Spool:
 
     def decode(self, listing: Listing, folder: str = "") -> list[Piece]:
         """`folder` tells its files from those of the labelled data, in messages."""
-        pieces = []
+        pieces: list[Piece] = []
         for entries, recording in self.read(listing, self.signal):
             name = printable(folder + entries[0].name)
             if isinstance(recording, Unreadable):

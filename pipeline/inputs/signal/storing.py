@@ -58,7 +58,8 @@ def store_signals(dataset: Dataset, plan: Plan, read: Reader, data: Data, seed: 
         )
 
     division = divide(labelled, signal.window, signal.rate_hz, data, seed)
-    findings = {name: spool.findings[name] for name in _SENTENCES} | {
+    findings: dict[str, list] = {name: spool.findings[name] for name in _SENTENCES}
+    findings |= {
         "unreadable": [f"{name} ({problem})" for name, problem in sorted(spool.problems.items())],
         "conflicts": checks.find_conflicts(_samples(labelled)),
         "duplicates": checks.find_duplicates(division.whole),

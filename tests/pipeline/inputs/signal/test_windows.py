@@ -56,7 +56,16 @@ class Prepared:
         train, calls = self.split("train"), list(map(Call.model_validate, transforms))
         epochs, windows = [Epoch(*size or self.plan.size, 1)] * 2, self.store.windows("train")
         return WindowBatches(
-            train.images, train.labels, 4, epochs, 16, 0, calls, store=self.store, windows=windows
+            train.images,
+            train.labels,
+            4,
+            epochs,
+            16,
+            0,
+            calls,
+            shape=self.plan.shape,
+            store=self.store,
+            windows=windows,
         )
 
 
