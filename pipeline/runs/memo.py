@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
@@ -20,6 +20,7 @@ from pipeline.runs.run_folder import RunFolder
 from stm32_export.errors import Error
 from stm32_export.files import write_whole
 
+_Result = TypeVar("_Result")
 _RESULTS: TypeAdapter[Plan | None] = TypeAdapter(Plan | None)
 
 
@@ -36,14 +37,16 @@ def once(folder: RunFolder, inputs: Any, step: Callable[..., Plan | None], *argu
             return result
     if not is_chief():
         raise NotReadyError
-    result = _in_own_process(step, arguments, memo.parent) if os.getenv("TF_CONFIG") else step(*arguments)
+    result = outside_the_cluster(step, arguments, memo.parent)
     with suppress(PermissionError):  # it only saves time
         write_whole(memo, _RESULTS.dump_json(result))
     return result
 
 
-def _in_own_process(step: Callable[..., Plan | None], arguments: tuple, scratch: Path) -> Plan | None:
+def outside_the_cluster(step: Callable[..., _Result], arguments: tuple, scratch: Path) -> _Result:
     """TensorFlow can join a cluster only before its first operation, so the chief must not run one yet."""
+    if not os.getenv("TF_CONFIG"):
+        return step(*arguments)
     scratch.mkdir(parents=True, exist_ok=True)
     exchange = scratch / "exchange.pickle"
     exchange.write_bytes(pickle.dumps((step, arguments)))

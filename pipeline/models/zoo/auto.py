@@ -23,6 +23,7 @@ _PRETRAINED = [
     (128, "mobilenet_v2", 0.5, 17),
     (128, "mobilenet_v2", 0.35, 17),
     (112, "mobilenet_v2", 0.35, 17),
+    (112, "mobilenet_v2", 0.5, 14),
     (96, "mobilenet_v2", 0.35, 17),
     (128, "mobilenet_v2", 0.35, 14),
     (112, "mobilenet_v2", 0.35, 14),
@@ -53,6 +54,7 @@ class Work(NamedTuple):
 # So that what cannot fit is passed over without being built. For gray input, and without the head.
 WORK: dict[tuple[str, float, int | None], Work] = {
     ("mobilenet_v2", 0.5, 17): Work(387_248, 1_563),
+    ("mobilenet_v2", 0.5, 14): Work(159_248, 1_340),
     ("mobilenet_v2", 0.35, 17): Work(200_768, 907),
     ("mobilenet_v2", 0.35, 14): Work(86_864, 796),
     ("mobilenet_v1", 0.25, 12): Work(139_616, 710),
