@@ -3,7 +3,7 @@
 import io
 import json
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
 from functools import reduce
 from typing import Any
@@ -21,10 +21,12 @@ Remedy = tuple[str, list[Settings]]  # its words, and the settings to try for it
 FitWith = Callable[[Config], Fit]
 
 _BY_ROWS = {"target.camera.feed": "rows"}
-_SHARES = (0.75, 0.5, 0.25)
+SHARES = (0.75, 0.5, 0.25)  # of a width or a size, to try
 
 
-def refusal(config: Config, plan: Plan | None, fit: Fit, fit_with: FitWith) -> Error:
+def refusal(
+    config: Config, plan: Plan | None, fit: Fit, fit_with: FitWith, smaller_inputs: Sequence[Remedy] = ()
+) -> Error:
     """`fit_with` plans again under other settings. With no `plan`, the model has to stay as it is."""
 
     def works(settings: Settings) -> bool:
@@ -34,7 +36,7 @@ def refusal(config: Config, plan: Plan | None, fit: Fit, fit_with: FitWith) -> E
         except (Error, ValidationError):
             return False
 
-    lines, remedies = [], list(_other_models(config, plan, fit)) if plan else []
+    lines, remedies = [], [*_other_models(config, plan, fit), *smaller_inputs] if plan else []
     if config.target.camera and config.target.camera.feed == "frame":
         if not works(_BY_ROWS):
             remedies = [(words, [_BY_ROWS | settings for settings in tries]) for words, tries in remedies]
@@ -58,15 +60,8 @@ def _other_models(config: Config, plan: Plan, fit: Fit) -> Iterator[Remedy]:
     auto = {f"model.{key}": type(config.model).model_fields[key].default for key in chosen}
     tries = [auto] * bool(auto) + [auto | {"input.size": None}] * bool(config.input.size)
     yield "let tinykiln choose the model", tries
-    by_user = "name" in chosen or "file" in chosen
     if "name" in chosen:
-        yield "make the model narrower", [{"model.width": round(plan.width * share, 3)} for share in _SHARES]
-    if by_user and plan.kind == "image" and not plan.fixed_size and fit.flash_bytes <= fit.room.flash_bytes:
-        sizes = [[round(side * share) for side in plan.size] for share in _SHARES]
-        yield "make its input smaller", [{"input.size": size} for size in sizes]
-    if plan.signal and not plan.fixed_size:
-        window_ms = 1000 * plan.signal.window / plan.signal.rate_hz
-        yield "shorten the window", [{"input.window_ms": round(window_ms * share, 1)} for share in _SHARES]
+        yield "make the model narrower", [{"model.width": round(plan.width * share, 3)} for share in SHARES]
 
 
 def _more_room(config: Config, fit: Fit) -> Iterator[Remedy]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.inputs.image.blankness import warn_if_blank
+from pipeline.inputs.image.wiped_out import warn_if_wiped_out
 from pipeline.inputs.image.resizing import resize
 from pipeline.inputs.image.transforms import default_transforms, try_transforms
 from pipeline.inputs.preview import write_preview
@@ -68,7 +68,7 @@ def preview(job: Job, batches: Batches, file: Path) -> None:
         try_transforms(batches.transforms, batches.images[:_PREVIEWED].copy(), size)
     plain = plain_images(job, _PREVIEWED)
     write_preview(batches, plain, file)
-    warn_if_blank(batches, plain)
+    warn_if_wiped_out(batches, plain)
 
 
 def _photos(job: Job) -> Photos:

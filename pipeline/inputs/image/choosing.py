@@ -14,7 +14,7 @@ from pipeline.models.zoo.names import MODELS
 from pipeline.models.zoo.search import best_that_suits
 from pipeline.runs.plan import Plan
 from pipeline.runs.planning import untrained_tflite
-from pipeline.runs.remedies import refusal
+from pipeline.runs.remedies import SHARES, Remedy, refusal
 from stm32_export.boards import DEFAULT_BOARD
 from stm32_export.errors import Error
 from stm32_export.fit import Fit, Room
@@ -45,10 +45,18 @@ def make_plan(config: Config, dataset: Dataset) -> Plan:
         return chooser.fit(other, plan if same_model else chooser.plan(other))
 
     if config.target.board and not (fit := fit_with(config)).fits:
-        raise refusal(config, plan, fit, fit_with)
+        raise refusal(config, plan, fit, fit_with, _smaller_inputs(config, plan, fit))
     if chooser.wants_teacher(config) and chooser.gets(DINOV2, needed=config.teacher.name != "auto"):
         plan = replace(plan, teacher="dinov2-small")
     return replace(plan, lacks=tuple(weights.file for weights in chooser.lacking))
+
+
+def _smaller_inputs(config: Config, plan: Plan, fit: Fit) -> list[Remedy]:
+    by_user = config.model.name != "auto" or config.model.file
+    if not by_user or plan.fixed_size or fit.flash_bytes > fit.room.flash_bytes:
+        return []
+    sizes = [[round(side * share) for side in plan.size] for share in SHARES]
+    return [("make its input smaller", [{"input.size": size} for size in sizes])]
 
 
 def _check_keys(config: Config) -> None:

@@ -12,7 +12,7 @@ from pipeline.inputs.signal.front_end import frames_of, front_end_of
 from pipeline.models.zoo.names import MODELS
 from pipeline.runs.plan import Plan
 from pipeline.runs.planning import untrained_tflite
-from pipeline.runs.remedies import refusal
+from pipeline.runs.remedies import SHARES, refusal
 from stm32_export.boards import DEFAULT_BOARD
 from stm32_export.errors import Error
 from stm32_export.fit import Fit
@@ -52,7 +52,10 @@ def make_plan(config: Config, dataset: Dataset, format_of: Callable[[Input, List
     assert plan.signal
     front_end_of(plan.signal, plan.classes, config.stream)  # it refuses a hop that is too long
     if config.target.board and not (fit := fit_of(config, plan, model)).fits:
-        raise refusal(config, plan, fit, lambda other: fit_of(other, *planned(other)))
+        window_ms = 1000 * plan.signal.window / plan.signal.rate_hz
+        windows = [{"input.window_ms": round(window_ms * share, 1)} for share in SHARES]
+        shorter = [] if plan.fixed_size else [("shorten the window", windows)]
+        raise refusal(config, plan, fit, lambda other: fit_of(other, *planned(other)), shorter)
     return plan
 
 

@@ -9,7 +9,7 @@ _LEFT = 0.2  # an image is nearly blank with less than this share of the usual d
 _IMAGES = 48  # at least, for each size
 
 
-def warn_if_blank(batches: Batches, plain: np.ndarray) -> None:
+def warn_if_wiped_out(batches: Batches, plain: np.ndarray) -> None:
     """Looks at the strongest epoch of each size. `plain` are some images that are not augmented."""
     by_strength = sorted(enumerate(batches.epochs), key=lambda pair: pair[1].strength)
     least = _LEFT * np.median(_detail(plain))
