@@ -118,6 +118,8 @@ def describe(findings: dict[str, list], counts: Counts, kind: FileKind = _IMAGE)
         f"Left out unlabelled or negative {files} that copy a labelled one: {{}}.": findings.get(
             "copied", []
         ),
+        f"Left out unlabelled {files} of a validation or test group, or that copy a held-out "
+        "negative: {}.": findings.get("akin", []),
         _UNDERFILLED: findings.get("underfilled", []),
         "Most images are nearly black: {}. If they hold small whole numbers, such as 0 and 1, "
         "scale them to 0..255.": findings.get("dark", []),

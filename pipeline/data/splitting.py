@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
+from collections.abc import Hashable
 from hashlib import sha256
 from itertools import chain
 from typing import NamedTuple
@@ -115,6 +116,12 @@ def group_of(name: str, pattern: str) -> tuple[str | None, ...] | None:
     """What `data.group` finds in a file's name, or in its whole path if the pattern has a slash."""
     match = re.search(pattern, name if "/" in pattern.replace("[^/", "") else posixpath.basename(name))
     return match and (match.groups() or (match[0],))
+
+
+def family_of(name: str, pattern: str | None) -> Hashable:
+    """Equal for the files of one group, and for the augmented copies of one photo."""
+    original = _ROBOFLOW_COPY.fullmatch(name)
+    return (pattern and group_of(name, pattern)) or (original[1] if original else name)
 
 
 def _groups(sets_of_copies: list[list[Sample]], pattern: str) -> list[list[Sample]]:

@@ -29,6 +29,7 @@ class Taught(Results):
     weights_sha256: str | None = None
     teaches: bool = False  # False: the model learns from the labels alone
     accuracy: float | None = None  # on each labelled photo in turn, from the labels of the others
+    skill: float = 1  # 0 for guessing and 1 for always right, with every class counting alike
     judged: int = 0  # the photos behind `accuracy`: the training and validation ones
     views: int = 0  # that the model learns from
     labelled: int = 0  # unlabelled photos, which labels.csv lists

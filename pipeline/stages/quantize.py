@@ -28,6 +28,7 @@ from pipeline.training.resolution import Epoch
 from pipeline.training.validation import Validation, predictor
 
 _MOST_COMPARED = 1000
+_MOST_EPOCHS = 200  # a handful of samples has no more to teach
 
 
 def run(job: Job) -> Quantized | None:
@@ -50,6 +51,8 @@ def run(job: Job) -> Quantized | None:
             files["qat"], divergence["qat"] = to_tflite(model), measure()
         except Diverged:
             print("quantize: fine-tuning diverged, so PTQ ships. Lower quantize.learning_rate.")
+    elif job.plan.weight_bits == 4:
+        print("Warning: four-bit weights lose accuracy without fine-tuning, and quantize.epochs is 0.")
     if not is_chief():
         return None
 
@@ -86,7 +89,9 @@ def _fine_tune(job: Job, learner: Learner, validation: Validation, lost: float) 
     train, epochs = job.config.train, job.config.quantize.epochs
     batch_size = min(job.results(Scheduled).batch_size, repair.BATCH_SIZE * strategy().num_replicas_in_sync)
     batches = job.kind.batches(job, [], batch_size)
-    steps = epochs * batches.steps_per_epoch if epochs else repair.steps_to_repair(from_chief([lost])[0])
+    steps = (epochs or _MOST_EPOCHS) * batches.steps_per_epoch
+    if not epochs:
+        steps = min(steps, repair.steps_to_repair(from_chief([lost])[0]))
     batches.epochs = [Epoch(*job.plan.size, 1)] * math.ceil(steps / batches.steps_per_epoch)
     checkpoint = Checkpoint(keep="last", every_steps=train.checkpoint.every_steps)
     settings = Train(checkpoint=checkpoint, display=train.display)

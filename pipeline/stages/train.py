@@ -33,11 +33,14 @@ from stm32_export.files import file_digest
 
 _ORDER_SAMPLES = 500  # on which the order of a file's outputs is checked
 _NEW_HEAD_BOOST = 10  # it has everything to learn, at a rate that is meant to spare the backbone
+_SKILL_FOR_A_HEAD = 0.5  # a weaker teacher may see less than the model has learnt from the labels
 
 
 def run(job: Job) -> Trained | None:
     strategy()
     plan = job.plan
+    if plan.lacks:
+        print(f"train: it goes without {', '.join(plan.lacks)}. `tinykiln download` fetches what is missing.")
     weights = fetch(IMAGENET[plan.model, plan.width]) if plan.model and plan.pretrained else None
     with seeded_initializers(job.config.seed):
         model, new_head = _first_model(job, weights)
@@ -118,13 +121,22 @@ def _train(job: Job, model: keras.Model, new_head: tuple[str, ...]) -> State:
             f"train: {len(val.labels)} validation photos are too few to choose anything by, so it trains on "
             "them too, and their score is no test. Set data.val_fraction to hold them out."
         )
-    lessons = job.results(Taught).lessons() if job.plan.teacher else None
-    transfer = Transfer(model, batches, job.plan.size, new_head if job.plan.pretrained else (), lessons)
+        if job.callbacks:
+            print("Warning: so a callback that watches val_loss or val_accuracy is misled.")
+    taught = job.results(Taught) if job.plan.teacher else Taught()
+    on_backbone, negatives = new_head if job.plan.pretrained else (), job.results(Stored).negatives
+    transfer = Transfer(model, batches, job.plan.size, on_backbone, taught.lessons(), negatives)
     with transfer.freezing(wanted=job.config.model.freeze is None):
         state = _fit(job, transfer)
     keeps_its_head = (job.plan.pretrained and not new_head) or settings.class_weights
-    if is_chief() and not keeps_its_head and transfer.adopt_teachers_head():
-        state.kept["val_accuracy"] = scorer(model)(val.images, val.labels)[1]
+    if is_chief() and not keeps_its_head and taught.skill >= _SKILL_FOR_A_HEAD:
+        own = model.get_weights()
+        if transfer.adopt_teachers_head():
+            accuracy = scorer(model)(val.images, val.labels)[1]
+            if _validation_chooses(job) and accuracy < state.kept["val_accuracy"]:
+                model.set_weights(own)
+            else:
+                state.kept["val_accuracy"] = accuracy
     return state
 
 

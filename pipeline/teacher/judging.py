@@ -1,5 +1,6 @@
 """What the teacher's embeddings say about labels."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ _LEAST_SKILL = 0.25  # of the way from guessing to being always right
 _DOUBTED = 0.5  # a label is suspect when another class is at least this many times as likely
 _NEIGHBOURS, _PHOTOS_A_NEIGHBOUR = 10, 20  # a class needs that many photos for each one
 _ROWS_AT_ONCE = 1024
+_FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -19,39 +21,63 @@ class Judgement:
 
     labels: np.ndarray
     scores: np.ndarray
+    knowable: np.ndarray  # whether the others had a photo of its class
+    classes: int  # a label beyond them is a negative's
 
     @property
     def judged(self) -> np.ndarray:
-        """The only photo of its class cannot be recognised from others."""
-        return np.flatnonzero(np.bincount(self.labels)[self.labels] > 1)
+        """Negatives are easy to tell from the classes, and would flatter the teacher."""
+        return np.flatnonzero(self.knowable & (self.labels < self.classes))
 
     @property
     def accuracy(self) -> float | None:
         return float(self._right.mean()) if len(self.judged) else None
 
     @property
-    def is_useful(self) -> bool:
-        """Whether it is well above guessing, with every class counting alike. Untested, it is trusted."""
-        labels = self.labels[self.judged]
+    def skill(self) -> float:
+        """From 0 for guessing to 1 for always right, every class counting alike. Untested, it is trusted."""
+        labels, guessing = self.labels[self.judged], 1 / self.classes
         recalls = [self._right[labels == label].mean() for label in np.unique(labels)]
-        guessing = 1 / self.scores.shape[1]
-        return not recalls or bool(np.mean(recalls) >= guessing + _LEAST_SKILL * (1 - guessing))
+        return float((np.mean(recalls) - guessing) / (1 - guessing)) if recalls else 1
+
+    @property
+    def is_useful(self) -> bool:
+        return self.skill >= _LEAST_SKILL
 
     def suspects(self) -> list[tuple[int, int]]:
         """Each doubted photo with the likeliest other class, the likeliest wrong label first."""
         own = np.take_along_axis(self.scores, self.labels[:, None], 1)[:, 0]
         others = np.where(self.labels[:, None] == np.arange(self.scores.shape[1]), -1, self.scores)
         odds = others.max(axis=1) / own.clip(1e-12)
-        doubted = sorted((row for row in self.judged if odds[row] > _DOUBTED), key=lambda row: -odds[row])
+        doubted = sorted(np.flatnonzero(self.knowable & (odds > _DOUBTED)), key=lambda row: -odds[row])
         return [(int(row), int(others[row].argmax())) for row in doubted]
 
     @property
     def _right(self) -> np.ndarray:
-        return (self.scores.argmax(axis=1) == self.labels)[self.judged]
+        return (self.scores[:, : self.classes].argmax(axis=1) == self.labels)[self.judged]
 
 
-def judge(embeddings: np.ndarray, labels: np.ndarray, outputs: int) -> Judgement:
-    return Judgement(labels, softmax(head(embeddings, labels, outputs).held_out))
+def judge(
+    embeddings: np.ndarray, labels: np.ndarray, classes: int, families: Sequence[Hashable] = ()
+) -> Judgement:
+    """Photos of one family, such as the frames of a video, would vouch for each other, so they are left out
+    together."""
+    outputs = max(classes, labels.max() + 1)
+    if len(set(families)) == len(families):
+        scores = softmax(head(embeddings, labels, outputs).held_out)
+        return Judgement(labels, scores, np.bincount(labels)[labels] > 1, classes)
+
+    # In the order of the labels, so that each class's families are dealt to different folds.
+    in_order = dict.fromkeys(families[row] for row in np.argsort(labels, kind="stable"))
+    fold_of = {family: number % _FOLDS for number, family in enumerate(in_order)}
+    folds = np.array([fold_of[family] for family in families])
+    scores, knowable = np.zeros((len(labels), outputs)), np.zeros(len(labels), bool)
+    for fold in np.unique(folds):
+        out = folds == fold
+        if len(np.unique(labels[~out])) > 1:
+            scores[out] = softmax(head(embeddings[~out], labels[~out], outputs)(embeddings[out]))
+            knowable[out] = np.isin(labels[out], labels[~out])
+    return Judgement(labels, scores, knowable, classes)
 
 
 def head(embeddings: np.ndarray, labels: np.ndarray, outputs: int) -> Linear:

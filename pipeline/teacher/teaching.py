@@ -1,10 +1,12 @@
 """From the photos of a run to the teacher's lessons, labels and doubts."""
 
+import math
 from pathlib import Path
 from tempfile import TemporaryFile
 
 import numpy as np
 
+from pipeline.data.splitting import family_of
 from pipeline.models.weights.fetching import fetch
 from pipeline.models.weights.published import DINOV2
 from pipeline.results.spreadsheet import write_csv
@@ -27,26 +29,26 @@ _SUSPECTS_SHOWN = 24
 
 def teach(job: Job) -> Taught:
     photos, outputs, weights = photos_of(job, with_unlabelled=True), job.plan.outputs, fetch(DINOV2)
-    count, labels = len(photos.labels), photos.labels
-    extra = min(_VIEWS, _MOST_VIEWS_A_PHOTO * len(photos.learnt)) - len(photos.learnt)
-    rng = np.random.default_rng(job.config.seed)
-    views = np.concatenate([whole_views(np.arange(count)), random_views(photos.learnt, max(0, extra), rng)])
+    labels, classes = photos.labels, len(job.plan.classes)
+    views = _views(photos, classes, job.config.seed)
     embeddings = _ask(job, photos, views, weights)
 
     labelled = np.flatnonzero(labels >= 0)  # they come first
-    judgement = judge(embeddings[labelled], labels[labelled], outputs)
+    group = job.config.data.group
+    families = [family_of(photos.names[n], group) if labels[n] < classes else n for n in labelled]
+    judgement = judge(embeddings[labelled], labels[labelled], classes, families)
     names = [*job.plan.classes, "(negative)"]
     suspects = [
         Suspect(
             *photos.places[n], photos.names[n], names[labels[n]], names[other], judgement.scores[n, other]
         )
-        for n, other in judgement.suspects()
+        for n, other in (judgement.suspects() if judgement.is_useful else ())
     ]
     write_csv(job.out / Taught.suspects_file, ("file", "label", "suggested"), (s[2:5] for s in suspects))
 
     logits = _logits(embeddings, photos, outputs)
     answers = softmax(logits)
-    unlabelled = sorted(np.flatnonzero(labels < 0), key=lambda n: answers[n].max())
+    unlabelled = sorted(np.flatnonzero((labels < 0) & judgement.is_useful), key=lambda n: answers[n].max())
     if unlabelled:
         rows = [(photos.names[n], names[answers[n].argmax()], round(answers[n].max(), 4)) for n in unlabelled]
         write_csv(job.out / Taught.labels_file, ("file", "label", "confidence"), rows)
@@ -63,12 +65,23 @@ def teach(job: Job) -> Taught:
         weights_sha256=file_digest(weights),
         teaches=judgement.is_useful,
         accuracy=judgement.accuracy,
+        skill=judgement.skill,
         judged=len(judgement.judged),
         views=len(taught) * judgement.is_useful,
         labelled=len(unlabelled),
         suspect_count=len(suspects),
         suspects=tuple(suspects[:_SUSPECTS_SHOWN]),
     )
+
+
+def _views(photos: Photos, classes: int, seed: int) -> np.ndarray:
+    """Every photo whole, and then windows. Negatives get at most half of those, however many they are."""
+    negative = photos.labels[photos.learnt] == classes
+    own, negatives = photos.learnt[~negative], photos.learnt[negative]
+    shown = np.union1d(own, negatives[:: max(1, math.ceil(len(negatives) / len(own)))])
+    extra = max(0, min(_VIEWS, _MOST_VIEWS_A_PHOTO * len(shown)) - len(shown))
+    windows = random_views(shown, extra, np.random.default_rng(seed))
+    return np.concatenate([whole_views(np.arange(len(photos.labels))), windows])
 
 
 def _ask(job: Job, photos: Photos, views: np.ndarray, weights: Path) -> np.ndarray:

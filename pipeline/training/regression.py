@@ -6,6 +6,7 @@ import numpy as np
 
 _PENALTIES = np.logspace(-1, 2, 7)  # times the sum of a feature's squares in 100 rows, on average
 _SHARPNESSES = np.geomspace(1, 30, 30)
+_UNTESTED_LEAD = 8  # of a row's own logit, when every class has one row
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,18 @@ def regress(features: np.ndarray, targets: np.ndarray, weights: np.ndarray | Non
 
 def classifier(features: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None) -> Linear:
     """`regress` on shares of the classes, scaled to logits that are about as sure as they are right."""
-    fit = regress(features, targets, weights)
+    fit, likeliest = regress(features, targets, weights), targets.argmax(axis=1)
+    # Left out, the only row of its class is always wrong, which says nothing of the next sample.
+    counted = (np.bincount(likeliest)[likeliest] > 1) * (1 if weights is None else weights)
 
     def loss(sharpness: float) -> float:
         surprise = -(targets * np.log(softmax(sharpness * fit.held_out) + 1e-12)).sum(axis=1)
-        return float(np.average(surprise, weights=weights))
+        return float(np.average(surprise, weights=counted))
 
-    sharpness = min(_SHARPNESSES, key=loss)
+    if counted.any():
+        sharpness = min(_SHARPNESSES, key=loss)
+    else:
+        sharpness = _UNTESTED_LEAD / (np.ptp(fit(features), axis=1).mean() or 1)
     return Linear(sharpness * fit.kernel, sharpness * fit.bias, sharpness * fit.held_out)
 
 

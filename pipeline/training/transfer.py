@@ -26,6 +26,7 @@ class Transfer:
     size: tuple[int, int]
     new_head: tuple[str, ...]  # untrained layers on a trained backbone
     lessons: Lessons | None
+    negatives: int = 0  # among the samples
 
     @property
     def untrained(self) -> list[str]:
@@ -69,7 +70,9 @@ class Transfer:
 
     @property
     def _samples(self) -> int:
-        return len(np.unique(self.lessons.views["photos"]) if self.lessons else self.batches.labels)
+        """Negatives count only up to as many as the others, for they do not make the classes less scarce."""
+        samples = len(np.unique(self.lessons.views["photos"]) if self.lessons else self.batches.labels)
+        return min(samples, 2 * (samples - self.negatives))
 
     @property
     def _scarcity(self) -> float:

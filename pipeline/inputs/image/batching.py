@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.inputs.image.wiped_out import warn_if_wiped_out
 from pipeline.inputs.image.resizing import resize
 from pipeline.inputs.image.transforms import default_transforms, try_transforms
+from pipeline.inputs.image.wiped_out import warn_if_wiped_out
 from pipeline.inputs.preview import write_preview
 from pipeline.results.data import Stored
 from pipeline.results.teach import Taught

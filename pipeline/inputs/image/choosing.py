@@ -24,7 +24,7 @@ from stm32_export.frontends.export import estimate_fit
 if TYPE_CHECKING:
     from pipeline.backend.frameworks import keras
 
-_RECORDING_KEYS = ("rate_hz", "window_ms", "features", "columns", "idle")
+_RECORDING_KEYS = ("rate_hz", "window_ms", "features", "columns", "idle", "keep_quiet")
 _MOST_LABELS_TO_TEACH = 5000  # its gain falls with every label, and its time grows
 
 
@@ -46,8 +46,11 @@ def make_plan(config: Config, dataset: Dataset) -> Plan:
 
     if config.target.board and not (fit := fit_with(config)).fits:
         raise refusal(config, plan, fit, fit_with, _smaller_inputs(config, plan, fit))
-    if chooser.wants_teacher(config) and chooser.gets(DINOV2, needed=config.teacher.name != "auto"):
-        plan = replace(plan, teacher="dinov2-small")
+    if chooser.wants_teacher(config):
+        if chooser.gets(DINOV2, needed=config.teacher.name != "auto"):
+            plan = replace(plan, teacher="dinov2-small")
+        elif dataset.unlabelled and not plan.pretrained and not config.model.file:
+            plan = chooser.plan(config)  # for the labelled photos alone
     return replace(plan, lacks=tuple(weights.file for weights in chooser.lacking))
 
 
@@ -146,7 +149,7 @@ class _Chooser:
         return choice
 
     def _candidates(self, config: Config) -> list[Choice]:
-        unlabelled = self.dataset.unlabelled
+        unlabelled = None if DINOV2 in self.lacking else self.dataset.unlabelled
         photos = len(self.dataset.labelled.training_entries) + len(unlabelled.entries if unlabelled else [])
         keys = config.model
         choices = [

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from hashlib import sha256
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -17,7 +18,7 @@ from pipeline.config.data import Data
 from pipeline.data import checks
 from pipeline.data.entry import printable
 from pipeline.data.listing import Dataset, Listing
-from pipeline.data.splitting import Sample, Splits, assign, hold_out_negatives
+from pipeline.data.splitting import Sample, Splits, assign, group_of, hold_out_negatives
 from pipeline.data.store import write_split
 from pipeline.inputs.image.decoding import Framing, Outcome, decode_all
 from pipeline.inputs.image.likeness import are_copies, thumbnails
@@ -65,6 +66,9 @@ def store_images(
         if dataset.negatives and not negatives:
             raise Error("Every image of data.negatives is unreadable or copies a labelled one. Give others.")
         rejected, unknown = hold_out_negatives(negatives, seed)
+        akin = _akin_to_held_out(unlabelled, splits, unknown, data.group, spool)
+        findings["akin"] = sorted(sample.entry.name for sample in akin)
+        unlabelled = [sample for sample in unlabelled if sample not in akin]
         splits["train"] += rejected
         splits |= {name: some for name, some in (("unknown", unknown), ("unlabelled", unlabelled)) if some}
 
@@ -141,6 +145,19 @@ def _copies_of_labelled(others: list[Sample], splits: Splits, spool: _Spool) -> 
     trained = {sample.content for sample in splits["train"]}
     scored = are_copies(spool.thumbnails(others), spool.thumbnails(splits["val"] + splits["test"]))
     return {sample for sample, same in zip(others, scored, strict=True) if same or sample.content in trained}
+
+
+def _akin_to_held_out(
+    unlabelled: list[Sample], splits: Splits, unknown: list[Sample], pattern: str | None, spool: _Spool
+) -> set[Sample]:
+    """Those of a validation or test group, and the copies of a negative that is held out."""
+    akin: set[Sample] = set()
+    if pattern:
+        groups = {group_of(sample.entry.name, pattern) for sample in splits["val"] + splits["test"]} - {None}
+        akin |= {sample for sample in unlabelled if group_of(sample.entry.name, pattern) in groups}
+    if unlabelled and unknown:
+        akin |= set(compress(unlabelled, are_copies(spool.thumbnails(unlabelled), spool.thumbnails(unknown))))
+    return akin
 
 
 def _with_progress(outcomes: Iterator[Outcome], total: int) -> Iterable[Outcome]:

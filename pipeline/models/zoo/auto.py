@@ -89,8 +89,7 @@ def candidates(
     pretrained = [
         Choice(name, its_width, size or _size_within(side, native), blocks, pretrained=True)
         for side, name, its_width, blocks in _PRETRAINED
-        # With many photos, our own family at its best size does as well as a small pretrained model.
-        if width in (None, its_width) and (weights == "imagenet" or side >= 96 or photos < _MANY_PHOTOS)
+        if width in (None, its_width)
     ]
     if weights == "imagenet":
         return list(dict.fromkeys(pretrained))
@@ -98,8 +97,10 @@ def candidates(
     largest = (64, 1.0) if photos < _FEW_PHOTOS else (128, 1.0) if max(size or native) <= 40 else _OWN[0]
     rungs = [(size or _size_within(side, native), width or w) for side, w in _OWN[_OWN.index(largest) :]]
     own = [Choice(_member_for(its_size), its_width, its_size) for its_size, its_width in rungs]
-    from_scratch = weights == "none" or width or is_thumbnail(size or native)
-    return list(dict.fromkeys(own if from_scratch else pretrained + own))
+    # With many photos, our own family at its best size does as well as a small pretrained model.
+    least_side = _THUMBNAIL_SIDE + 1 if photos < _MANY_PHOTOS else 96
+    pretrained = [choice for choice in pretrained if max(choice.size) >= least_side]
+    return list(dict.fromkeys(own if weights == "none" or width else pretrained + own))
 
 
 def with_four_bits(choices: list[Choice]) -> list[Choice]:

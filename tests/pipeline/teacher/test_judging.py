@@ -1,7 +1,9 @@
 import numpy as np
+import pytest
 
 from pipeline.teacher.asking import unit_length
 from pipeline.teacher.judging import among_neighbours, head, judge
+from pipeline.training.regression import softmax
 
 
 def clusters(labels, noise):
@@ -27,6 +29,28 @@ def test_the_only_photo_of_its_class_is_neither_scored_nor_doubted():
     assert (judgement.accuracy, judgement.suspects()) == (1, [])
     alone = judge(clusters(np.arange(2), 0.05), np.arange(2), 2)
     assert alone.accuracy is None and alone.is_useful
+
+
+def test_negatives_that_it_knows_do_not_make_up_for_classes_that_it_cannot_tell_apart():
+    labels = np.repeat([0, 1, 2], [20, 20, 160])
+    judgement = judge(clusters(labels // 2, 0.15), labels, 2)
+    assert len(judgement.judged) == 40 and judgement.accuracy < 0.65 and not judgement.is_useful
+
+
+def test_the_frames_of_one_video_do_not_vouch_for_each_other():
+    videos = np.arange(160) // 8
+    alike, labels = clusters(videos, 0.05), videos % 2
+    assert judge(alike, labels, 2).accuracy == 1
+    assert not judge(alike, labels, 2, list(videos)).is_useful
+    assert judge(clusters(labels, 0.15), labels, 2, list(videos)).accuracy == 1
+    assert judge(alike, labels, 2, list(labels)).accuracy is None, "one video a class cannot be tested"
+
+
+@pytest.mark.parametrize("counts", [(20, 1), (20, 20, 1), (1, 1, 1)])
+def test_the_only_photo_of_its_class_costs_the_others_no_confidence(counts):
+    labels = np.repeat(np.arange(len(counts)), counts)
+    photos = clusters(labels, 0.05)
+    assert softmax(head(photos, labels, len(counts))(photos)).max(axis=1).min() > 0.9
 
 
 def test_neighbours_carry_two_labels_a_class_further():

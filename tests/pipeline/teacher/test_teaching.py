@@ -10,6 +10,7 @@ from PIL import Image
 import tinykiln
 from pipeline.backend.frameworks import keras
 from pipeline.inputs.image import choosing
+from pipeline.results.data import Stored
 from pipeline.results.teach import Taught
 from pipeline.results.train import Trained
 from pipeline.runs.run_folder import RunFolder
@@ -115,9 +116,33 @@ def test_negatives_are_one_more_class(teacher, tmp_path):
     assert np.bincount(lessons.targets[:14].argmax(axis=1)).tolist() == [5, 5, 4]
 
 
+def test_many_negatives_leave_the_classes_half_of_the_windows(teacher, tmp_path):
+    for number in range(50):
+        save((50, 50, 200 + number), tmp_path / "others" / f"{number}.png")
+    lessons = run("teach", data__negatives="others").results(Taught).lessons()
+    assert 0.4 < lessons.targets[50:, :2].sum(axis=1).mean() < 0.6
+
+
+def test_unlabelled_photos_of_a_test_group_or_that_copy_a_held_out_negative_are_left_out(teacher, tmp_path):
+    for number in range(6):
+        save((200, 50, 50 + number), tmp_path / "more" / f"{number}_later.png")
+    for number in range(5):
+        save((50, 50, 200 + number), tmp_path / "others" / f"other{number}.png")
+    shutil.copytree(tmp_path / "others", tmp_path / "more", dirs_exist_ok=True)
+    folder = run("data", data__unlabelled="more", data__negatives="others", data__group=r"^\d")
+    stored = folder.results(Stored)
+    held = {name.split("/")[1][0] for split in ("val", "test") for name in stored.split(split).names}
+    left_out = {f"{group}_later.png" for group in held} | set(stored.split("unknown").names)
+    assert {file.name for file in (tmp_path / "more").iterdir()} - set(
+        stored.split("unlabelled").names
+    ) == left_out
+    assert stored.findings["akin"] == len(left_out) == 3
+
+
 def test_a_teacher_that_is_no_good_is_done_without_and_the_user_is_told(teacher, tmp_path, capsys):
     teacher.blind = True
     save((200, 50, 50), tmp_path / "more/one.png")
     assert run("augment", data__unlabelled="more").results(Taught).lessons() is None
     said = capsys.readouterr().out
     assert "learns from the labels alone" in said and "does not learn from the 1 unlabelled" in said
+    assert "It labelled" not in said and len(rows_of(tmp_path / "run/teach/suspects.csv")) == 1

@@ -39,6 +39,11 @@ def test_pretrained_models_come_first_for_photos_and_not_at_all_for_thumbnails(n
     assert choices[0].pretrained == any(pretrained)
 
 
+@pytest.mark.parametrize(("size", "native", "photos"), [((64, 64), (200, 200), 5000), (None, (40, 300), 100)])
+def test_a_pretrained_model_is_passed_over_by_the_size_that_it_would_really_get(size, native, photos):
+    assert not any(choice.pretrained for choice in candidates(size, native, photos))
+
+
 def made_up_fit(choice, room):
     """Costs in the proportions that real ones have."""
     work, pixels = WORK[choice.name, choice.width, choice.blocks], choice.size[0] * choice.size[1]
