@@ -98,6 +98,12 @@ def test_one_clip_predicts_alike_in_every_format(sound, tmp_path):
     assert np.ptp([row["scores"]["up"] for row in rows]) < 0.05
 
 
+def test_predict_warns_of_a_silent_file(sound, tmp_path, capsys):
+    write_sound(tmp_path / "dead.wav", np.zeros(RATE))
+    tinykiln.predict(tmp_path / "dead.wav", run=sound)
+    assert "dead.wav: it is silent" in capsys.readouterr().err
+
+
 def test_a_hop_that_the_board_cannot_keep_up_with_is_refused(sound, tmp_path):
     board = {"core": "m0plus", "mhz": 10, "flash_kib": 256, "ram_kib": 64}
     keys = {"target.board": board, "model.name": "temporal7", "model.width": 0.25}

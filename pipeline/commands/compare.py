@@ -99,6 +99,8 @@ def _difference(first: _Run, other: _Run) -> str:
     lost = sum(other.right[sample] < first.right[sample] for sample in shared)
     chance = chance_of_luck(won, lost)
     verdict = "more than luck" if chance < _LUCK else "which may be luck"
+    if chance < _LUCK and (recordings := first.evaluated.recordings):
+        verdict = f"more than luck on these {recordings:,} recordings, whose windows are no separate trials"
     return (
         f"{start}, on the {len(shared):,} test samples that they share: {won:,} more right and {lost:,} more "
         f"wrong, so {100 * (won - lost) / len(shared):+.1f} points, {verdict} (p = {chance:.2g})."

@@ -33,12 +33,15 @@ def predict(paths: Sequence[Path | str], run: RunFolder) -> list[dict[str, Any]]
 
     def answer(file: Path | str, named: bool) -> dict[str, Any] | None:
         try:
-            return _row(str(file), kind.predict(file, plan, exported, score), labels)
+            prediction = kind.predict(file, plan, exported, score)
         except Error as error:
             if named:
                 raise
             _warn(str(error))
             return None
+        if prediction.doubts:
+            _warn(f"{file}: {'; '.join(prediction.doubts)}")
+        return _row(str(file), prediction, labels)
 
     files = list(_files(paths, KINDS[plan.kind]))
     with ThreadPoolExecutor(os.cpu_count()) as pool:

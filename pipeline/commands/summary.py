@@ -87,7 +87,8 @@ def print_results(status: Status, goal: str) -> None:
 def _notes(status: Status, stored: Stored | None, evaluated: Evaluated | None) -> Iterator[str]:
     folder = status.folder
     if evaluated and evaluated.is_small:
-        yield f"A test of {evaluated.images} is too small to mean much: go by the range, not the figure."
+        size = f"{evaluated.recordings} recordings" if evaluated.recordings else evaluated.images
+        yield f"A test of {size} is too small to mean much: go by the range, not the figure."
     if stale := [name for name in STAGES if folder.record(name) and not status.is_current(name)]:
         yield f"Out of date until made again: {', '.join(stale)}"
     if stored:  # files that are left out change no fingerprint, so `data` may not have run since they came

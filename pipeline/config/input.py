@@ -6,6 +6,8 @@ from pydantic import ConfigDict, Field, field_validator
 
 from pipeline.config.base import MAX_SIDE, MIN_SIDE, Section
 
+MAX_RATE_HZ = 48_000
+
 
 class Input(Section):
     model_config = ConfigDict(coerce_numbers_to_str=True)  # a class may be named 0
@@ -21,7 +23,7 @@ class Input(Section):
     rate_hz: float | None = Field(
         None,
         ge=0.1,
-        le=48_000,
+        le=MAX_RATE_HZ,
         description="Samples a second on the chip. Unset: the files', up to 16 kHz for sound.",
     )
     window_ms: float | None = Field(
@@ -39,6 +41,9 @@ class Input(Section):
         None,
         description="Classes that mean nothing is happening: they are no event, and may be quiet. "
         "Unset: those with a name such as `silence`, `noise`, `unknown` or `idle`.",
+    )
+    keep_quiet: bool = Field(
+        False, description="Keep the windows of sound that are far quieter than the rest of their recording."
     )
 
     @field_validator("size", mode="before")

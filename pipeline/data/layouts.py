@@ -46,7 +46,8 @@ def find_entries(source: Source, kind: FileKind, notes: list[str]) -> list[Entry
         entries = read_tables(source, read, kind, notes)
     else:
         _refuse("an object-detection", _box_files(files, others), source)
-        tables = [name for name in others if name.lower().endswith(TABLE_SUFFIXES)]
+        extras = recordings.beside_sensors(source.names)
+        tables = [name for name in others if name.lower().endswith(TABLE_SUFFIXES) and name not in extras]
         try:
             entries = _from_folders(files, str(source.path), kind)
         except _NoClassFolders:

@@ -110,8 +110,9 @@ def _other_files(unused: list[str], used: set[str], class_folders: set[str], kin
 
 
 def _not_read(names: list[str], kind: FileKind) -> str:
+    why = "that cannot serve as" if kind.foreign.intersection(names) else "without the suffix of"
     return (
-        f"Left out {counted(names, 'file')} without the suffix of any {kind.file} that we read "
+        f"Left out {counted(names, 'file')} {why} any {kind.file} that we read "
         f"({by_suffix(names)}): {few(names)}."
     )
 

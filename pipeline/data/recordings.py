@@ -25,9 +25,12 @@ def looked_into(source: Source, names: list[str], kind: FileKind) -> FileKind:
     from pipeline.inputs.signal.recording import Unreadable
 
     stems = {posixpath.splitext(posixpath.basename(name))[0] for name in names}
+    extras = beside_sensors(doubtful)
     for name in doubtful:
         try:
-            if name.lower().endswith(".json"):
+            if name in extras:
+                foreign.add(name)
+            elif name.lower().endswith(".json"):
                 if is_sound(source.read(name)) is not (".wav" in kind.suffixes):
                     foreign.add(name)
             elif (found := labels_of_log(name, source.read(name), stems)) is None:
@@ -41,6 +44,17 @@ def looked_into(source: Source, names: list[str], kind: FileKind) -> FileKind:
     if damaged | foreign == set(doubtful) and any(any(map(other.owns, others)) for other in KINDS.values()):
         foreign |= damaged
     return kind._replace(foreign=frozenset(foreign), labels_within=labels)
+
+
+def beside_sensors(names: list[str]) -> set[str]:
+    """The notes and the slow sensors in Sensor Logger's folders, each of which is one recording."""
+    takes = {posixpath.dirname(name) for name in names if posixpath.basename(name) == "Metadata.csv"}
+    if not takes:
+        return set()
+    from pipeline.inputs.motion.recognizing import is_one_sensor
+
+    takes &= {posixpath.dirname(name) for name in names if is_one_sensor(name)}
+    return {name for name in names if posixpath.dirname(name) in takes and not is_one_sensor(name)}
 
 
 def from_rows(kind: FileKind) -> list[Entry]:

@@ -45,6 +45,7 @@ class Prediction:
     scores: np.ndarray  # a probability for each output
     sure: bool
     events: list[Event] | None = None
+    doubts: Sequence[str] = ()  # about the file, in words that follow its name
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def _too_large(facts: Facts) -> Iterator[Advice]:
     if not facts.firmware.fits:
         yield Advice(
             "Use a smaller model",
-            f"{facts.firmware.verdict} A smaller input.size saves RAM, and a narrower model saves both.",
+            f"{facts.firmware.verdict} A smaller input saves RAM, and a narrower model saves both.",
         )
 
 
@@ -189,7 +189,7 @@ def _unbalanced(facts: Facts) -> Iterator[Advice]:
         yield Advice(
             "Even out the classes",
             f"“{largest}” has {counts[largest]:,} to train on and “{smallest}” has {counts[smallest]:,}, "
-            f"so the model leans towards the first. Add {facts.files}, or make the rare ones count for more.",
+            f"so the model may favour the first. Add {facts.files}, or make the rare ones count for more.",
             "train.class_weights=balanced",
         )
 

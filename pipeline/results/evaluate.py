@@ -7,6 +7,8 @@ from pydantic import BaseModel
 
 from pipeline.results.base import File, Results
 
+WHOLE_RECORDINGS = "Whole recordings"
+
 
 class Accuracy(BaseModel):
     accuracy: float
@@ -73,9 +75,14 @@ class Evaluated(Results):
     more_scores: Sequence[MoreScore] = ()
 
     @property
+    def recordings(self) -> int | None:
+        """How many the test's windows were cut from, if any gave several. Those are no separate trials."""
+        return next((score.count for score in self.more_scores if score.title == WHOLE_RECORDINGS), None)
+
+    @property
     def is_small(self) -> bool:
         """Too few test samples for the accuracy to mean much: its interval can be 20 points wide."""
-        return self.images < 100
+        return self.images < 100 or (self.recordings or self.images) < 30
 
     @property
     def shipped_score(self) -> FileScore:

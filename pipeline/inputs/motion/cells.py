@@ -18,6 +18,8 @@ HEAD_LINES = 80  # enough to tell how a log is laid out
 _DELIMITERS = ";\t|, "  # a tie goes to the first, as commas and spaces also occur inside cells
 _NUMBER = re.compile(r"[-+−]?(\d+([.,'\u00a0\u202f]\d+)*\.?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)")
+_DOTTED_DATE = re.compile(r"\d{1,4}\.\d\d?\.\d{2,4}")
+_MONITOR_STAMP = re.compile(r"^(\d\d:\d\d:\d\d\.\d{3}) -> ?(.*)", re.MULTILINE)  # Arduino's Serial Monitor
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234
 _TYPOGRAPHY = {ord("−"): "-", ord("'"): None, 0xA0: None, 0x202F: None}
@@ -50,13 +52,17 @@ def is_clock(cell: str) -> bool:
     return bool(_CLOCK.search(cell))
 
 
+def is_dotted_date(cell: str) -> bool:
+    return bool(_DOTTED_DATE.fullmatch(cell))
+
+
 def read_table(text: str) -> Table:
     """Titles, comments, empty rows and a last row that was cut short are left out."""
-    head = "".join(islice(io.StringIO(text, newline=""), HEAD_LINES))
-    possible = "" if _is_one_column_with_decimal_commas(head) else filter(head.__contains__, _DELIMITERS)
-    shapes = {delimiter: _shape(head, delimiter) for delimiter in [*possible, ";"]}
-    delimiter = max(shapes, key=lambda delimiter: shapes[delimiter][0])
-    _, width, numbers = shapes[delimiter]
+    delimiter = _delimiter(_MONITOR_STAMP.sub(r"\2", _head(text)))
+    text = _MONITOR_STAMP.sub(lambda line: delimiter.join(line.groups()) if line[2].strip() else "", text)
+    if delimiter == ",":
+        text = re.sub(r";(?=\r?$)", "", text, flags=re.MULTILINE)  # as the rows of WISDM end
+    _, width, numbers = _shape(_head(text), delimiter)
     if not width:
         raise Unreadable("it has no rows of numbers")
     above: list[list[str]] = []
@@ -65,6 +71,8 @@ def read_table(text: str) -> Table:
     for line, cells in _rows(text, delimiter):
         if not any(cells):
             table.after_empty.append(len(rows))
+        elif not any(cells[1:]) and re.match(r"#\s*\w+ \w", cells[0]):
+            continue  # a remark, where `# x` is NumPy's header
         elif not rows and (len(cells) < width or not _is_first_sample(cells, numbers)):
             above.append(cells)
         elif cells in above:
@@ -72,7 +80,7 @@ def read_table(text: str) -> Table:
         elif not cells[0].startswith("#"):
             rows.append(cells)
             table.lines.append(line)
-    if rows and any(rows[0][len(rows[-1]) :]):
+    if rows and (any(rows[0][len(rows[-1]) :]) or _ends_within_a_label(text, rows)):
         table.notes.append(f"line {table.lines.pop()} is cut short")
         rows.pop()
     if not rows:
@@ -126,6 +134,21 @@ def numbers(table: Table, index: int, mark: str) -> np.ndarray:
     return np.array(values)
 
 
+def _head(text: str) -> str:
+    return "".join(islice(io.StringIO(text, newline=""), HEAD_LINES))
+
+
+def _delimiter(head: str) -> str:
+    possible = "" if _is_one_column_with_decimal_commas(head) else filter(head.__contains__, _DELIMITERS)
+    return max([";", *possible], key=lambda delimiter: _shape(head, delimiter)[0])
+
+
+def _ends_within_a_label(text: str, rows: list[list[str]]) -> bool:
+    *before, last = (cells[-1] for cells in rows)
+    cut = before and text.endswith(last) and before[-1].startswith(last)
+    return bool(cut and last and not is_number(last) and not is_missing(last) and last not in before)
+
+
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
@@ -169,7 +192,12 @@ def _header(above: list[list[str]], sample: list[str]) -> list[str]:
         if filled <= sum(map(bool, cells)) + (not cells[0]) and not any(cells[len(sample) :])
         if not any(map(is_number, cells))
     ]
-    if len(named) > 1 and sum(is_unit(cell.strip("[]()")) for cell in named[-1]) > filled / 2:
+    if len(named) > 1 and _are_units([cell.strip("[]()") for cell in named[-1] if cell]):
         pairs = zip(*named[-2:], strict=False)
         return [f"{column_headed(name).name} [{unit.strip('[]()')}]" for name, unit in pairs]
     return named[-1] if named else []
+
+
+def _are_units(cells: list[str]) -> bool:
+    """Names do not repeat, as units that we do not know may."""
+    return sum(map(is_unit, cells)) > len(cells) / 2 or len(set(cells)) < len(cells) or is_unit(cells[0])

@@ -7,14 +7,14 @@ from statistics import median_low
 
 import numpy as np
 
-from pipeline.config.input import Input
+from pipeline.config.input import MAX_RATE_HZ, Input
 from pipeline.data.entry import Entry, few
 from pipeline.data.listing import Listing
 from pipeline.inputs.motion.columns import Column, column_headed
 from pipeline.inputs.motion.logs import Log
 from pipeline.inputs.motion.matching import matched, usual_columns
 from pipeline.inputs.motion.reading import read_logs, recording_name
-from pipeline.inputs.motion.timing import own_rate, stretches
+from pipeline.inputs.motion.timing import own_rate, stretches, unit_is_guessed
 from pipeline.inputs.signal.format import Channel, SignalFormat, triads
 from pipeline.inputs.signal.peeking import idle_classes, peeked
 from pipeline.inputs.signal.recording import Unreadable
@@ -24,6 +24,7 @@ _VIBRATION_HZ = 15  # no limb moves so fast
 _VIBRATION_RATE_HZ = 200  # in slower logs the model finds frequencies itself, and keeps posture and direction
 _WINDOW_SECONDS = {"samples": 2.56, "spectrum": 1.0}
 _WINDOW_SAMPLES = {"samples": (32, 1024), "spectrum": (128, 2048)}
+_SLOWEST_GUESS_HZ = 10  # under it, vibration at some kHz is as likely
 _FEWEST_WINDOWS = 16  # of a class that has to be split by time
 _HEADROOM = {"samples": 1.25, "spectrum": 4}
 
@@ -46,6 +47,8 @@ def motion_format(keys: Input, listing: Listing) -> SignalFormat:
     of_class: OfClass = defaultdict(list)
     if logs:
         rate_hz = keys.rate_hz or _rate({entries[0].name: rate for entries, _, rate in logs})
+        if not keys.rate_hz and any(unit_is_guessed(log) for _, log, _ in logs):
+            _doubt(rate_hz)
         columns = _columns(keys.columns, [log for _, log, _ in logs])
     for entries, log, _ in logs:
         try:
@@ -72,7 +75,17 @@ def _rate(rates: dict[str, float | None]) -> float:
             f"There is no time column in {few(untimed, 3)}. Say how many rows were logged a second, "
             "as in input.rate_hz=100."
         )
-    return float(f"{median_low(filter(None, rates.values())):.3g}")
+    rate = min(MAX_RATE_HZ, median_low(filter(None, rates.values())))
+    binary = 2 ** round(math.log2(rate))  # as 1,024 Hz, which three digits would miss
+    return float(binary if abs(rate / binary - 1) < 0.001 else f"{rate:.3g}")
+
+
+def _doubt(rate_hz: float) -> None:
+    guess = f"The logs' time column names no unit, and their rate may be {rate_hz:g} Hz or 1,000 times that."
+    if rate_hz < _SLOWEST_GUESS_HZ:
+        raise Error(f"{guess} Say which with input.rate_hz.")
+    if 1000 * rate_hz <= MAX_RATE_HZ:
+        print(f"Warning: {guess} We take the first; input.rate_hz says otherwise.")
 
 
 def _columns(named: list[str] | None, logs: list[Log]) -> tuple[Column, ...]:

@@ -30,10 +30,10 @@ _UNITS = {
 _BRACKETED = re.compile(r"(.*?)\s*[\[(]([^\[(]*)[\])]")
 _SUFFIXED = re.compile(r"(.*[^_ ])[_ ]+([^_ ]+)")
 _ROLES: dict[Role, str] = {
-    "time": r".*(time|stamp|elapsed|epoch).*|t|ts|date|zeit|temps|tiempo|ticks?",
-    "label": r"(label|class|activity|gesture|movement|action|category|target|state|condition)(name|id)?",
+    "time": r".*(time|stamp|elapsed|epoch|zeit).*|t|ts|date|temps|tiempo|ticks?",
+    "label": r".*label.*|(class|activity|gesture|movement|action|category|target|state|condition)(name|id)?",
     "source": r"(user|subject|person|participant|wearer|machine|device|session|recording|trial)(id)?",
-    "counter": r"index|idx|id|n|no|row|sample|sample(no|number|index)|counter|seq|sequence|unnamed0",
+    "counter": r"index|idx|id|n|no|row|sample|sample(no|number|index)|.*counter|seq|sequence|unnamed0",
 }
 
 
@@ -50,6 +50,8 @@ class Column(NamedTuple):
     def role(self) -> Role:
         if _quantity(self.unit)[0] == "time":
             return "time"
+        if self.key == "t" and self.unit:  # a temperature
+            return "value"
         return next((role for role, names in _ROLES.items() if re.fullmatch(names, self.key)), "value")
 
 

@@ -1,6 +1,7 @@
 """Motion and vibration as a kind of input."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,8 @@ class Motion(Signals):
     def read_one(self, file: Path, signal: SignalFormat) -> Recording:
         beside = file.parent.iterdir() if is_one_sensor(file.name) else ()
         files = {file, *(other for other in beside if is_one_sensor(other.name))}
-        return recording_of(joined({one.name: one.read_bytes() for one in files}), signal)
+        log = joined({one.name: one.read_bytes() for one in files})
+        return recording_of(replace(log, labels=None), signal)  # a device is not told where they change
 
     def default_transforms(self, signal: SignalFormat) -> list[Any]:
         rotate = ["Rotate"] if triads([channel.name for channel in signal.channels]) else []

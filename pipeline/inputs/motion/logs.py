@@ -1,5 +1,6 @@
 """A sensor's log, as a logger, a spreadsheet or Edge Impulse saves it."""
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -59,15 +60,24 @@ def _from_table(table: cells.Table) -> Log:
     mark = cells.decimal_mark(table, having("value", "time"))
     numbers = {index: cells.numbers(table, index, mark) for index in having("value", "time", "clock")}
     if len(having("value")) > 1:
-        roles |= {
-            index: _unnamed_role(numbers[index]) for index in having("value") if not columns[index].name
-        }
+        for index in having("value"):
+            role = _role_by_values(numbers[index])
+            roles[index] = role if role == "counter" or not columns[index].name else "value"
+    for index in having("time"):
+        steps = np.diff(numbers[index])
+        if columns[index].key == "t" and 4 * np.sum(steps < 0) > np.sum(steps > 0):
+            roles[index] = "value"  # a temperature
     if any(table.header) and not table.header[0] and roles.get(0) == "value":
         roles[0] = "counter"  # pandas' index
     if not any(table.header) and len(having("text")) == 1:
         roles[having("text")[0]] = "label"
     notes = table.notes + [
         f"column {columns[index].name or index + 1} holds no numbers" for index in having("text")
+    ]
+    # Of `state` and `label`, the second is meant.
+    labels = sorted(having("label"), key=lambda index: not re.search("label|class", columns[index].key))
+    notes += [
+        f"column {columns[index].name}, as {columns[labels[0]].name} has the labels" for index in labels[1:]
     ]
 
     ticks = {index: factor(columns[index].unit, "s") for index in having("time")}
@@ -84,7 +94,7 @@ def _from_table(table: cells.Table) -> Log:
         values,
         None if time is None else numbers[time],
         None if time is None else ticks[time],
-        np.array(table.columns[having("label")[0]]) if having("label") else None,
+        np.array(table.columns[labels[0]]) if labels else None,
         tuple(sorted(breaks)),
         notes,
     )
@@ -94,12 +104,14 @@ def _role(column: Column, written: tuple[str, ...]) -> str:
     sample = [cell for cell in written[:: len(written) // 50 + 1] if not cells.is_missing(cell)]
     if column.role in ("label", "source", "counter"):
         return column.role
+    if sample and all(map(cells.is_dotted_date, sample)):
+        return "date"
     if 2 * sum(map(cells.is_quantity, sample)) >= len(sample):
         return column.role
     return "clock" if all(map(cells.is_clock, sample)) else "date" if column.role == "time" else "text"
 
 
-def _unnamed_role(values: np.ndarray) -> str:
+def _role_by_values(values: np.ndarray) -> str:
     """No sensor's values rise as steadily as a clock's or a counter's."""
     steps = np.diff(values)
     if len(steps) < 8 or not (np.mean(steps >= 0) > 0.97 and np.mean(steps > 0) > 0.7):

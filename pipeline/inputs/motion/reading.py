@@ -13,7 +13,7 @@ from pipeline.inputs.motion.columns import Column
 from pipeline.inputs.motion.logs import Log, read_log
 from pipeline.inputs.motion.matching import matched
 from pipeline.inputs.motion.recognizing import is_one_sensor
-from pipeline.inputs.motion.timing import stretches
+from pipeline.inputs.motion.timing import in_gaps, stretches
 from pipeline.inputs.signal.format import SignalFormat
 from pipeline.inputs.signal.recording import Recording, Unreadable, content_of
 
@@ -55,9 +55,9 @@ def joined(files: Mapping[str, bytes | OSError]) -> Log:
             raise Unreadable("the sensors' files beside it cannot be joined without a time column")
         sensor, order = posixpath.basename(name).partition(".")[0], np.argsort(log.times)
         columns += [Column(f"{sensor} {column.name}", column.unit) for column in log.columns]
-        values += [
-            np.interp(first.times, log.times[order], one[order], np.nan, np.nan) for one in log.values.T
-        ]
+        times = log.times[order]
+        lost = in_gaps(times, first.times)
+        values += [np.where(lost, np.nan, np.interp(first.times, times, one[order])) for one in log.values.T]
     return replace(first, columns=tuple(columns), values=np.stack(values, axis=1))
 
 
@@ -68,6 +68,8 @@ def recording_of(log: Log, signal: SignalFormat) -> Recording:
         findings["units"] = ""
     log = matched(log, wanted)
     parts, gaps = stretches(log, signal.rate_hz)
+    if not any(len(part.samples) for part in parts):
+        raise Unreadable(f"it has no stretch as long as one sample at {signal.rate_hz:g} Hz")
     if gaps:
         findings["gaps"] = f"{gaps:,}"
     if lost := np.sum(~np.isfinite(log.values).all(axis=1)):
@@ -78,10 +80,13 @@ def recording_of(log: Log, signal: SignalFormat) -> Recording:
         findings["skipped"] = "; ".join(notes)
 
     values = np.abs(np.concatenate([part.samples for part in parts]))
-    if not np.ptp(values, axis=0).any():
+    names = np.array([column.name or f"column {index + 1}" for index, column in enumerate(wanted)])
+    if (constant := np.ptp(values, axis=0) == 0).all():
         findings["silent"] = "no value changes"
+    elif constant.any():
+        findings["constant"] = ", ".join(names[constant])
     # A sensor at rest takes few values, its extreme often.
     at_limit = (np.sum(values == values.max(axis=0), axis=0) > max(4, _CLIPPED * len(values))).nonzero()[0]
     if clipped := [index for index in at_limit if len(np.unique(values[:, index])) > 64]:
-        findings["clipped"] = ", ".join(wanted[index].name or f"column {index + 1}" for index in clipped)
+        findings["clipped"] = ", ".join(names[clipped])
     return Recording(parts, findings)

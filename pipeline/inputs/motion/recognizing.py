@@ -10,6 +10,7 @@ import numpy as np
 
 from pipeline.inputs.kinds import KINDS
 from pipeline.inputs.motion.cells import HEAD_LINES, is_number, read_table
+from pipeline.inputs.motion.columns import column_headed
 from pipeline.inputs.motion.logs import read_log
 from pipeline.inputs.signal.recording import Unreadable
 
@@ -40,12 +41,14 @@ def labels_of_log(name: str, content: bytes, stems: Set[str]) -> list[str] | Non
     It raises Unreadable for what may be a damaged log.
     """
     head = b"".join(islice(io.BytesIO(content), HEAD_LINES))
-    if posixpath.basename(name).lower() in _BESIDE_SENSORS or _names_files(
-        head.decode(errors="replace"), stems
-    ):
+    text, own = head.decode("utf-8-sig", errors="replace"), posixpath.basename(name).lower()
+    # Beside 1.csv and 2.csv, a column of small numbers names no files.
+    if own in _BESIDE_SENSORS or _names_files(text, set() if is_number(own[:-4]) else stems):
         return None
     # A column of labels may be empty at first.
-    labelled = read_log(name, head).labels is not None or re.search(rb"(?i)label|class|activity", head)
+    labelled = read_log(name, head).labels is not None or any(
+        column_headed(heading).role == "label" for heading in read_table(text).header
+    )
     if (labels := read_log(name, content).labels if labelled else None) is None:
         return []
     if (labels[1:] != labels[:-1]).sum() * _SHORTEST_RUN > len(labels):

@@ -1,6 +1,7 @@
 """From a log's rows, however they are timed, to evenly spaced samples."""
 
 import math
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -13,22 +14,24 @@ _GAP = 4.5  # usual steps; up to three lost rows in a row are filled in
 _TICKS = (1, 1e-3, 1e-6, 1e-9)
 _SAME_RATE = 0.005  # no sensor's oscillator is better
 _MAX_UPSAMPLING = 16
+_LONGEST_BURST = 64  # rows
 
 
 def own_rate(log: Log, hint_hz: float | None = None) -> float | None:
     """By the log's clock, if it has one. `hint_hz` tells the clock's unit where the log does not."""
-    if log.times is None:
+    if (log := _without_bursts(log)).times is None:
         return None
     steps = np.diff(log.times[np.isfinite(log.times)])
     if not (steps > 0).any():
         raise Unreadable("its time never advances")
-    usual = np.median(steps[steps > 0])
+    steps, usual = np.trim_zeros(steps, "b"), np.median(steps[steps > 0])  # a last packet has no end
     step = _mean_step(steps[(steps >= 0) & (steps < _GAP * usual)], usual)
     return 1 / (step * _tick(log, step, hint_hz))
 
 
 def stretches(log: Log, rate_hz: float) -> tuple[list[Stretch], int]:
     """The log at `rate_hz`, cut wherever its time jumps or its label changes, and the count of such jumps."""
+    log = _without_bursts(log)
     own_hz = own_rate(log, rate_hz) or rate_hz
     if own_hz * _MAX_UPSAMPLING < rate_hz:
         raise Unreadable(f"its rate is {own_hz:.3g} Hz, far under {rate_hz:g} Hz")
@@ -36,8 +39,13 @@ def stretches(log: Log, rate_hz: float) -> tuple[list[Stretch], int]:
     rows = np.flatnonzero(np.isfinite(times) & (np.abs(log.values) < 1e30).all(axis=1))
     if not len(rows):
         raise Unreadable("no row has a value in every column; choose some with input.columns")
-    times, steps = times[rows], np.diff(times[rows])
+    if len(rows) > 1 and np.median(np.diff(rows)) > _GAP:
+        index = np.isnan(log.values).sum(axis=0).argmax()
+        name = log.columns[index].name or index + 1
+        raise Unreadable(f"its column {name} is empty in most rows; choose the others with input.columns")
+    steps = np.diff(times[np.isfinite(times)])
     usual = np.median(steps[steps > 0]) if (steps > 0).any() else 0
+    times, steps = times[rows], np.diff(times[rows])
     jumps = (steps < 0) | (steps > _GAP * usual)
     cuts = jumps | (np.diff(np.searchsorted(log.breaks, rows, side="right")) > 0)
     if log.labels is not None:
@@ -54,6 +62,31 @@ def stretches(log: Log, rate_hz: float) -> tuple[list[Stretch], int]:
     ], int(jumps.sum())
 
 
+def in_gaps(times: np.ndarray, moments: np.ndarray) -> np.ndarray:
+    """Which of the moments lie outside the sorted `times`, or in a gap between two of them."""
+    steps = np.diff(times, prepend=-np.inf, append=np.inf)
+    usual = np.median(steps[1:-1][steps[1:-1] > 0]) if np.ptp(times) else 0
+    return (steps[np.searchsorted(times, moments)] > _GAP * usual) & ~np.isin(moments, times)
+
+
+def unit_is_guessed(log: Log) -> bool:
+    return log.times is not None and not log.tick and not _tick_since_1970(log.times)
+
+
+def _without_bursts(log: Log) -> Log:
+    """A host stamps the rows of a packet moments apart, as it reads them. They all get the first's stamp."""
+    if log.times is None or not ((steps := np.diff(log.times)) > 0).any():
+        return log
+    pauses = steps > _GAP * np.median(steps[steps > 0])
+    if pauses.sum() < max(4, len(steps) / _LONGEST_BURST):
+        return log
+    shorter, longer = np.percentile(steps[pauses], [25, 75])
+    if longer > 2 * shorter or steps[pauses].sum() < 2 * np.nansum(np.abs(steps[~pauses])):
+        return log  # lost rows
+    firsts = np.flatnonzero(np.append(True, pauses | ~(steps >= 0)))
+    return replace(log, times=np.repeat(log.times[firsts], np.diff(firsts, append=len(log.times))))
+
+
 def _mean_step(steps: np.ndarray, usual: float) -> float:
     """A few lost rows do not lower the rate, though a clock too coarse for it averages out."""
     regular = (steps > 0.4 * usual) & (steps < 1.6 * usual)
@@ -66,9 +99,12 @@ def _tick(log: Log, step: float, hint_hz: float | None) -> float:
         return log.tick
     if hint_hz:
         return min(_TICKS, key=lambda tick: abs(math.log(step * tick * hint_hz)))
-    since_1970 = (tick for tick in _TICKS if 1e9 < np.nanmin(log.times) * tick < 3e9)
     # Otherwise the unit that makes it a rate above 1 Hz, and up to 1 kHz.
-    return next(since_1970, None) or next((tick for tick in _TICKS if step * tick < 0.999), _TICKS[-1])
+    return _tick_since_1970(log.times) or next((tick for tick in _TICKS if step * tick < 0.999), _TICKS[-1])
+
+
+def _tick_since_1970(times: np.ndarray) -> float | None:
+    return next((tick for tick in _TICKS if 1e9 < np.nanmin(times) * tick < 3e9), None)
 
 
 def _seconds(log: Log, hint_hz: float) -> np.ndarray:

@@ -22,6 +22,15 @@ class SignalFormat:
     channels: tuple[Channel, ...] = ()  # of motion
     brief: bool = False  # a recording of sound is one word or the like, about as long as the window
     idle: tuple[str, ...] = ()  # the classes that mean that nothing is happening
+    keep_quiet: bool = False
+
+    @property
+    def columns(self) -> str:
+        """A sentence that names them, if the logs do."""
+        names = ", ".join(
+            f"{one.name} [{one.unit}]" if one.unit else one.name for one in self.channels if one.name
+        )
+        return names and f"The columns that it uses are {names}."
 
     @property
     def title(self) -> str:

@@ -31,7 +31,7 @@ def frames_of(signal: SignalFormat) -> Frames:
     if signal.features == "samples":
         return Scaled(axes)
     if signal.features == "spectrum":
-        size = min(512, max(32, 2 ** int(math.log2(signal.window / 4))))
+        size = min(512, max(32, 2 ** int(math.log2(max(1, signal.window / 4)))))
         count = min(size * 3 // 8, 64 if len(axes) <= 3 else 32)
         return Spectrogram(Bands(size, count, knee=1 / 16), size // 2, axes)
     size = max(128, 2 ** round(math.log2(_FRAME_SECONDS * signal.rate_hz)))

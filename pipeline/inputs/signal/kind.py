@@ -11,7 +11,7 @@ import numpy as np
 from pipeline.config.base import Call
 from pipeline.config.input import Input
 from pipeline.config.schema import Config
-from pipeline.data.entry import Entry
+from pipeline.data.entry import Entry, printable
 from pipeline.data.listing import Dataset, Listing
 from pipeline.inputs.kind import Exhibit, Kind, Prediction, Scorer
 from pipeline.inputs.signal.epoch import balanced_rows, epoch_windows
@@ -36,6 +36,14 @@ _BATCH_SIZE = 64
 _WINDOWS_SEEN = 160_000  # in a whole training, fragments aside
 _EPOCHS = (8, 50)
 _PREVIEWED = 10
+_DOUBTS = {
+    "silent": "it is silent",
+    "clipped": "it is clipped ({})",
+    "slow": "its rate is lower than the model's",
+    "gaps": "it has gaps ({})",
+    "skipped": "parts are left out ({})",
+    "units": "it names no units, and is taken to be in the model's",
+}
 
 
 class Signals(Kind):
@@ -70,6 +78,8 @@ class Signals(Kind):
     def store(self, job: Job) -> Stored:
         from pipeline.inputs.signal.storing import store_signals
 
+        if job.plan.signal and job.plan.signal.columns:
+            print(printable(job.plan.signal.columns))
         return store_signals(job.dataset, job.plan, self.read_all, job.config.data, job.config.seed, job.out)
 
     def schedule(self, job: Job) -> tuple[list[Epoch], int]:
@@ -133,8 +143,9 @@ class Signals(Kind):
         levels = {"log_mel": "mel bands", "spectrum": "bands", "samples": "scaled values"}[signal.features]
         return (
             f"The data is split {job.results(Stored).grouping}, and then cut into windows: {signal.title}. "
-            f"The model sees each as {frames.count(signal.window)} steps of {frames.levels} {levels}."
-        )
+            f"The model sees each as {frames.count(signal.window)} steps of {frames.levels} {levels}. "
+            f"{signal.columns}"
+        ).strip()
 
     def exhibit(self, job: Job, split: str, index: int) -> Exhibit:
         from pipeline.inputs.signal.pictures import draw
@@ -144,7 +155,11 @@ class Signals(Kind):
     def predict(self, file: Path | str, plan: Plan, exported: ExportedTflite, score: Scorer) -> Prediction:
         assert plan.signal
         try:
-            return listen(self.read_one(Path(file), plan.signal), plan, exported, score)
+            recording = self.read_one(Path(file), plan.signal)
+            doubts = [
+                _DOUBTS[name].format(detail) for name, detail in recording.findings.items() if name in _DOUBTS
+            ]
+            return replace(listen(recording, plan, exported, score), doubts=doubts)
         except (Unreadable, OSError) as error:
             raise Error(f"Cannot classify {file}: {getattr(error, 'strerror', None) or error}.") from error
 

@@ -9,7 +9,7 @@ from pipeline.inputs.kind import Event, Prediction, Scorer
 from pipeline.inputs.signal.front_end import as_model_input, exported_front_end
 from pipeline.inputs.signal.recording import Recording, Stretch, Unreadable
 from pipeline.inputs.signal.windows import SHORTEST, cut, windows_of
-from pipeline.results.evaluate import MoreScore
+from pipeline.results.evaluate import WHOLE_RECORDINGS, MoreScore
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.runs.plan import Plan
 from pipeline.scoring.metrics import accuracy
@@ -51,7 +51,7 @@ def recording_accuracy(scores: np.ndarray, labels: np.ndarray, windows: np.ndarr
     sums = np.zeros((len(firsts), scores.shape[1]))
     np.add.at(sums, numbers, scores * windows["heard"][:, None])
     found = accuracy(sums.argmax(axis=1), labels[firsts])
-    return [MoreScore(title="Whole recordings", count=len(firsts), **dict(found))]
+    return [MoreScore(title=WHOLE_RECORDINGS, count=len(firsts), **dict(found))]
 
 
 def _events(stretch: Stretch, front_end: Signal, plan: Plan, score: Scorer) -> Iterator[Event]:

@@ -33,9 +33,12 @@ _SENTENCES = {
     "slow": "These recordings have a lower rate than the model, and lack its highest frequencies: {}.",
     "gaps": "These logs have gaps, where rows are lost or time jumps. No window spans one: {}.",
     "skipped": "Left out parts of these logs: {}.",
+    "constant": "In these logs a column never changes: {}. If it is a label or a setting, and no sensor, "
+    "leave it out with input.columns.",
     "units": "Took these logs to be in the units that the others name: {}.",
     "quiet": "Left out windows that are far quieter than the rest of their recording: {}. "
-    "If a class means that nothing is happening, name it in input.idle.",
+    "If a class means that nothing is happening, name it in input.idle. If your sounds are steady, "
+    "and the loud parts are mere bumps, set input.keep_quiet=true.",
 }
 
 

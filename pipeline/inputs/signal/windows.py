@@ -23,7 +23,7 @@ def windows_of(samples: np.ndarray, first: int, end: int, signal: SignalFormat) 
         starts = np.linspace(0, spare, max(1, round(2 * spare / signal.window)) + 1).round()
     windows = np.zeros(len(starts), WINDOW)
     windows["start"], windows["first"], windows["end"], windows["heard"] = first + starts, first, end, True
-    if signal.features == "log_mel" and len(windows) > 1:
+    if signal.features == "log_mel" and len(windows) > 1 and not signal.keep_quiet:
         powers = [samples[start : start + signal.window].var() for start in windows["start"]]
         windows["heard"] = _stand_out(10 * np.log10(np.add(powers, 1e-3)))
     return windows

@@ -57,7 +57,9 @@ class Sound(Signals):
         fitting = min(max(np.percentile(some, 90) for some in lengths), 3 * min(map(median, lengths)))
         window_s = keys.window_ms / 1000 if keys.window_ms else min(1, max(2, math.ceil(10 * fitting)) / 10)
         brief = median(map(median, lengths)) <= 2 * window_s
-        return SignalFormat(rate_hz, round(window_s * rate_hz), "log_mel", brief=brief, idle=idle)
+        return SignalFormat(
+            rate_hz, round(window_s * rate_hz), "log_mel", brief=brief, idle=idle, keep_quiet=keys.keep_quiet
+        )
 
     def read_all(
         self, listing: Listing, signal: SignalFormat

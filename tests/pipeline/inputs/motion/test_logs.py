@@ -101,6 +101,17 @@ def test_a_damaged_log_is_read_or_refused_and_never_crashes(saved, data):
         ("sep=;\nuser;x;y\n7;1;2\n7;3;4\n", [[1, 2], [3, 4]]),
         ("Rate,50\nx,y,z\n1,2,3\n4,5,6\n7,8", [[1, 2, 3], [4, 5, 6]]),  # the power failed
         ("x,y\ng,g\n1,2\n3,4\n", [[1, 2], [3, 4]]),
+        (
+            "12:00:00.000 -> x,y\r\n12:00:00.010 -> 0.1,2\r\n12:00:00.010 -> \r\n12:00:00.020 -> 0.3,4\r\n",
+            [[0.1, 2], [0.3, 4]],
+        ),
+        ("Jogging,1.5,2.5;\nJogging,3.5,4.5;\n", [[1.5, 2.5], [3.5, 4.5]]),
+        ("Datum;Zeit;x;y\n01.02.2024;12:00:00,010;1,5;2\n01.02.2024;12:00:00,020;3;4\n", [[1.5, 2], [3, 4]]),
+        ("x,y,label\n1,2,walk\n3,4,walk\n5,6,wal", [[1, 2], [3, 4]]),
+        ("PacketCounter,Zeitstempel,x,class_label\n7,10,1,0\n8,20,3,0\n", [[1], [3]]),
+        ("x,T[°C]\n1,25\n2,26\n", [[1, 25], [2, 26]]),
+        ("Run 2\n\nx\n1\n2\n3\n", [[1], [2], [3]]),
+        ("x,T\n1,25\n2,24\n", [[1, 25], [2, 24]]),
     ],
 )
 def test_spellings_of_numbers_and_headers(text, values):
@@ -171,6 +182,33 @@ def test_a_clock_too_coarse_for_the_rate_blurs_nothing(rate):
     np.testing.assert_array_equal(stretches(log, rate)[0][0].samples[:, 0], values)
 
 
+def test_rows_that_a_host_stamps_in_bursts_are_spread_evenly():
+    rows = np.arange(500)
+    log = log_of(rows_of("time,x", 1.7e9 + rows // 5 * 0.05 + rows % 5 * 5e-5, wave(rows / 100)))
+    assert own_rate(log) == pytest.approx(100, rel=0.01)
+    (part,), gaps = stretches(log, 100)
+    np.testing.assert_allclose(part.samples[:495, 0], wave(rows[:495] / 100), atol=0.01)
+    assert gaps == 0
+
+
+def test_a_column_that_is_mostly_empty_is_named_and_costs_the_others_nothing():
+    rows = np.arange(500)
+    log = log_of(rows_of("time_ms,x,y,temp", 10 * rows, wave(rows), rows % 7, np.where(rows % 100, "", "21")))
+    with pytest.raises(Unreadable, match="column temp is empty in most rows"):
+        stretches(log, 100)
+    assert len(stretches(matched(log, [Column("x")]), 100)[0][0].samples) == 500
+
+
+def test_a_row_of_unknown_units_is_no_header():
+    log = log_of("Time,X,Y\ns,mm/s,mm/s\n0,1,2\n0.01,3,4\n")
+    assert log.columns == (("X", "mm/s"), ("Y", "mm/s")) and own_rate(log) == pytest.approx(100)
+
+
+def test_a_column_headed_label_outranks_one_that_may_be_labels():
+    log = log_of("x,y,state,label\n1,2,on,walk\n3,4,on,run\n")
+    assert log.labels.tolist() == ["walk", "run"] and "state" in log.notes[0]
+
+
 def test_a_faster_log_is_filtered_and_keeps_gravity_to_its_ends():
     seconds = np.arange(2000) / 400
     shaking = np.sin(2 * np.pi * 160 * seconds) * np.hanning(2000)
@@ -222,3 +260,7 @@ def test_sensor_loggers_files_are_joined_by_time():
     assert [column.name for column in log.columns][2:4] == ["Accelerometer x", "Gyroscope z"]
     (part,), _ = stretches(log, 100)
     np.testing.assert_allclose(part.samples[:, [0, 3]].T, [seconds[2:]] * 2, atol=1e-6)
+
+    dropped = np.delete(seconds, np.s_[30:60])
+    log = joined({"a/Gyroscope.csv": sensor(dropped), "a/Accelerometer.csv": sensor(seconds)})
+    assert [len(part.samples) for part in stretches(log, 100)[0]] == [30, 40]

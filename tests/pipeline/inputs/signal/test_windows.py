@@ -15,10 +15,12 @@ from pipeline.data.store import load_split
 from pipeline.inputs.kinds import kind_named
 from pipeline.inputs.signal.batching import WindowBatches, build_steps
 from pipeline.inputs.signal.epoch import balanced_rows, epoch_windows
+from pipeline.inputs.signal.format import SignalFormat
 from pipeline.inputs.signal.front_end import frames_of
 from pipeline.inputs.signal.store import Store
 from pipeline.inputs.signal.storing import store_signals
 from pipeline.inputs.signal.transforms import TRANSFORMS
+from pipeline.inputs.signal.windows import windows_of
 from pipeline.runs.plan import Plan
 from pipeline.training.resolution import Epoch
 from stm32_export.errors import Error
@@ -298,3 +300,12 @@ def test_a_class_with_few_windows_repeats_them():
 def test_a_wrong_transform_is_refused(entry, cause):
     with pytest.raises(Error, match=cause):
         build_steps([Call.model_validate(entry)])
+
+
+def test_a_steady_sound_with_a_bump_can_keep_all_its_windows(tmp_path):
+    samples = np.int16(32767 * hiss(np.random.default_rng(0), 30, level=0.01))[:, None]
+    samples[-RATE // 5 :] *= 20
+    signal = SignalFormat(RATE, RATE, "log_mel")
+    assert windows_of(samples, 0, len(samples), signal)["heard"].sum() == 1
+    assert windows_of(samples, 0, len(samples), replace(signal, keep_quiet=True))["heard"].all()
+    assert Prepared(write_whistles(tmp_path / "sounds", each=4), keep_quiet=True).signal.keep_quiet
