@@ -1,4 +1,4 @@
-# From a folder of labelled photos to an int8 model on an STM32. `make help` tells how.
+# From labelled photos or recordings to an int8 model on an STM32. `make help` tells how.
 # Works with GNU make 3.81.
 
 .DEFAULT_GOAL := all

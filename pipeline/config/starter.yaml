@@ -1,7 +1,9 @@
 # Every key has a default, and docs/config.md lists them all. Paths start from this file's folder.
 
 data:
-  path: photos              # a folder for each class: photos/cat/, photos/dog/, ...
+  path: photos              # a folder for each class: photos/cat/, photos/dog/, ... Recordings and logs do too
+  # unlabelled: more_photos # a teacher on this computer labels them
+  # negatives: other_things # what it should not be sure of
 
 input:
   resize: crop              # crop, pad or stretch
