@@ -82,3 +82,22 @@ def test_a_history_that_a_spreadsheet_saved_costs_it_nothing(old, capsys):
     before = model_files(old)
     tinykiln.run("quantize", run=old / "run")
     assert model_files(old) == before and "history.csv has changed" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("fixture", "answers", "shown"),
+    [
+        ("taught_run", {"more/red.png": "a red", "more/green.png": "b green"}, "It labelled 2 more"),
+        ("sound_run", {f"sounds/{name}/who0_0.wav": name for name in ("up", "down")}, "of sound at 8 kHz"),
+    ],
+)
+def test_a_run_of_format_2_predicts_and_reports_without_training_or_a_teacher(
+    tmp_path, fixture, answers, shown
+):
+    old = shutil.copytree(ROOT / "tests" / "fixtures" / fixture, tmp_path / "project")
+    before = model_files(old), snapshot(old / "run" / "teach")
+    rows = tinykiln.predict([old / file for file in answers], run=old / "run")
+    assert [row["label"] for row in rows] == list(answers.values())
+    tinykiln.run(run=old / "run")
+    assert (model_files(old), snapshot(old / "run" / "teach")) == before
+    assert shown in (old / "run" / "report" / "index.html").read_text(encoding="utf-8")
