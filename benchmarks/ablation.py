@@ -34,10 +34,10 @@ from pipeline.quantization import repair
 from pipeline.quantization.fake_quant import calibrated
 from pipeline.training.averaging import live_share
 from pipeline.training.batches import Batches
-from pipeline.training.fine_tuning import features_of, start_head
 from pipeline.training.learner import Learner
 from pipeline.training.optimizers import build_optimizer
 from pipeline.training.resolution import Epoch, plan_epochs
+from pipeline.training.transfer import Transfer
 from pipeline.training.validation import predictor
 
 SEEDS, SIZE = (0, 1, 2), (96, 96)
@@ -114,8 +114,8 @@ class Trials:
         """Every average's weights, half way and at the end."""
         learner, first = self.learner, self.setting.model(self.classes, seed)
         batches = self._batches(seed, plan_epochs(epochs, SIZE, resolution, Augment().start_strength))
-        if self.setting.pretrained and (features := features_of(first, batches, SIZE)):
-            start_head(first.layers[-1], features)
+        if self.setting.pretrained:
+            Transfer(first, batches, SIZE, new_head=(first.layers[-1].name,), lessons=None).start()
         for variable, value in zip(learner.variables, self._untouched, strict=True):
             variable.assign(value)
         for model in (learner.model, learner.average.model):

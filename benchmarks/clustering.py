@@ -53,7 +53,7 @@ class Clusters:
 def main(run: Path) -> None:
     exact = logits_of(keras.models.load_model(run / "train" / "model.keras", compile=False))
     train, images = load_split(run / "data", "train"), load_split(run / "data", "val").images
-    size, images = images.shape[1:3], images[:: max(1, len(images) // _IMAGES)]
+    size, images = (images.shape[1], images.shape[2]), images[:: max(1, len(images) // _IMAGES)]
     plain = resize(train.images[:: max(1, len(train.labels) // 256)], size, "stretch")
     epochs, transforms = [Epoch(*size, 1)] * _STEPS, default_transforms(size, len(train.labels))
     batches = Batches(train.images, train.labels, exact.output_shape[-1], epochs, BATCH, 0, transforms)

@@ -113,10 +113,10 @@ def test_a_hop_that_the_board_cannot_keep_up_with_is_refused(sound, tmp_path):
 
 def test_a_users_conv1d_model_learns_logs_and_its_c_takes_floats(tmp_path):
     rng, layers = np.random.default_rng(0), keras.layers
-    for number in range(8):
+    for number in range(32):  # from a few, it would learn the phases between their axes
         write_log(
             tmp_path / f"data/{('slow', 'fast')[number % 2]}/{number}.csv",
-            swing(1 + 4 * (number % 2), rng, 8),
+            swing(1 + 4 * (number % 2), rng, 4),
         )
     keras.utils.set_random_seed(0)
     steps = [layers.Conv1D(8, 7), layers.BatchNormalization(), layers.ReLU(), layers.GlobalAveragePooling1D()]

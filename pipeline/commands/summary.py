@@ -55,7 +55,7 @@ def print_settings(status: Status) -> None:
             ("Data", f"{data}: {files}, {len(plan.classes)} classes"),
             ("Board", board.name if board else "none named"),
             ("Settings", " ".join(keys) or "none"),
-            ("Model", model_title(plan, config.model.file and _shown(config.model.file))),
+            ("Model", model_title(plan, _shown(config.model.file) if config.model.file else None)),
         ]
     )
 

@@ -52,7 +52,7 @@ def named_files(value: Any, key: str = "") -> Iterator[tuple[str, Path]]:
 
 def dotted_values(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """A dumped config as single keys."""
-    found = {}
+    found: dict[str, Any] = {}
     for name, value in values.items():
         key = prefix + name
         found |= dotted_values(value, f"{key}.") if isinstance(value, dict) else {key: value}

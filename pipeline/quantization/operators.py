@@ -22,8 +22,8 @@ def compute(node: Node, inputs: Sequence[tf.Tensor], kernel: tf.Tensor, bias: tf
 
 
 _OPERATORS: dict[str, Callable[..., tf.Tensor]] = {
-    "conv": lambda node, *operands: convolution(*operands, node.strides, node.padding, node.dilation),
-    "depthwise": lambda node, *operands: depthwise(*operands, node.strides, node.padding, node.dilation),
+    "conv": lambda node, x, w, bias: convolution(x, w, bias, node.strides, node.padding, node.dilation),
+    "depthwise": lambda node, x, w, bias: depthwise(x, w, bias, node.strides, node.padding, node.dilation),
     "dense": lambda node, x, kernel, bias: tf.nn.bias_add(x @ kernel, bias),
     "add": lambda node, a, b: a + b,
     "mul": lambda node, a, b: a * b,

@@ -40,7 +40,7 @@ def worst_mistakes(
 ) -> list[Dispute]:
     """The surest wrong answers. Each class has its turn first, so that one cannot fill the page."""
     answers, confidence = scores.argmax(axis=1), scores.max(axis=1)
-    wrong = sorted(np.flatnonzero(answers != test.labels), key=lambda index: -confidence[index])
+    wrong = sorted(np.flatnonzero(answers != test.labels).tolist(), key=lambda index: -confidence[index])
     seen: Counter[int] = Counter()
     turns = {}
     for index in wrong:

@@ -25,12 +25,12 @@ def embeddings_of(
         if done:
             print(f"teach: going on from view {done * _BATCH:,} of {len(views):,}", flush=True)
         batches = math.ceil(len(views) / _BATCH)
-        shown = {"console": console, "transient": True, "disable": not console.is_terminal}
-        for batch in track(range(done, batches), "teach", batches, done, **shown):
+        todo, no_bar = range(done, batches), not console.is_terminal
+        for batch in track(todo, "teach", batches, done, console=console, transient=True, disable=no_bar):
             end = min((batch + 1) * _BATCH, len(views))
             file.write(embed(views[batch * _BATCH : end]).astype(np.float32).tobytes())
             file.flush()
-            if not console.is_terminal and (batch + 1) * _LINES // batches > batch * _LINES // batches:
+            if no_bar and (batch + 1) * _LINES // batches > batch * _LINES // batches:
                 print(f"teach: view {end:,}/{len(views):,}", flush=True)
     return unit_length(np.fromfile(kept, np.float32).reshape(-1, width))
 

@@ -12,7 +12,7 @@ from pipeline.inputs.image.library import cv2
 
 PATCH, WIDTH, BLOCKS = 14, 384, 12
 _HEADS, _GRID = 6, 37  # it has positions for 37 x 37 patches
-_MEAN, _DEVIATION = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]) * 255
+_MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32) * 255
 _PART = 4  # images at a time on one core; more overflow its cache
 
 Weights = dict[str, tf.Tensor]
