@@ -151,7 +151,7 @@ def _fit(job: Job, transfer: Transfer) -> State:
         model,
         build_optimizer(settings.optimizer, live, job.plan.pretrained, bool(transfer.new_head), taught),
         seed=job.config.seed,
-        label_smoothing=settings.label_smoothing,
+        label_smoothing=settings.label_smoothing * transfer.label_share,
         class_weights=class_weights(settings.class_weights, job.plan.classes, batches.labels),
         side_loss=imitation,
         boosts=[(variable, _NEW_HEAD_BOOST) for variable in boosted],

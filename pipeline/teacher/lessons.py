@@ -6,6 +6,8 @@ from typing import Self
 
 import numpy as np
 
+LABEL_SHARE = 0.5  # of a labelled photo's target. The rest is the teacher's answer
+
 
 @dataclass(frozen=True)
 class Lessons:

@@ -15,15 +15,14 @@ from pipeline.runs.job import Job
 from pipeline.teacher import dinov2
 from pipeline.teacher.asking import embeddings_of, unit_length
 from pipeline.teacher.judging import among_neighbours, head, judge
-from pipeline.teacher.lessons import Lessons
+from pipeline.teacher.lessons import LABEL_SHARE, Lessons
 from pipeline.teacher.photos import Photos, decoded_again, photos_of
 from pipeline.teacher.views import Views, random_views, whole_views
 from pipeline.training.regression import softmax
 from stm32_export.files import file_digest
 
-_PATCHES = 64  # in the teacher's input, so 112 x 112 pixels for a square
+_PATCHES = 121  # in the teacher's input, so 154 x 154 pixels for a square
 _VIEWS, _MOST_VIEWS_A_PHOTO = 2400, 32
-_LABEL_SHARE = 0.5  # of a labelled photo's target. The rest is the teacher's answer
 _SUSPECTS_SHOWN = 24
 
 
@@ -113,4 +112,4 @@ def _targets(views: np.ndarray, answers: np.ndarray, labels: np.ndarray) -> np.n
     """A view's own answer, mixed with what is known of the whole photos in it."""
     known = np.where(labels[:, None] < 0, answers[: len(labels)], np.eye(answers.shape[1])[labels])
     of_photos = (known[views["photos"]] * views["shares"][..., None]).sum(axis=1)
-    return _LABEL_SHARE * of_photos + (1 - _LABEL_SHARE) * answers
+    return LABEL_SHARE * of_photos + (1 - LABEL_SHARE) * answers

@@ -13,9 +13,8 @@ def default_epochs(images: int, pretrained: bool) -> int:
 
 def taught_epochs(views: int, photos: int, pretrained: bool) -> int:
     """A second look at a view teaches less than a new view, so views of few photos are soon used up."""
-    return min(
-        default_epochs(views, pretrained), (4 if pretrained else 16) * (1 if 2 * photos < views else 2)
-    )
+    from_scratch = 16 if 2 * photos < views else 32
+    return min(default_epochs(views, pretrained), 12 if pretrained else from_scratch)
 
 
 def default_batch_size(images: int, pretrained: bool = False) -> int:

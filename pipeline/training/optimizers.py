@@ -24,7 +24,7 @@ OPTIMIZERS: dict[str, tuple[type, dict[str, Any]]] = {
 # Of the default rate, for a trained model: one that keeps its head has little left to learn.
 _SHARE_WITH_NEW_HEAD, _SHARE_WITH_OWN_HEAD = 0.2, 0.025
 # With a new head, when the optimizer is ours to choose. A teacher keeps the features from narrowing.
-_UNTAUGHT_RATE, _TAUGHT_RATE = 1e-3, 4e-3
+_UNTAUGHT_RATE, _TAUGHT_RATE = 1e-3, 2.5e-3
 _KERAS_NAMES = {"clip_norm": "global_clipnorm", "clip_value": "clipvalue"}
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.backend.frameworks import keras
 from pipeline.teacher.imitation import Imitation
-from pipeline.teacher.lessons import Lessons
+from pipeline.teacher.lessons import LABEL_SHARE, Lessons
 from pipeline.training.batches import Batches
 from pipeline.training.fine_tuning import Features, early_layers_frozen, ends_in_dense, features_of, move_head
 from pipeline.training.regression import classifier, regress
@@ -16,6 +16,7 @@ from pipeline.training.resolution import Epoch
 
 _SCARCE = 300  # samples. With ten times as many, scarcity is a tenth
 _FROZEN_SHARE = 0.4  # of a trained backbone's weights, times the scarcity
+_TEACHERS_SHARE = 0.75  # of the last head, times the scarcity. A blend is steadier than either head
 _ENOUGH_FOR_A_HEAD = 1000  # samples
 
 
@@ -32,6 +33,11 @@ class Transfer:
     def untrained(self) -> list[str]:
         """The layers of the new head that `start` leaves random."""
         return [name for name in self.new_head if not (self._starts_head and name == self._head.name)]
+
+    @property
+    def label_share(self) -> float:
+        """How much of a target is a label. The teacher's part is soft already, and needs no smoothing."""
+        return LABEL_SHARE if self.lessons else 1
 
     def freezing(self, wanted: bool) -> AbstractContextManager[None]:
         share = _FROZEN_SHARE * self._scarcity if wanted and self.new_head else 0
@@ -57,7 +63,7 @@ class Transfer:
         if not (self.lessons and ends_in_dense(self.model)) or self._samples >= _ENOUGH_FOR_A_HEAD:
             return False
         features = self._features(self.lessons.logits, learning=False)
-        move_head(self._head, regress(features.values, features.targets), self._scarcity)
+        move_head(self._head, regress(features.values, features.targets), _TEACHERS_SHARE * self._scarcity)
         return True
 
     @property

@@ -86,7 +86,7 @@ def test_a_wrong_label_is_the_first_suspect_and_a_gray_model_has_a_teacher_that_
         ["file", "label", "suggested"],
         ["train/=red/stray.png", "'=red", "green"],
     ]
-    assert taught.judged == 13 and teacher.seen[0].shape[1:] == (112, 112, 3)
+    assert taught.judged == 13 and teacher.seen[0].shape[1:] == (154, 154, 3)
 
 
 def test_an_interrupted_teacher_goes_on_and_ends_in_the_same_lessons(teacher, capsys):

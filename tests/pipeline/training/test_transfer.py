@@ -58,7 +58,11 @@ def test_the_teachers_loss_starts_low_for_the_right_embedding_only():
     assert loss(features, right).numpy().max() < 1 < loss(features, np.roll(right, 1, axis=1)).numpy().min()
 
 
-def test_with_few_photos_the_model_ends_with_the_teachers_head():
+def test_only_the_labels_part_of_a_target_is_smoothed():
+    assert transfer().label_share == 1 and transfer(lessons=lessons_that_say(LABELS)).label_share == 0.5
+
+
+def test_with_few_photos_the_teachers_head_outweighs_the_models():
     taught = transfer(lessons=replace(lessons_that_say(LABELS), logits=lessons_that_say(2 - LABELS).logits))
     taught.start()
     assert taught.adopt_teachers_head() and (answers_of(taught.model) == 2 - LABELS).all()
