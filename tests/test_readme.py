@@ -16,9 +16,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 @needs_make
 def test_the_readmes_commands_run(tmp_path):
-    """As written, but in another run folder and with less training."""
+    """As written, but in another run folder, with less training and with no network."""
     write_photos(tmp_path / "photos", count=12)
     shutil.copy(tmp_path / "photos/cat/0.png", tmp_path / "new.png")
+    write_photos(tmp_path / "unsorted", size=(14, 20))
     blocks = re.findall(r"```sh\n(.*?)```", PAGES[0].read_text(encoding="utf-8"), re.DOTALL)
     commands = [shlex.split(line, comments=True) for block in blocks for line in block.splitlines()]
     commands.remove(["make", "test"])  # this is it
@@ -27,11 +28,13 @@ def test_the_readmes_commands_run(tmp_path):
     said = ""
     for command in commands:
         words = [
-            re.sub(r"photos$|new\.png$", lambda match: str(tmp_path / match[0]), word) for word in command
+            re.sub(r"(photos|unsorted|new\.png)$", lambda match: str(tmp_path / match[0]), word)
+            for word in command
         ]
+        settings = " ".join([QUICK, *(word[4:] for word in words if word.startswith("SET="))])
         run = tmp_path / "run"
         said += call(
-            *words, *([f"RUN={run}", f"SET={QUICK}"] if words[0] == "make" else [f"--run={run}"])
+            *words, *([f"RUN={run}", f"SET={settings}"] if words[0] == "make" else [f"--run={run}"])
         ).stdout
     assert "Sneaker" in said and "fits the NUCLEO-F401RE" in said
     assert re.search(r"new\.png.*(cat|dog)", said)
