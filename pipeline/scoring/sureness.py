@@ -11,12 +11,12 @@ from stm32_export.tflite import PROBABILITIES, as_input
 _WANTED_ACCURACY = 0.95
 # A threshold that passed every validation sample would pass anything, and one that passed few is no use.
 _UNSURE_SHARES = (0.05, 0.2)
-_WAY_FROM_CHANCE = 0.4
+_WAY_FROM_CHANCE, _WAY_WITH_NEGATIVES = 0.4, 0.3  # with negatives, the threshold is not the only guard
 
 
-def default_threshold(classes: int) -> float:
-    """For a run with too little validation data to choose by: 70% for two classes, 50% for six."""
-    return 1 / classes + _WAY_FROM_CHANCE * (1 - 1 / classes)
+def default_threshold(classes: int, negatives: bool) -> float:
+    """For a run with too little validation data to choose by."""
+    return 1 / classes + (_WAY_WITH_NEGATIVES if negatives else _WAY_FROM_CHANCE) * (1 - 1 / classes)
 
 
 def choose_threshold(confidence: np.ndarray, right: np.ndarray) -> float:

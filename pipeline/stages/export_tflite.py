@@ -40,7 +40,7 @@ def _threshold(job: Job, tflite: bytes) -> tuple[float, ThresholdSource]:
     if job.config.answers.threshold is not None:
         return job.config.answers.threshold, "setting"
     if len(val.labels) < FEWEST_TO_CHOOSE_BY:
-        return default_threshold(classes), "default"
+        return default_threshold(classes, job.plan.negatives), "default"
     rows = np.sort(np.random.default_rng(0).permutation(len(val.labels))[:_ENOUGH_TO_CHOOSE_BY])
     scores = tflite_scores(tflite, val.images[rows])[:, :classes]
     return choose_threshold(scores.max(axis=1), scores.argmax(axis=1) == val.labels[rows]), "validation"

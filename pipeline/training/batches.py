@@ -42,6 +42,7 @@ class Batches:
     cutmix: float = 0
     targets: np.ndarray | None = None  # a row for each image, to learn instead of its label alone
     has_validation: bool = False  # the validation samples are among the images
+    negative: np.ndarray | None = None  # whether each image shows only things of no class
     seconds_waited: float = field(default=0, init=False)  # by the callers of `prefetched`
     _thread: threading.local = field(default_factory=threading.local, init=False, repr=False)
 
@@ -72,11 +73,13 @@ class Batches:
 
     def augmented(self, rows: np.ndarray, context: Context) -> np.ndarray:
         """These samples as a uint8 batch. A kind of input that is not photos overrides it."""
-        from pipeline.inputs.image.transforms import Transforms  # albumentations is slow to import
+        from pipeline.inputs.image.coarsening import coarsened  # albumentations is slow to import
+        from pipeline.inputs.image.transforms import Transforms
 
         if not hasattr(self._thread, "transforms"):
             self._thread.transforms = Transforms(self.transforms)
-        return self._thread.transforms(self.images[rows], context)
+        images = self._thread.transforms(self.images[rows], context)
+        return images if self.negative is None else coarsened(images, self.negative[rows], context)
 
     @contextmanager
     def prefetched(self, workers: int | None = None) -> Iterator[Callable[[int, Size | None], Batch]]:

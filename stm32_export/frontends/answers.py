@@ -1,7 +1,7 @@
 """From a model's scores to its answer. templates/answer.c.j2 does the same on the chip."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,9 @@ class Decisions(NamedTuple):
 
 @dataclass(frozen=True)
 class Answers:
+    # "None of these" has seen few of the things that it stands for, so a little of it counts.
+    lead_over_none: ClassVar[int] = 4
+
     labels: tuple[str, ...]
     threshold: int = -128  # the least int8 score that is sure; a softmax counts 256ths from -128
     none_output: bool = False  # one more output follows the classes, and means "none of these"
@@ -29,7 +32,7 @@ class Answers:
         best = classes.max(axis=1)
         sure = best >= self.threshold
         if self.none_output:
-            sure &= best > scores[:, len(self.labels)]
+            sure &= best + 128 > self.lead_over_none * (scores[:, len(self.labels)].astype(np.int32) + 128)
         if self.blank_limit:
             assert inputs is not None
             sure &= structure(inputs) >= self.blank_limit

@@ -41,6 +41,8 @@ def training_batches(job: Job, epochs: list[Epoch], batch_size: int) -> Batches:
     transforms = augment.transforms
     if transforms is None:
         transforms = default_transforms(job.plan.size, len(views))
+    shown = np.where(views["shares"] > 0, views["photos"], views["photos"][:, :1])
+    negative = (photos.labels[shown] == len(job.plan.classes)).all(axis=1)
     return Batches(
         Views(views, photos.images, stored.shape[1:3]) if lessons or spare else stored,
         lessons.targets.argmax(axis=1) if lessons else photos.labels[photos.learnt],
@@ -53,6 +55,7 @@ def training_batches(job: Job, epochs: list[Epoch], batch_size: int) -> Batches:
         augment.cutmix,
         targets=lessons.targets if lessons else None,
         has_validation=spare,
+        negative=negative if job.plan.negatives and transforms else None,
     )
 
 

@@ -1,7 +1,13 @@
 import numpy as np
 import pytest
 
-from pipeline.scoring.sureness import are_sure, choose_threshold, coverage_curve, least_score
+from pipeline.scoring.sureness import (
+    are_sure,
+    choose_threshold,
+    coverage_curve,
+    default_threshold,
+    least_score,
+)
 from stm32_export.frontends.answers import Answers
 
 CONFIDENCE = np.arange(101) / 100
@@ -13,12 +19,17 @@ def test_the_threshold_aims_at_95_percent_right_but_leaves_5_to_20_percent_unsur
     assert choose_threshold(CONFIDENCE, np.arange(101) >= wrong) == threshold
 
 
+def test_the_default_threshold_is_lower_with_negatives():
+    found = [default_threshold(classes, negatives) for classes in (2, 6) for negatives in (False, True)]
+    assert found == pytest.approx([0.7, 0.65, 0.5, 5 / 12])
+
+
 def test_a_threshold_becomes_the_least_score_that_reaches_it():
     assert [least_score(share) for share in (0, 0.5, 0.501, 1)] == [-128, 0, 1, 127]
 
 
 def test_none_of_these_makes_even_a_confident_answer_unsure():
-    scores = np.array([[96, 32, 128], [128, 32, 96], [63, 62, 1]]) / 256
+    scores = np.array([[128, 32, 96], [128, 97, 31], [63, 62, 1]]) / 256
     assert are_sure(Answers(("a", "b"), least_score(0.25), True), scores).tolist() == [False, True, False]
 
 

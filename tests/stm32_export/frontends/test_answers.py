@@ -72,11 +72,11 @@ def clothes():
     )
 
 
-def test_sure_needs_the_threshold_and_more_than_none_of_these():
-    scores = np.int8([[10, -128, -100], [9, -128, -100], [-128, 10, 10], [-90, -100, 60]])
+def test_sure_needs_the_threshold_and_over_four_times_the_confidence_in_none_of_these():
+    scores = np.int8([[10, -128, -94], [9, -128, -100], [-128, 12, -93], [-90, -100, 60]])
     answer = Answers(("a", "b"), threshold=10, none_output=True).decide(scores)
     assert answer.indices.tolist() == [0, 0, 1, 0]
-    assert answer.percents.tolist() == [54, 54, 54, 15]
+    assert answer.percents.tolist() == [54, 54, 55, 15]
     assert answer.sure.tolist() == [True, False, False, False]
 
 
@@ -96,7 +96,7 @@ def test_the_c_and_numpy_give_the_same_integers(tmp_path, clothes, shape, answer
     sources = [photos, photos // 16, photos[:, 10:19] | 1, photos[:, :, 8:21] | 1, sharp, sharp[:, :1]]
     images = [*(resize(source, shape[:2], "pad") for source in sources), blank_frames(shape)]
     inputs = as_input(np.concatenate(images))
-    scores = rng.choice(np.int8([-128, -2, -1, 0, 1, 127]), (len(inputs), 3))
+    scores = rng.choice(np.int8([-128, -96, -2, -1, 0, 1, 127]), (len(inputs), 3))
     identifier, rows = in_c(tmp_path, answers, scores, inputs)
     assert rows.tolist() == np.transpose([structure(inputs), *answers.decide(scores, inputs)]).tolist()
     assert set(rows[:, 3]) == {0, 1}
