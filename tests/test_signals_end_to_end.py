@@ -11,6 +11,7 @@ from benchmarks.listen import listen
 from benchmarks.signals import SignalRun
 from benchmarks.stream import join, tally
 from pipeline.backend.frameworks import keras
+from pipeline.commands import cli
 from pipeline.inputs.sound.files import to_pcm
 from stm32_export.errors import Error
 from stm32_export.firmware.host import run_on_host
@@ -96,6 +97,15 @@ def test_one_clip_predicts_alike_in_every_format(sound, tmp_path):
     rows = tinykiln.predict(tmp_path, run=sound)
     assert [(row["label"], "events" in row) for row in rows] == [("up", False)] * 3
     assert np.ptp([row["scores"]["up"] for row in rows]) < 0.05
+
+
+def test_the_command_lists_a_long_files_events_or_says_that_there_are_none(sound, tmp_path, capsys):
+    rng = np.random.default_rng(3)
+    write_sound(tmp_path / "a.wav", hiss(rng, 4))
+    write_sound(tmp_path / "b.wav", np.concatenate([hiss(rng, 2), whistle("up", rng), hiss(rng, 2)]))
+    cli.predict([str(tmp_path)], run=str(sound))
+    _, quiet, _, event = capsys.readouterr().out.splitlines()
+    assert quiet == "  no events" and event.split()[-3:-1] == ["s", "up"]
 
 
 def test_predict_warns_of_a_silent_file(sound, tmp_path, capsys):

@@ -66,13 +66,15 @@ def predict(
     if as_json:
         print(json.dumps(answers, indent=2))
         return
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for one in answers:
         confidence = f"{one['scores'][one['label']]:.0%}"
         rows.append((one["file"], one["label"], confidence if one["sure"] else f"{confidence}, not sure"))
         for event in one.get("events", ()):
             when = f"  {event['start_s']:.2f} to {event['end_s']:.2f} s"
             rows.append((when, event["label"], f"{event['confidence']:.0%}"))
+        if one.get("events") == []:
+            rows.append(("  no events",))
     print_table(rows)
 
 
