@@ -108,12 +108,12 @@ class Camera(FrontEnd):
     def note(self) -> str:
         if not self.sensor:
             return (
-                "That leaves out the camera: its buffer, which is 150 KiB for a whole 320x240 RGB565 frame, "
-                "and the code and time to convert it. Set target.camera to count them."
+                "The cost leaves out the camera: its buffer, which is 150 KiB for a whole 320x240 RGB565 "
+                "frame, and the code and time to convert it. Set target.camera to count them."
             )
         height, width = self.sensor.size
         held = "two rows" if self.sensor.feed == "rows" else "a whole frame"
         return (
-            f"That counts the {width}x{height} {self.sensor.format} camera: "
+            f"The cost counts the {width}x{height} {self.sensor.format} camera: "
             f"its conversion, and {kib(self.buffer_bytes)} of RAM to take {held}."
         )

@@ -137,6 +137,11 @@ def test_validation_data_that_was_trained_on_is_not_shown_as_a_score():
     assert "also trained on the validation split" in text_of(run, "curves")
 
 
+def test_only_a_taught_run_says_that_its_training_loss_counts_the_teacher():
+    assert "teacher's features" in text_of(facts(taught={"teaches": True}), "curves")
+    assert "teacher's features" not in text_of(facts(), "curves")
+
+
 def test_what_qat_won_back_is_given():
     run = facts(weight_bits=4, quantize={"divergence": {"ptq": 0.4, "qat": 0.1}, "steps": 300})
     assert re.search("300 steps.*wins back 75% of the distance", text_of(run, "qat"))
