@@ -62,10 +62,12 @@ def test_only_the_labels_part_of_a_target_is_smoothed():
     assert transfer().label_share == 1 and transfer(lessons=lessons_that_say(LABELS)).label_share == 0.5
 
 
-def test_with_few_photos_the_teachers_head_outweighs_the_models():
+def test_with_few_photos_the_head_moves_three_quarters_of_the_way_to_the_teachers():
     taught = transfer(lessons=replace(lessons_that_say(LABELS), logits=lessons_that_say(2 - LABELS).logits))
     taught.start()
-    assert taught.adopt_teachers_head() and (answers_of(taught.model) == 2 - LABELS).all()
+    blend = 0.25 * taught.model(np.float32(IMAGES)).numpy() + 0.75 * taught.lessons.logits
+    assert taught.adopt_teachers_head()
+    assert taught.model(np.float32(IMAGES)).numpy() == pytest.approx(blend, abs=0.5)
 
 
 @pytest.mark.parametrize(("samples", "first_to_learn"), [(100, "stage6_block1"), (3000, "stage3_block2")])
