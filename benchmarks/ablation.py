@@ -20,14 +20,13 @@ from benchmarks.steps import BATCH, steps_of
 from pipeline.backend.devices import distributed_copy
 from pipeline.backend.frameworks import keras
 from pipeline.backend.seeding import seeded_initializers
+from pipeline.catalog.weights import IMAGENET
 from pipeline.config.augment import Augment, Resolution
 from pipeline.config.training import Average, Optimizer, Quantize, Train
 from pipeline.data.store import Split, load_split
-from pipeline.inputs.image.resizing import resize
 from pipeline.inputs.image.transforms import default_transforms
 from pipeline.models.forms import resized
 from pipeline.models.weights.fetching import fetch
-from pipeline.models.weights.published import IMAGENET
 from pipeline.models.zoo.build import build
 from pipeline.models.zoo.imagenet import load_imagenet
 from pipeline.quantization import repair
@@ -39,6 +38,7 @@ from pipeline.training.optimizers import build_optimizer
 from pipeline.training.resolution import Epoch, plan_epochs
 from pipeline.training.transfer import Transfer
 from pipeline.training.validation import predictor
+from stm32_export.frontends.camera.resizing import resize
 
 SEEDS, SIZE = (0, 1, 2), (96, 96)
 _PROGRESSIVE_WORK = 0.69  # its pixels, over those of as many epochs at the deployed size

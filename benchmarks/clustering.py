@@ -14,7 +14,6 @@ from benchmarks.steps import BATCH, steps_of
 from pipeline.backend.frameworks import keras, tf, tfmot
 from pipeline.config.training import Quantize
 from pipeline.data.store import load_split
-from pipeline.inputs.image.resizing import resize
 from pipeline.inputs.image.transforms import default_transforms
 from pipeline.models.forms import logits_of
 from pipeline.quantization import repair
@@ -23,6 +22,7 @@ from pipeline.quantization.rounding import FOUR_BITS
 from pipeline.training.batches import Batches
 from pipeline.training.resolution import Epoch
 from pipeline.training.validation import predictor
+from stm32_export.frontends.camera.resizing import resize
 
 _STEPS, _IMAGES, _LLOYD_ROUNDS = 300, 1000, 30
 

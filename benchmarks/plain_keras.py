@@ -15,8 +15,8 @@ import numpy as np
 
 from pipeline.backend.frameworks import keras, tf
 from pipeline.data.store import load_split
-from pipeline.inputs.image.resizing import resize
 from pipeline.models.zoo.build import build
+from stm32_export.frontends.camera.resizing import resize
 
 _BATCH, _WARM_UP_STEPS = 64, 5
 

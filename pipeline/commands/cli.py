@@ -13,7 +13,7 @@ import typer
 
 from pipeline.commands import api
 from pipeline.commands.exit_status import plain_endings
-from pipeline.commands.table import print_table
+from pipeline.results.table import print_table
 from pipeline.runs.graph import LAST, STAGES
 from stm32_export.boards import BOARDS
 from stm32_export.cores import CORES

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from pipeline.commands.summary import model_title
-from pipeline.commands.table import print_table
 from pipeline.config.schema import Config
 from pipeline.config.validation import dotted_values, shown
 from pipeline.results.evaluate import Evaluated
 from pipeline.results.firmware import Linked
 from pipeline.results.quantize import Quantized
+from pipeline.results.table import print_table
 from pipeline.results.train import Trained
-from pipeline.runs.assessing import is_stale
+from pipeline.runner.assessing import is_stale
 from pipeline.runs.run_folder import RunFolder
 from pipeline.scoring.metrics import chance_of_luck
 from stm32_export.errors import Error

@@ -8,7 +8,7 @@ from pipeline.backend.cluster import is_chief
 from pipeline.commands import running
 from pipeline.commands.exit_status import plain_endings
 from pipeline.commands.summary import print_settings
-from pipeline.runs import runner
+from pipeline.runner import building
 from pipeline.runs.graph import STAGES, steps_to
 from pipeline.runs.record import RECORD
 from pipeline.runs.run_folder import RunFolder
@@ -53,7 +53,7 @@ def link_to(folder: Path, link: Path) -> None:
 
 
 def prepare(folder: RunFolder, options: Options, goals: list[str]) -> None:
-    with runner.opened(folder, options) as status:
+    with building.opened(folder, options) as status:
         print_settings(status)
         if not is_chief():
             return
@@ -68,8 +68,8 @@ def prepare(folder: RunFolder, options: Options, goals: list[str]) -> None:
 
 def build(folder: RunFolder, stage: str, finish: bool) -> None:
     """Dates can mislead make, so this too asks what is stale: a wrong date costs only a process."""
-    with runner.opened(folder, None) as status:
-        runner.build(status, stage)
+    with building.opened(folder, None) as status:
+        building.build(status, stage)
         if finish:
             running.finish(status, stage)
         elif is_chief():

@@ -13,7 +13,7 @@ from pipeline.data.sources import Folder
 from pipeline.inputs.kind import Prediction
 from pipeline.inputs.kinds import KINDS, FileKind, kind_named
 from pipeline.results.export_tflite import ExportedTflite
-from pipeline.runs.assessing import is_stale
+from pipeline.runner.assessing import is_stale
 from pipeline.runs.run_folder import RunFolder
 from pipeline.scoring.inference import tflite_scores
 from stm32_export.errors import Error

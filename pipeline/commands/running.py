@@ -5,7 +5,7 @@ from typing import Any
 
 from pipeline.commands.summary import print_results, print_settings
 from pipeline.results.evaluate import Evaluated
-from pipeline.runs import runner
+from pipeline.runner import building
 from pipeline.runs.graph import steps_to
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Options
@@ -15,16 +15,16 @@ from stm32_export.errors import Error
 
 def run(goal: str, folder: RunFolder, options: Options, callbacks: Sequence[Any] = ()) -> None:
     steps_to(goal)  # refuses an unknown stage before anything is remembered
-    with runner.opened(folder, options) as status:
+    with building.opened(folder, options) as status:
         print_settings(status)
         if callbacks and status.is_current("train"):
             print("`train` is up to date, so it calls no callback. Delete its folder to train again.")
-        runner.build(status, goal, callbacks)
+        building.build(status, goal, callbacks)
         finish(status, goal)
 
 
 def finish(status: Status, *goals: str) -> None:
-    runner.confirm(status)
+    building.confirm(status)
     print_results(status, goals[-1])
     least = status.config.answers.min_accuracy
     scored = any(Evaluated.stage in steps_to(goal) for goal in goals)

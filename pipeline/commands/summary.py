@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from pipeline.commands.table import print_table
 from pipeline.data.entry import printable
 from pipeline.inputs.kinds import KINDS
 from pipeline.models.weights.fetching import has_come
@@ -17,6 +16,7 @@ from pipeline.results.export_tflite import ExportedTflite
 from pipeline.results.firmware import Linked
 from pipeline.results.quantize import Quantized
 from pipeline.results.report import Reported
+from pipeline.results.table import print_table
 from pipeline.results.train import Trained
 from pipeline.runs.graph import STAGES, steps_to
 from pipeline.runs.plan import Plan

@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
+from pipeline.catalog.models import MODEL_NAMES, MODELS
+from pipeline.catalog.weights import IMAGENET
 from pipeline.config.base import Section, UserPath
-from pipeline.models.weights.published import IMAGENET
-from pipeline.models.zoo.names import MODEL_NAMES, MODELS
 from stm32_export.errors import did_you_mean
 
 NAMED_MODEL_KEYS = ("name", "width", "blocks", "weights")

@@ -1,5 +1,7 @@
 """Every config key, with its default and its meaning."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from pipeline.config.answers import Answers
@@ -15,6 +17,9 @@ from pipeline.config.training import Quantize, Train
 
 class Config(Section):
     seed: int = Field(0, ge=0, lt=2**31, description="Decides the splits and all randomness in training.")
+    task: Literal["auto", "classify"] = Field(
+        "auto", description="What the model is to do. `auto` tells it from the data."
+    )
     data: Data = Data()
     input: Input = Input()
     model: Model = Model()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pipeline.inputs.signal.format import SignalFormat
+from pipeline.runs.signal_format import SignalFormat
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """The model on the board's core in QEMU: its bytes checked, its instructions counted, its stack measured."""
 
-from pipeline.commands.table import print_table
 from pipeline.results.emulate import Emulated, LayerCount
 from pipeline.results.export_c import ExportedC
 from pipeline.results.firmware import Linked
+from pipeline.results.table import print_table
 from pipeline.runs.job import Job
 from pipeline.stages.firmware import samples_to_run
 from stm32_export.boards import KIB, Board

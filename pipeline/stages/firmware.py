@@ -11,12 +11,12 @@ from tempfile import TemporaryDirectory, mkdtemp
 import numpy as np
 
 from pipeline.config.schema import Config
+from pipeline.planning.remedies import refusal
 from pipeline.results.data import Stored
 from pipeline.results.export_c import ExportedC
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.results.firmware import Linked, SelfTestImage
 from pipeline.runs.job import Job
-from pipeline.runs.remedies import refusal
 from stm32_export.boards import BOARDS, KIB, Board
 from stm32_export.chips import series_of
 from stm32_export.firmware.ports import BAUD

@@ -6,11 +6,11 @@ from pipeline.backend.cluster import is_chief
 from pipeline.backend.devices import bfloat16_helps, distributed_copy, strategy
 from pipeline.backend.frameworks import keras
 from pipeline.backend.seeding import seeded_initializers
+from pipeline.catalog.weights import IMAGENET
 from pipeline.models.forms import deployed, takes
 from pipeline.models.importing import loading
 from pipeline.models.importing.order_check import check_order
 from pipeline.models.weights.fetching import fetch
-from pipeline.models.weights.published import IMAGENET
 from pipeline.models.zoo.build import build
 from pipeline.models.zoo.imagenet import load_imagenet
 from pipeline.results.augment import Scheduled

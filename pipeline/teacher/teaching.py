@@ -6,9 +6,9 @@ from tempfile import TemporaryFile
 
 import numpy as np
 
+from pipeline.catalog.weights import DINOV2
 from pipeline.data.splitting import family_of
 from pipeline.models.weights.fetching import fetch
-from pipeline.models.weights.published import DINOV2
 from pipeline.results.spreadsheet import write_csv
 from pipeline.results.teach import Suspect, Taught
 from pipeline.runs.job import Job

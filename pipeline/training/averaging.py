@@ -7,7 +7,7 @@ from pipeline.backend.devices import local
 from pipeline.backend.forward import forward, learning_norms
 from pipeline.backend.frameworks import keras, tf
 from pipeline.config.training import Average
-from pipeline.inputs.image.resizing import Size, resize
+from stm32_export.frontends.camera.resizing import Size, resize
 
 _SPAN = 0.03  # of the run, for a moving average with no decay given
 _STATISTICS_BATCH = 128

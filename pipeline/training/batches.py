@@ -14,10 +14,10 @@ import cv2
 import numpy as np
 
 from pipeline.config.base import Call
-from pipeline.inputs.image.resizing import Size
 from pipeline.training.augmenting import Context
 from pipeline.training.mixing import mix
 from pipeline.training.resolution import Epoch
+from stm32_export.frontends.camera.resizing import Size
 
 if TYPE_CHECKING:
     from pipeline.teacher.views import Views

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 from pipeline.backend.cluster import is_chief, worker_count
 from pipeline.backend.devices import device_description, from_chief
 from pipeline.backend.frameworks import keras
-from pipeline.inputs.image.resizing import Size
 from pipeline.training.callbacks import Callbacks
 from pipeline.training.checkpoint import State, save_checkpoint
 from pipeline.training.defaults import FEWEST_TO_CHOOSE_BY
 from pipeline.training.display import display
 from stm32_export.errors import Error
+from stm32_export.frontends.camera.resizing import Size
 
 if TYPE_CHECKING:
     from pipeline.training.loop import Loop

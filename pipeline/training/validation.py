@@ -9,7 +9,7 @@ from pipeline.backend.cores import on_every_core
 from pipeline.backend.devices import local, strategy
 from pipeline.backend.forward import forward
 from pipeline.backend.frameworks import keras, tf
-from pipeline.inputs.image.resizing import Size, resize
+from stm32_export.frontends.camera.resizing import Size, resize
 
 _BATCH = 32
 

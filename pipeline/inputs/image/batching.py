@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.inputs.image.resizing import resize
 from pipeline.inputs.image.transforms import default_transforms, try_transforms
 from pipeline.inputs.image.wiped_out import warn_if_wiped_out
 from pipeline.inputs.preview import write_preview
@@ -16,6 +15,7 @@ from pipeline.teacher.views import Views, whole_views
 from pipeline.training.batches import Batches
 from pipeline.training.defaults import default_batch_size, default_epochs, taught_epochs
 from pipeline.training.resolution import Epoch, plan_epochs
+from stm32_export.frontends.camera.resizing import resize
 
 _PREVIEWED = 10
 

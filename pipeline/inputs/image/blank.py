@@ -3,7 +3,7 @@
 import numpy as np
 
 from pipeline.data.store import Split
-from pipeline.inputs.image.resizing import Size, resize
+from stm32_export.frontends.camera.resizing import Size, resize
 from stm32_export.frontends.camera.structure import structure
 from stm32_export.tflite import as_input
 

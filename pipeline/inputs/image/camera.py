@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pipeline.inputs.image.resizing import resize
 from stm32_export.frontends.camera.camera import Camera
 from stm32_export.frontends.camera.pixels import decode, encode
+from stm32_export.frontends.camera.resizing import resize
 
 
 def frame_of(photo: np.ndarray, camera: Camera) -> np.ndarray:

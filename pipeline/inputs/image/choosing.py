@@ -4,17 +4,17 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from pipeline.catalog.models import MODELS
+from pipeline.catalog.weights import DINOV2, IMAGENET, Weights
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
 from pipeline.inputs.image.native import native_format
 from pipeline.models.weights.fetching import Unavailable, fetch, is_on_disk
-from pipeline.models.weights.published import DINOV2, IMAGENET, Weights
 from pipeline.models.zoo.auto import Choice, candidates, default_size, is_thumbnail, with_four_bits
-from pipeline.models.zoo.names import MODELS
 from pipeline.models.zoo.search import best_that_suits
+from pipeline.planning.remedies import SHARES, Remedy, refusal
 from pipeline.runs.plan import Plan
 from pipeline.runs.planning import untrained_tflite
-from pipeline.runs.remedies import SHARES, Remedy, refusal
 from stm32_export.boards import DEFAULT_BOARD
 from stm32_export.errors import Error
 from stm32_export.fit import Fit, Room

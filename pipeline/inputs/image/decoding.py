@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pipeline.data.entry import Entry
 from pipeline.data.listing import Listing, read_files
 from pipeline.inputs.image.files import NEARLY_BLACK, Unreadable, decode
-from pipeline.inputs.image.resizing import Size, resize
+from stm32_export.frontends.camera.resizing import Size, resize
 
 _THREADS = min(os.cpu_count() or 1, 4)  # each may hold a whole photo
 # Under this size, a file's time goes to Python rather than to the decoder, and threads only contend.

@@ -14,9 +14,9 @@ from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from pipeline.data.limits import MAX_PIXELS
 from pipeline.data.placeholders import HEAD_BYTES, placeholder
-from pipeline.inputs.image import resizing
-from pipeline.inputs.image.resizing import Size
 from stm32_export.errors import Error
+from stm32_export.frontends.camera import resizing
+from stm32_export.frontends.camera.resizing import Size
 
 pi_heif.register_heif_opener()
 if Image.MAX_IMAGE_PIXELS:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from pipeline.inputs.image.resizing import resize
+from stm32_export.frontends.camera.resizing import resize
 
 _SIDE = 16
 _SAME_LEVELS = 2.5  # root mean square. Another JPEG quality or size moves a thumbnail by about 1

@@ -22,9 +22,9 @@ from pipeline.data.splitting import Sample, Splits, assign, group_of, hold_out_n
 from pipeline.data.store import write_split
 from pipeline.inputs.image.decoding import Framing, Outcome, decode_all
 from pipeline.inputs.image.likeness import are_copies, thumbnails
-from pipeline.inputs.image.resizing import Size
 from pipeline.results.data import Stored
 from stm32_export.errors import Error
+from stm32_export.frontends.camera.resizing import Size
 
 
 def store_images(

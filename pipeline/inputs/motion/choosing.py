@@ -15,9 +15,9 @@ from pipeline.inputs.motion.logs import Log
 from pipeline.inputs.motion.matching import matched, usual_columns
 from pipeline.inputs.motion.reading import read_logs, recording_name
 from pipeline.inputs.motion.timing import own_rate, stretches, unit_is_guessed
-from pipeline.inputs.signal.format import Channel, SignalFormat, triads
 from pipeline.inputs.signal.peeking import idle_classes, peeked
 from pipeline.inputs.signal.recording import Unreadable
+from pipeline.runs.signal_format import Channel, SignalFormat, triads
 from stm32_export.errors import Error, did_you_mean
 
 _VIBRATION_HZ = 15  # no limb moves so fast

@@ -12,10 +12,10 @@ from pipeline.data.listing import Dataset, Listing
 from pipeline.inputs.motion.choosing import motion_format
 from pipeline.inputs.motion.reading import joined, read_logs, recording_of
 from pipeline.inputs.motion.recognizing import is_one_sensor
-from pipeline.inputs.signal.format import SignalFormat, triads
 from pipeline.inputs.signal.kind import Signals
 from pipeline.inputs.signal.recording import Recording, Unreadable
 from pipeline.runs.plan import Plan
+from pipeline.runs.signal_format import SignalFormat, triads
 from stm32_export.errors import Error
 
 

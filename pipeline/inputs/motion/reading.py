@@ -14,8 +14,8 @@ from pipeline.inputs.motion.logs import Log, read_log
 from pipeline.inputs.motion.matching import matched
 from pipeline.inputs.motion.recognizing import is_one_sensor
 from pipeline.inputs.motion.timing import in_gaps, stretches
-from pipeline.inputs.signal.format import SignalFormat
 from pipeline.inputs.signal.recording import Recording, Unreadable, content_of
+from pipeline.runs.signal_format import SignalFormat
 
 _CLIPPED = 0.02  # the share of an axis' values that equal its extreme
 

@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 
 from pipeline.config.input import Stream
-from pipeline.inputs.signal.format import SignalFormat
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.runs.plan import Plan
+from pipeline.runs.signal_format import SignalFormat
 from stm32_export.errors import Error
 from stm32_export.frontends.log_mel.bands import Bands
 from stm32_export.frontends.log_mel.spectrogram import Spectrogram

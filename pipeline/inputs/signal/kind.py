@@ -15,7 +15,6 @@ from pipeline.data.entry import Entry, printable
 from pipeline.data.listing import Dataset, Listing
 from pipeline.inputs.kind import Exhibit, Kind, Prediction, Scorer
 from pipeline.inputs.signal.epoch import balanced_rows, epoch_windows
-from pipeline.inputs.signal.format import SignalFormat
 from pipeline.inputs.signal.front_end import exported_front_end, frames_of
 from pipeline.inputs.signal.listening import listen, recording_accuracy
 from pipeline.inputs.signal.recording import Recording, Unreadable
@@ -25,6 +24,7 @@ from pipeline.results.evaluate import MoreScore
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
+from pipeline.runs.signal_format import SignalFormat
 from pipeline.training.resolution import Epoch, plan_epochs
 from stm32_export.errors import Error
 from stm32_export.frontends.front_end import FrontEnd

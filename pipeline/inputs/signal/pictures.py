@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from pipeline.inputs.signal.format import SignalFormat
+from pipeline.runs.signal_format import SignalFormat
 
 _WIDTH, _HEIGHT = 192, 144
 _TRACES = ("#d1495b", "#2a9d8f", "#30638e")  # x, y and z

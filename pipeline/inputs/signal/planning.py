@@ -4,15 +4,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from pipeline.catalog.models import MODELS
 from pipeline.config.input import Input
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset, Listing
-from pipeline.inputs.signal.format import SignalFormat
 from pipeline.inputs.signal.front_end import frames_of, front_end_of
-from pipeline.models.zoo.names import MODELS
+from pipeline.planning.remedies import SHARES, refusal
 from pipeline.runs.plan import Plan
 from pipeline.runs.planning import untrained_tflite
-from pipeline.runs.remedies import SHARES, refusal
+from pipeline.runs.signal_format import SignalFormat
 from stm32_export.boards import DEFAULT_BOARD
 from stm32_export.errors import Error
 from stm32_export.fit import Fit

@@ -10,10 +10,10 @@ from typing import IO
 from pipeline.data.entry import Entry, printable
 from pipeline.data.listing import Listing
 from pipeline.data.splitting import Sample
-from pipeline.inputs.signal.format import SignalFormat
 from pipeline.inputs.signal.recording import Recording, Stretch, Unreadable
 from pipeline.inputs.signal.splitting import Piece
 from pipeline.inputs.signal.windows import SHORTEST
+from pipeline.runs.signal_format import SignalFormat
 
 # Each recording of a listing with its entries, of which a log has one for each of its labels.
 Reader = Callable[[Listing, SignalFormat], Iterable[tuple[list[Entry], Recording | Unreadable]]]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.inputs.signal.format import SignalFormat
 from pipeline.inputs.signal.windows import cut
+from pipeline.runs.signal_format import SignalFormat
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field
 from scipy.spatial.transform import Rotation
 
 from pipeline.config.base import Section
-from pipeline.inputs.signal.format import SignalFormat, triads
+from pipeline.runs.signal_format import SignalFormat, triads
 from stm32_export.frontends.log_mel.bands import LEVEL_DB
 
 PLACE, SAMPLES, LEVELS = range(3)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.inputs.signal.format import SignalFormat
+from pipeline.runs.signal_format import SignalFormat
 
 # Places in one array of samples. Beyond first..end, the nearest sample stands in: silence, or lying still.
 WINDOW = np.dtype([("start", "i8"), ("first", "i8"), ("end", "i8"), ("recording", "i4"), ("heard", "?")])

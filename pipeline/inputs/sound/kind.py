@@ -14,7 +14,6 @@ from pipeline.config.input import Input
 from pipeline.data.entry import Entry, few
 from pipeline.data.listing import Listing, read_files
 from pipeline.inputs.kind import Exhibit, Scorer
-from pipeline.inputs.signal.format import SignalFormat
 from pipeline.inputs.signal.front_end import as_model_input, frames_of
 from pipeline.inputs.signal.kind import Signals, store_of
 from pipeline.inputs.signal.peeking import idle_classes, peeked
@@ -23,6 +22,7 @@ from pipeline.inputs.sound.files import peek, read_sound, to_pcm, wav_bytes
 from pipeline.results.data import Stored
 from pipeline.results.evaluate import MoreScore
 from pipeline.runs.job import Job
+from pipeline.runs.signal_format import SignalFormat
 from pipeline.scoring.metrics import accuracy
 from stm32_export.errors import Error
 

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from pipeline.models.weights.published import ALL, Weights
+from pipeline.catalog.weights import ALL, Weights
 from stm32_export.errors import Error
 from stm32_export.files import file_digest
 

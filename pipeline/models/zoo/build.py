@@ -3,8 +3,8 @@
 from importlib import import_module
 
 from pipeline.backend.frameworks import keras
+from pipeline.catalog.models import MODELS
 from pipeline.models.zoo.blocks import head
-from pipeline.models.zoo.names import MODELS
 
 
 def build(

@@ -14,7 +14,8 @@ import tinykiln
 from pipeline.commands.exit_status import plain_endings
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset, read_files, scan
-from pipeline.runs import assessing, graph, memo, workers
+from pipeline.runner import assessing, workers
+from pipeline.runs import graph, memo
 from pipeline.runs.fingerprint import questions
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Options

@@ -4,7 +4,7 @@ import numpy as np
 
 import tinykiln
 from pipeline.backend.frameworks import keras
-from pipeline.models.weights.published import IMAGENET
+from pipeline.catalog.weights import IMAGENET
 from pipeline.results.train import Trained
 from pipeline.runs.run_folder import RunFolder
 from stm32_export.files import file_digest

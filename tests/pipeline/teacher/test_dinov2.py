@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from huggingface_hub import constants as hub
 
+from pipeline.catalog.weights import DINOV2
 from pipeline.models.weights.fetching import fetch, is_on_disk
-from pipeline.models.weights.published import DINOV2
 from pipeline.teacher.dinov2 import embedder
 
 # Every 48th value of `pooler_output`, from the publisher's Dinov2Model in transformers 5.27 and PyTorch 2.13.

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pipeline.backend.frameworks import keras
-from pipeline.inputs.image.resizing import resize
+from stm32_export.frontends.camera.resizing import resize
 from tests.pipeline.training import tiny
 
 LAST = {"keep": "last"}

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pipeline.inputs.image.resizing import resize
 from stm32_export.firmware.host import build_for_host
 from stm32_export.frontends.answers import Answers
 from stm32_export.frontends.camera.camera import Camera
 from stm32_export.frontends.camera.pixels import decode, encode
+from stm32_export.frontends.camera.resizing import resize
 from stm32_export.frontends.camera.structure import structure
 from stm32_export.tflite import as_input
 from tests.stm32_export.firmware.toy import write_toy

@@ -9,12 +9,12 @@ from PIL import Image
 
 from pipeline.inputs.image.camera import frame_of as frame_from
 from pipeline.inputs.image.camera import through_camera
-from pipeline.inputs.image.resizing import resize
 from stm32_export.firmware.host import build_for_host
 from stm32_export.firmware.linking import Linker
 from stm32_export.firmware.toolchain import call
 from stm32_export.frontends.answers import Answers
 from stm32_export.frontends.camera.camera import Camera, Sensor
+from stm32_export.frontends.camera.resizing import resize
 from tests.stm32_export.firmware.toy import COMPILERS, write_toy
 
 SIZE = (24, 40)

@@ -3,11 +3,11 @@ from dataclasses import replace
 import pytest
 
 from pipeline.backend.frameworks import keras
+from pipeline.catalog.weights import DINOV2, IMAGENET
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset, scan
 from pipeline.inputs.image import choosing
 from pipeline.inputs.image.choosing import make_plan
-from pipeline.models.weights.published import DINOV2, IMAGENET
 from stm32_export.errors import Error
 from tests.commands import write_photos
 

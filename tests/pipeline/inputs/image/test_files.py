@@ -13,8 +13,8 @@ from PIL import Image
 
 from pipeline.inputs.image import files
 from pipeline.inputs.image.files import Unreadable, decode, load_image, peek
-from pipeline.inputs.image.resizing import resize
 from stm32_export.errors import Error
+from stm32_export.frontends.camera.resizing import resize
 from tests.pipeline.data.samples import encode, noise
 
 CLEAN = noise("clean")

@@ -15,13 +15,13 @@ from pipeline.data.store import load_split
 from pipeline.inputs.kinds import kind_named
 from pipeline.inputs.signal.batching import WindowBatches, build_steps
 from pipeline.inputs.signal.epoch import balanced_rows, epoch_windows
-from pipeline.inputs.signal.format import SignalFormat
 from pipeline.inputs.signal.front_end import frames_of
 from pipeline.inputs.signal.store import Store
 from pipeline.inputs.signal.storing import store_signals
 from pipeline.inputs.signal.transforms import TRANSFORMS
 from pipeline.inputs.signal.windows import windows_of
 from pipeline.runs.plan import Plan
+from pipeline.runs.signal_format import SignalFormat
 from pipeline.training.resolution import Epoch
 from stm32_export.errors import Error
 from tests.pipeline.inputs.signal.made import (

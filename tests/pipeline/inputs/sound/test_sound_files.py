@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import soundfile
 
-from pipeline.inputs.signal.format import SignalFormat
 from pipeline.inputs.signal.front_end import frames_of
 from pipeline.inputs.signal.recording import Unreadable
 from pipeline.inputs.sound.files import read_sound
+from pipeline.runs.signal_format import SignalFormat
 
 FRAMES = frames_of(SignalFormat(16000, 16000, "log_mel"))
 

@@ -9,9 +9,9 @@ import pytest
 from huggingface_hub import constants as hub
 from safetensors.numpy import save
 
+from pipeline.catalog.weights import Weights
 from pipeline.models.weights import fetching
 from pipeline.models.weights.fetching import Unavailable, download_all, fetch, is_on_disk
-from pipeline.models.weights.published import Weights
 from pipeline.models.weights.reading import shapes_digest
 from stm32_export.errors import Error
 

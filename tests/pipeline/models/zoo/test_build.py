@@ -50,5 +50,5 @@ def test_a_deployed_model_is_a_copy_that_plain_keras_loads(tmp_path):
 
 
 def test_the_names_come_without_tensorflow():
-    code = "import sys, pipeline.models.zoo.names; sys.exit('tensorflow' in sys.modules)"
+    code = "import sys, pipeline.catalog.models; sys.exit('tensorflow' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from pipeline.backend.frameworks import keras, tf
+from pipeline.catalog.models import MODELS
 from pipeline.models.forms import resized
 from pipeline.models.zoo.build import build
-from pipeline.models.zoo.names import MODELS
 from pipeline.quantization.convert import to_tflite
 from pipeline.quantization.deployable import check_deployable
 from pipeline.quantization.fake_quant import calibrated

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pipeline.backend.frameworks import keras
-from pipeline.models.weights.published import IMAGENET
+from pipeline.catalog.weights import IMAGENET
 from pipeline.models.weights.reading import shapes_digest
 from pipeline.models.zoo.build import build
 from pipeline.models.zoo.imagenet import load_imagenet

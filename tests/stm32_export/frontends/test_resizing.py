@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.inputs.image.resizing import resize
+from stm32_export.frontends.camera.resizing import resize
 from tests.pipeline.data.samples import noise
 
 sizes = st.tuples(st.integers(1, 17), st.integers(1, 17))

@@ -15,8 +15,8 @@ from typing import Any
 
 from pipeline.backend.cluster import is_chief
 from pipeline.results.base import Results
-from pipeline.runs import workers
-from pipeline.runs.assessing import assess, remember_plan
+from pipeline.runner import workers
+from pipeline.runner.assessing import assess, remember_plan
 from pipeline.runs.fingerprint import digest
 from pipeline.runs.graph import DISTRIBUTED, PREPARATORY, STAGES, steps_to
 from pipeline.runs.job import Job

@@ -1,0 +1,1 @@
+"""Decides what is stale in a run, and runs it."""

@@ -1,0 +1,1 @@
+"""What a model's outputs mean. Each task has a folder."""
