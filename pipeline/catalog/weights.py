@@ -9,9 +9,10 @@ _KERAS = "https://storage.googleapis.com/tensorflow/keras-applications"
 class Weights:
     title: str
     file: str  # the publisher's name for it
-    source: str  # a folder's URL, or `repository@commit` on Hugging Face
+    source: str  # a folder's URL, or a commit of `repository`
     sha256: str  # of the publisher's file
     shapes: str  # `shapes_digest` of it, which a copy that was saved again has too
+    repository: str | None = None  # on Hugging Face
 
 
 IMAGENET = {
@@ -41,9 +42,10 @@ IMAGENET = {
 DINOV2 = Weights(
     "DINOv2-small",
     "model.safetensors",
-    "facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
     "0a0929cc204dc81e",
+    repository="facebook/dinov2-small",
 )
 
 ALL = (*IMAGENET.values(), DINOV2)

@@ -6,7 +6,6 @@ import sys
 import textwrap
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 from pipeline.catalog.weights import ALL, Weights
 from stm32_export.errors import Error
@@ -14,10 +13,19 @@ from stm32_export.files import file_digest
 
 FOLDER_VARIABLE = "TINYKILN_WEIGHTS"
 _SILENT_SECONDS = 15  # after which a server counts as gone
+_RETRIES = 3  # after 1, 2 and 3 seconds
+
+_CARRY = (
+    f"run `tinykiln download FOLDER` on a machine that is online, and name that folder in {FOLDER_VARIABLE}"
+)
+_WITHOUT = (
+    "To train a less accurate model instead, set model.weights=none to do without ImageNet weights, "
+    "or teacher.name=none to do without the teacher."
+)
 
 
 class Unavailable(Error):
-    """A weights file cannot be had. The message is one line, and names the fix."""
+    """A weights file is not here, and the user has forbidden downloads. Only then may a run go on without."""
 
 
 def fetch(weights: Weights) -> Path:
@@ -26,23 +34,17 @@ def fetch(weights: Weights) -> Path:
         from pipeline.models.weights.reading import shapes_digest
 
         if shapes_digest(file) != weights.shapes:
-            raise Unavailable(f"{file} is cut short, or is not {weights.title}. Replace it, or remove it.")
+            raise Error(f"{file} is cut short, or is not {weights.title}. Replace or remove it. {_WITHOUT}")
         return file
-    cached = _cached(weights)
-    if cached.is_file() and file_digest(cached) == weights.sha256:
-        return cached
-    try:
-        return _download(weights)
-    except Exception as error:  # two HTTP libraries, with no base class in common
-        raise Unavailable(
-            f"{weights.title} cannot be downloaded ({_first_cause(error)}). Run `tinykiln download FOLDER` "
-            f"on a machine that is online, and name that folder in {FOLDER_VARIABLE}."
-        ) from error
+    for file in _cached_copies(weights):
+        if file_digest(file) == weights.sha256:
+            return file
+    return _download(weights)
 
 
 def is_on_disk(weights: Weights) -> bool:
     """Quick, and it checks nothing of the content."""
-    return bool(_users_copy(weights)) or _cached(weights).is_file()
+    return bool(_users_copy(weights) or _cached_copies(weights))
 
 
 def has_come(files: Collection[str]) -> bool:
@@ -56,8 +58,8 @@ def download_all(folder: Path | None = None) -> None:
     for weights in ALL:
         try:
             file = fetch(weights)
-        except Unavailable as error:
-            problems.append(str(error))
+        except Error as error:
+            problems.append(str(error).removesuffix(_WITHOUT).rstrip())
             continue
         if folder and folder.resolve() != file.parent.resolve():
             folder.mkdir(parents=True, exist_ok=True)
@@ -73,50 +75,49 @@ def _users_copy(weights: Weights) -> Path | None:
     return file if file and file.is_file() else None
 
 
-def _cached(weights: Weights) -> Path:
-    """Each publisher's own cache, so that a file which the user has already is not fetched again."""
-    if "://" in weights.source:
-        return Path(os.getenv("KERAS_HOME") or "~/.keras").expanduser() / "models" / weights.file
-    from huggingface_hub.constants import HF_HUB_CACHE
+def _cache_folder(weights: Weights) -> Path:
+    """Keras' own cache, so that a MobileNet which the user has already is not fetched again."""
+    return Path(os.getenv("KERAS_HOME") or "~/.keras", "models", weights.repository or "").expanduser()
 
-    repository, commit = weights.source.split("@")
-    return Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}", "snapshots", commit, weights.file)
+
+def _cached_copies(weights: Weights) -> list[Path]:
+    files = [_cache_folder(weights) / weights.file]
+    if weights.repository:
+        from huggingface_hub import try_to_load_from_cache
+
+        found = try_to_load_from_cache(weights.repository, weights.file, revision=weights.source)
+        files += [Path(found)] if isinstance(found, str) else []
+    return [file for file in files if file.is_file()]
 
 
 def _download(weights: Weights) -> Path:
-    import huggingface_hub as hub
+    import pooch
+    from huggingface_hub import constants, hf_hub_url
+    from requests import RequestException
     from tqdm import tqdm
 
-    class Bar(tqdm):
-        def __init__(self, **given: Any) -> None:
-            # Standard error goes to the run's log. With no terminal, there is no bar.
-            ours = {"file": sys.stdout, "disable": None, "desc": None, "unit": "B", "unit_scale": True}
-            super().__init__(**given | ours, leave=False)
-
-    if hub.constants.is_offline_mode():
-        raise Unavailable("HF_HUB_OFFLINE is set")
-    cached = _cached(weights)
-    print(f"Downloading {weights.title} to {cached.parent}", flush=True)
-    if "://" in weights.source:
-        import pooch
-
-        with Bar(total=1) as bar:
-            downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16, timeout=_SILENT_SECONDS)
-            url = f"{weights.source}/{weights.file}"
-            file = pooch.retrieve(url, weights.sha256, cached.name, cached.parent, downloader=downloader)
-        return Path(file)
-    repository, commit = weights.source.split("@")
-    hub.constants.HF_HUB_DISABLE_TELEMETRY = True
-    # Asked once, because the download itself keeps trying a server that is gone for minutes.
-    url = hub.hf_hub_url(repository, weights.file, revision=commit)
-    hub.get_hf_file_metadata(url, token=False, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
-    file = hub.hf_hub_download(
-        repository, weights.file, revision=commit, token=False, force_download=True, tqdm_class=Bar
-    )
-    if file_digest(Path(file)) != weights.sha256:
-        Path(file).unlink()
-        raise Unavailable("its SHA256 hash is not the publisher's")
-    return Path(file)
+    if constants.is_offline_mode():
+        raise Unavailable(
+            f"{weights.title} cannot be downloaded (HF_HUB_OFFLINE is set). To use it, {_CARRY}."
+        )
+    url = f"{weights.source}/{weights.file}"
+    if weights.repository:
+        url = hf_hub_url(weights.repository, weights.file, revision=weights.source)
+    folder = _cache_folder(weights)
+    folder.mkdir(parents=True, exist_ok=True)
+    print(f"Downloading {weights.title} to {folder}", flush=True)
+    cache = pooch.Pooch(folder, "", {weights.file: weights.sha256}, {weights.file: url}, _RETRIES)
+    timeout = max(_SILENT_SECONDS, constants.HF_HUB_DOWNLOAD_TIMEOUT)
+    # Standard error goes to the run's log. With no terminal, there is no bar.
+    with tqdm(total=1, file=sys.stdout, disable=None, unit="B", unit_scale=True, leave=False) as bar:
+        downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16, timeout=timeout)
+        try:
+            return Path(cache.fetch(weights.file, downloader=downloader))
+        except (RequestException, ValueError) as error:  # the second is for another hash
+            raise Error(
+                f"{weights.title} cannot be downloaded ({_first_cause(error)}), in {1 + _RETRIES} tries. "
+                f"Give the command again, or {_CARRY}. {_WITHOUT}"
+            ) from error
 
 
 def _first_cause(error: BaseException) -> str:
