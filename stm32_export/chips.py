@@ -28,7 +28,7 @@ class Series:
 
 
 def _uarts(apb1_clocks: int, **others: Uart) -> dict[str, Uart]:
-    """USART2 and USART3 lie alike in every series."""
+    """USART2 and USART3 lie alike in every series that has them."""
     second, third = Uart(0x4000_4400, Bit(apb1_clocks, 17)), Uart(0x4000_4800, Bit(apb1_clocks, 18))
     return {"USART2": second, "USART3": third, **others}
 
@@ -68,6 +68,20 @@ SERIES = {
         _G4,
         reset_mhz=4,
         port_g_supply=(Bit(0x4002_1058, 28), Bit(0x4000_7004, 9)),  # PWREN, IOSV
+        checks_for_empty_flash=True,
+    ),
+    "U0": Series(
+        4,
+        0x5000_0000,
+        0x4002_104C,
+        _uarts(0x4002_1058, USART1=_first(0x4002_1060)),
+        checks_for_empty_flash=True,
+    ),
+    "WB[35]5": Series(
+        4,
+        0x4800_0000,
+        0x5800_004C,
+        {"USART1": _first(0x5800_0060), "LPUART1": Uart(0x4000_8000, Bit(0x5800_005C, 0))},
         checks_for_empty_flash=True,
     ),
     "H5": Series(32, 0x4202_0000, 0x4402_0C8C, _uarts(0x4402_0C9C, USART1=_first(0x4402_0CA4))),

@@ -49,6 +49,8 @@ class OwnBoard(Section):
     serial: OwnSerial | None = Field(None, description="Where the self-test prints. It needs `part`.")
     led: Pin | None = Field(None, description="The pin that the self-test blinks. It needs `part`.")
     supply: Literal["ldo", "smps"] | None = Field(None, description="What feeds the core of an STM32H7.")
+    run_ma: float | None = Field(None, gt=0, description="Its current in mA while it runs at `mhz`.")
+    stop_ua: float | None = Field(None, ge=0, description="Its current in µA in a stop mode that keeps RAM.")
 
     @model_validator(mode="after")
     def _memories_can_be(self) -> Self:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from stm32_export.boards import BOARDS, KIB
+from stm32_export.boards import BOARDS, KIB, find_board
 from stm32_export.chips import series_of
 from stm32_export.cores import CORES
+from stm32_export.errors import Error
 from stm32_export.firmware.ports import port_values
 
 # Where ST's linker scripts map the RAM that modm-devices lists at 0x10000000 alone.
@@ -62,6 +63,29 @@ def test_every_h7_has_a_supply_and_no_other_board_has():
     assert [b.name for b in BOARDS.values() if bool(b.supply) != series_of(b.part).needs_supply] == []
 
 
+def test_no_h74x_on_its_smps_is_timed_above_400_mhz():
+    assert [b.mhz for b in BOARDS.values() if b.supply == "smps" and b.part.startswith("STM32H74")] == [400]
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("STM32H743VI", "mean 'NUCLEO-H743ZI2"),
+        ("nucleo-h743zi", "mean 'NUCLEO-H743ZI2"),
+        ("NUCELO-F411RE", "mean 'NUCLEO-F411RE"),
+        ("STM32F405RGT6", "mean '(NUCLEO-F401RE|STM32F4DISCOVERY)"),
+        ("NUCLEO-U545RE-Q", "mean '(B-U585I|NUCLEO-U575ZI)"),
+        ("P-NUCLEO-WB55", "mean 'NUCLEO-WB55RG"),
+        ("NUCLEO-L552ZE-Q", "None has a chip of the STM32L5 series"),
+        ("NUCLEO-WBA52CG", "None has a chip of the STM32WBA series"),
+        ("bluepill", "'bluepill'. `tinykiln boards`"),
+    ],
+)
+def test_an_unknown_board_is_offered_only_its_own_series_and_a_way_to_describe_it(name, advice):
+    with pytest.raises(Error, match=f"({advice}).*target: .board: .core"):
+        find_board(name)
+
+
 def test_a_boards_name_is_printed_as_one_line_of_text():
     board = replace(BOARDS["NUCLEO-F411RE"], name="Tür\r\nPASSED\x1b[2J")
     assert port_values(board)["name"] == "Tür  PASSED [2J"
@@ -81,3 +105,16 @@ def test_the_l4r5_powers_port_g_and_divides_for_a_low_power_uart():
         (0x4800_1800, 3 << 14, 2 << 14),
     ]
     assert (values["uart_status"], values["uart_data"]) == (0x4000_801C, 0x4000_8028)
+
+
+@pytest.mark.parametrize(
+    ("name", "uart_clock", "uart", "port_clock", "port"),
+    [
+        ("NUCLEO-U083RC", (0x4002_1058, 1 << 17), 0x4000_4400, (0x4002_104C, 1), 0x5000_0000),
+        ("NUCLEO-WB55RG", (0x5800_0060, 1 << 14), 0x4001_3800, (0x5800_004C, 2), 0x4800_0400),
+    ],
+)
+def test_the_u0_and_the_wb_print_as_zephyrs_device_trees_say(name, uart_clock, uart, port_clock, port):
+    changes = {(change.address, change.value) for change in port_values(BOARDS[name])["changes"]}
+    assert {uart_clock, port_clock, (uart + 0x0C, 35)} <= changes  # 4 MHz over 115,200
+    assert port in dict(changes)

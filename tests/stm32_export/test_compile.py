@@ -111,7 +111,7 @@ def test_a_board_takes_a_float_model_with_two_outputs(tmp_path, capsys):
 def test_a_board_gives_a_verdict_or_a_refusal(files, tmp_path, capsys):
     compile_file(files[0], tmp_path / "new" / "small", "kws", "NUCLEO-G071RB")
     assert "The model fits the NUCLEO-G071RB" in capsys.readouterr().out
-    with pytest.raises(Error, match=r"(?s)RAM is over.*NUCLEO-L432KC") as refusal:
+    with pytest.raises(Error, match=r"(?s)RAM is over.*NUCLEO-U083RC") as refusal:
         compile_file(files[1], tmp_path / "large", board="NUCLEO-G071RB")
     assert "input.size" not in str(refusal.value)
     assert not (tmp_path / "large").exists()

@@ -48,5 +48,3 @@ def test_a_refusal_says_what_is_over_and_names_a_board_that_holds_it():
 
 def test_a_board_is_found_by_name_or_part_in_any_case():
     assert find_board("nucleo-f401re") == find_board("stm32f401re") == F401
-    with pytest.raises(Error, match="Did you mean 'NUCLEO-H743ZI2'"):
-        find_board("NUCLEO-H743ZI")

@@ -14,6 +14,11 @@ def test_a_users_board_gives_its_own_pins():
     assert (board.serial, board.led) == (Serial("USART1", "PB6", 7), "PC13")
 
 
+def test_a_users_board_gives_its_own_currents():
+    board = Target(board=OWN | {"run_ma": 21.5, "stop_ua": 0.9}).named_board()
+    assert (board.run_ma, board.stop_ua) == (21.5, 0.9)
+
+
 def test_ram_may_begin_where_flash_ends():
     assert Target(board=OWN | {"ram_address": 0x0808_0000}).named_board().ram_address == 0x0808_0000
 
@@ -25,7 +30,7 @@ def test_ram_may_begin_where_flash_ends():
         (OWN | {"flash_address": 0x2001_0000}, "RAM overlaps its flash"),
         (OWN | {"ram_address": 0xFFFF_0000}, "must end by 0xe0000000"),
         (OWN | {"led": "PA5"}, "need a part"),
-        (OWN | {"part": "STM32WB55", "serial": SERIAL}, "need a part"),
+        (OWN | {"part": "STM32WL55", "serial": SERIAL}, "need a part"),
         (F446 | {"serial": SERIAL | {"uart": "LPUART1"}}, "one of USART1, USART2, USART3, USART6"),
         (F446 | {"serial": SERIAL, "led": "PB6"}, "cannot be both"),
         (F446 | {"led": "PA16"}, "from PA0 to PK15"),
