@@ -3,10 +3,9 @@
 import re
 
 from pipeline.data.entry import few, split_named
+from pipeline.data.rows import Line
 from pipeline.inputs.kinds import FileKind
 from stm32_export.errors import Error
-
-Line = tuple[int, list[str]]  # the number of its last line in the file, and its cells
 
 _BOX = re.compile(r"b(?:ounding)?box(?:es)?|regionshapeattributes")
 _BOX_PREFIX = re.compile(r"^b?box")
@@ -23,9 +22,7 @@ def plain(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.lower())
 
 
-def refuse_swallowed_rows(
-    lines: list[Line], left_open: bool, delimiter: str, kind: FileKind, where: str
-) -> None:
+def refuse_swallowed_rows(lines: list[Line], delimiter: str, kind: FileKind, where: str) -> None:
     """A stray quote makes one cell of all that follows it, up to the next quote. Notes span lines too."""
     values = {(column, cell) for _, cells in lines for column, cell in enumerate(cells) if cell}
 
@@ -37,10 +34,11 @@ def refuse_swallowed_rows(
     before = 0
     for number, cells in lines:
         inner = [text for cell in cells for text in re.split("\r\n|[\r\n]", cell)[1:]]
-        unclosed = left_open and number == lines[-1][0]
+        unclosed = number == lines[-1][0]
         if inner and (unclosed or any(is_row(text, len(cells)) for text in inner)):
+            last = number - unclosed
             raise Error(
-                f'{where}, line {before + 1}: a " opens a cell that swallows the rows up to line {number}. '
+                f'{where}, line {before + 1}: a " opens a cell that swallows the rows up to line {last}. '
                 "Delete it, or close it on its own line."
             )
         before = number

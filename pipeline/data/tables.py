@@ -1,6 +1,5 @@
 """Parses a table of file and label as a spreadsheet saves it."""
 
-import csv
 import io
 import re
 from collections.abc import Iterator
@@ -8,7 +7,7 @@ from typing import NamedTuple
 
 from pipeline.data import table_checks
 from pipeline.data.entry import few, split_named
-from pipeline.data.table_checks import Line
+from pipeline.data.rows import Line, delimiter_of, read_rows
 from pipeline.inputs.kinds import FileKind
 from stm32_export.errors import Error
 
@@ -28,11 +27,11 @@ class Row(NamedTuple):
 
 
 def parse_table(text: str, where: str, kind: FileKind, notes: list[str]) -> list[Row]:
-    readings = {delimiter: _read(text, delimiter, where) for delimiter in ",;\t|"}
-    tables = {delimiter: _cut(lines, kind) for delimiter, (lines, _) in readings.items()}
-    delimiter = max(tables, key=lambda delimiter: _plausibility(*tables[delimiter]))
-    table_checks.refuse_swallowed_rows(*readings[delimiter], delimiter, kind, where)
-    header, lines = tables[delimiter]
+    written = list(io.StringIO(text, newline=""))
+    delimiter = delimiter_of(written)
+    lines = list(read_rows(written, delimiter, lambda cause: Error(f"{where}, {cause}.")))
+    table_checks.refuse_swallowed_rows(lines, delimiter, kind, where)
+    header, lines = _cut(lines, kind)
     table_checks.refuse_boxes(header, where)
     if not lines:
         raise Error(f"{where} has no rows that name a file and its label. {_HOW}")
@@ -102,18 +101,6 @@ def _unread_columns(
             )
 
 
-def _read(text: str, delimiter: str, where: str) -> tuple[list[Line], bool]:
-    """Every row, and whether the last one has a quote that nothing closes."""
-    # The empty line that is added comes out as an empty row, unless it is inside a quote.
-    lines = [*io.StringIO(text, newline=""), "\n"]
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    try:
-        rows = [(min(reader.line_num, len(lines) - 1), [cell.strip() for cell in cells]) for cells in reader]
-    except csv.Error as error:
-        raise Error(f"{where}, line {reader.line_num}: {error}. Look for a quote left open.") from error
-    return rows, bool(rows[-1][1])
-
-
 def _cut(lines: list[Line], kind: FileKind) -> tuple[list[str], list[Line]]:
     """The header, if there is one, and the rows under it. Titles, comments and empty rows go."""
     lines = [(number, cells) for number, cells in lines if any(cells) and not _is_comment(cells, kind)]
@@ -137,10 +124,6 @@ def _without_class_names(header: list[str], columns: list[tuple[str, ...]]) -> l
 
 def _is_comment(cells: list[str], kind: FileKind) -> bool:
     return cells[0].startswith("# ") and not any(map(kind.owns, cells))
-
-
-def _plausibility(header: list[str], lines: list[Line]) -> tuple[bool, int]:
-    return _headed(header, _LABEL) is not None, sum(len(cells) > 1 for _, cells in lines) + bool(header)
 
 
 def _headed(header: list[str], patterns: tuple[str, ...]) -> int | None:

@@ -1,21 +1,20 @@
 """A log's text as a header and columns of cells, and cells as numbers."""
 
-import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.data.rows import delimiter_of, read_rows
 from pipeline.inputs.motion.columns import column_headed, is_unit
 from pipeline.inputs.signal.recording import Unreadable
 
 HEAD_LINES = 80  # enough to tell how a log is laid out
 
-_DELIMITERS = ";\t|, "  # a tie goes to the first, as commas and spaces also occur inside cells
 _NUMBER = re.compile(r"[-+−]?(\d+([.,'\u00a0\u202f]\d+)*\.?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)")
 _DOTTED_DATE = re.compile(r"\d{1,4}\.\d\d?\.\d{2,4}")
@@ -62,13 +61,13 @@ def read_table(text: str) -> Table:
     text = _MONITOR_STAMP.sub(lambda line: delimiter.join(line.groups()) if line[2].strip() else "", text)
     if delimiter == ",":
         text = re.sub(r";(?=\r?$)", "", text, flags=re.MULTILINE)  # as the rows of WISDM end
-    _, width, numbers = _shape(_head(text), delimiter)
+    width, numbers = _shape(_head(text), delimiter)
     if not width:
         raise Unreadable("it has no rows of numbers")
     above: list[list[str]] = []
     rows: list[list[str]] = []
     table = Table([], [], [], [], [], delimiter, [])
-    for line, cells in _rows(text, delimiter):
+    for line, cells in read_rows(io.StringIO(text, newline=""), delimiter, Unreadable):
         if not any(cells):
             table.after_empty.append(len(rows))
         elif not any(cells[1:]) and re.match(r"#\s*\w+ \w", cells[0]):
@@ -139,8 +138,12 @@ def _head(text: str) -> str:
 
 
 def _delimiter(head: str) -> str:
-    possible = "" if _is_one_column_with_decimal_commas(head) else filter(head.__contains__, _DELIMITERS)
-    return max([";", *possible], key=lambda delimiter: _shape(head, delimiter)[0])
+    """Two columns of integers would have no -0 or 05, and no spaces between the pairs."""
+    lines = [line.strip() for line in head.splitlines() if re.search(r"\d,\d", line)]
+    numbers = all(re.fullmatch(r"-?\d+(,\d+)?( +-?\d+(,\d+)?)*", line) for line in lines)
+    if numbers and any(re.search(r"^-0,|,0\d| ", line) for line in lines):
+        return " " if " " in lines[-1] else ";"
+    return delimiter_of(head.splitlines(keepends=True), " " if re.search(r"\d +[-+−.]?\d", head) else ";")
 
 
 def _ends_within_a_label(text: str, rows: list[list[str]]) -> bool:
@@ -149,33 +152,11 @@ def _ends_within_a_label(text: str, rows: list[list[str]]) -> bool:
     return bool(cut and last and not is_number(last) and not is_missing(last) and last not in before)
 
 
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    try:
-        for cells in reader:
-            yield reader.line_num, [cell.strip() for cell in cells]
-    except csv.Error as error:
-        raise Unreadable(f"line {reader.line_num}: {error}; look for a quote left open") from error
-
-
-def _shape(text: str, delimiter: str) -> tuple[float, int, int]:
-    """How well `delimiter` cuts the rows into numbers, and the usual row's cells and numbers."""
-    shapes: Counter[tuple[int, int]] = Counter()
-    for _, cells in _rows(text, delimiter):
-        if count := sum(map(is_number, cells)):
-            shapes[len(cells), count] += 1
-    if not shapes:
-        return 0, 0, 0
-    (width, count), rows = max(shapes.items(), key=lambda item: item[::-1])
-    # Cut at their decimal commas, the rows of a log with semicolons give a number or two as well.
-    return rows * count * (count / width) ** 0.5, width, count
-
-
-def _is_one_column_with_decimal_commas(text: str) -> bool:
-    """Two columns of integers would have a comma in their header, and no -0 or 05."""
-    lines = [line.strip() for line in text.splitlines() if "," in line]
-    pairs = all(re.fullmatch(r"-?\d+,\d+", line) for line in lines)
-    return pairs and any(re.search(r"^-0,|,0\d", line) for line in lines)
+def _shape(text: str, delimiter: str) -> tuple[int, int]:
+    """How many cells and numbers the usual row has."""
+    rows = read_rows(text.splitlines(keepends=True), delimiter, Unreadable)
+    shapes = Counter((len(cells), sum(map(is_number, cells))) for _, cells in rows)
+    return max((shape for shape in shapes if shape[1]), key=lambda one: (shapes[one], one), default=(0, 0))
 
 
 def _is_first_sample(cells: list[str], numbers: int) -> bool:
