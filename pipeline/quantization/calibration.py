@@ -12,7 +12,7 @@ from stm32_export.errors import Error
 from stm32_export.tflite import PIXELS, PROBABILITIES, Grid
 
 # Their int8 kernels cannot rescale: the output is on the input's grid.
-KEEP_GRID = ("max_pool", "average_pool", "pad", "reshape", "concat")
+KEEP_GRID = ("max_pool", "average_pool", "pad", "upsample", "reshape", "concat")
 _FIXED_GRID = {"input": PIXELS, "sigmoid": PROBABILITIES, "softmax": PROBABILITIES}
 
 # The share of images whose extremes a range holds. Letting the rest clip buys a finer step for all.

@@ -26,6 +26,7 @@ _OPERATORS = {
     "average_pool": "AVERAGE_POOL_2D",
     "mean": "MEAN",
     "pad": "PAD",
+    "upsample": "RESIZE_NEAREST_NEIGHBOR",
     "reshape": "RESHAPE",
     "sigmoid": "LOGISTIC",
     "hard_swish": "HARD_SWISH",
@@ -96,7 +97,12 @@ def _write_weights(writer: Writer, layer: Quantized, source: Grid, output: Grid)
 
 def _argument(node: Node) -> Any:
     """The setting that an operator takes as a second input tensor."""
-    return {"mean": (1, 2), "pad": ((0, 0), *node.margins, (0, 0)), "reshape": (1, *node.shape)}.get(node.op)
+    return {
+        "mean": (1, 2),
+        "pad": ((0, 0), *node.margins, (0, 0)),
+        "upsample": node.shape[:2],
+        "reshape": (1, *node.shape),
+    }.get(node.op)
 
 
 def _options(node: Node) -> dict[str, Any]:
@@ -121,6 +127,8 @@ def _options(node: Node) -> dict[str, Any]:
             return {"axis": node.axis}
         case "mean":
             return {"keepDims": len(node.shape) == 3}
+        case "upsample":  # from a pixel's corner, a float32 ratio such as 1/3 can fall on the pixel before
+            return {"halfPixelCenters": True}
         case "leaky_relu":
             return {"alpha": node.slope}
         case "softmax":

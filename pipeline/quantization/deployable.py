@@ -35,6 +35,8 @@ def _obstacle(layer: keras.layers.Layer) -> str | None:
         return "it needs threshold=0"
     if kind == "ReLU" and layer.negative_slope and layer.max_value is not None:
         return "it has both a negative_slope and a max_value; keep one"
+    if kind == "UpSampling2D" and layer.interpolation != "nearest":
+        return "it needs interpolation='nearest'"
     if kind == "Dense" and rank == 3:
         return "its input has three dimensions; flatten it first"
     if kind in ("BatchNormalization", "Softmax"):

@@ -15,7 +15,7 @@ Shape = tuple[int, ...]
 
 
 def lower(model: keras.Model) -> Node:
-    """The logits of a deployable model of fixed size."""
+    """The logits of a deployable model of fixed size: a vector, or a grid of them."""
     nodes = {id(model.inputs[0]): Node("input", [], tuple(model.inputs[0].shape[1:]))}
     path = [model.outputs[0]]
     while path:
@@ -30,7 +30,9 @@ def lower(model: keras.Model) -> Node:
     output = nodes[id(model.outputs[0])]
     while output.op in ("softmax", "reshape"):
         output = output.source
-    return reshaped(output, (math.prod(output.shape),))
+    shape = tuple(model.outputs[0].shape[1:])
+    is_grid = len(shape) == 3 and shape[:2] != (1, 1)
+    return reshaped(output, shape if is_grid else (math.prod(shape),))
 
 
 def activation_name(layer: Layer) -> str:
@@ -164,6 +166,7 @@ LAYERS: dict[str, Callable[[Layer, list[Node], Shape], Node]] = {
     "GlobalMaxPooling2D": _global_max,
     "GlobalAveragePooling2D": lambda layer, inputs, shape: Node("mean", inputs, shape),
     "ZeroPadding2D": lambda layer, inputs, shape: Node("pad", inputs, shape, margins=layer.padding),
+    "UpSampling2D": lambda layer, inputs, shape: Node("upsample", inputs, shape),
     "Flatten": _reshape,
     "Reshape": _reshape,
     # These change nothing at inference. An Activation's function is applied as any other layer's is.

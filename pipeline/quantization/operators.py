@@ -32,6 +32,7 @@ _OPERATORS: dict[str, Callable[..., tf.Tensor]] = {
     "average_pool": lambda node, x: tf.nn.avg_pool2d(x, node.window, node.strides, node.padding),
     "mean": lambda node, x: tf.reduce_mean(x, (1, 2), keepdims=len(node.shape) == 3),
     "pad": lambda node, x: tf.pad(x, ((0, 0), *node.margins, (0, 0))),
+    "upsample": lambda node, x: tf.image.resize(x, node.shape[:2], "nearest"),
     "reshape": lambda node, x: tf.reshape(x, (-1, *node.shape)),
     "sigmoid": lambda node, x: tf.sigmoid(x),
     "hard_swish": lambda node, x: x * tf.nn.relu6(x + 3) / 6,

@@ -124,4 +124,10 @@ def branching(x):
     return chain(x, head, layers.BatchNormalization())
 
 
-BODIES = (residual, mobile, excited, tutorial, branching)
+def pyramid(x):
+    x = stem(x, layers.ReLU())
+    coarse = chain(x, layers.Conv2D(8, 3, (3, 2), "same"), layers.UpSampling2D((3, 2)))
+    return head(layers.Add()([x, coarse]))
+
+
+BODIES = (residual, mobile, excited, tutorial, branching, pyramid)

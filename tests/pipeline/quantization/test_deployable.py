@@ -14,6 +14,7 @@ from tests.pipeline.quantization.networks import chain, head, layers, mobile, ne
         (layers.Conv2D(4, 1, activation="tanh", name="odd"), "'tanh'"),
         (layers.Conv2D(4, 1, groups=2, name="odd"), "groups=1"),
         (layers.ReLU(6, negative_slope=0.1, name="odd"), "keep one"),
+        (layers.UpSampling2D(interpolation="bilinear", name="odd"), "nearest"),
         (layers.BatchNormalization(axis=1, name="odd"), "last axis"),
     ],
 )
@@ -25,7 +26,7 @@ def test_a_layer_that_cannot_ship_is_refused_by_name(layer, cause):
 
 def test_every_refused_layer_is_listed_and_no_other_at_an_open_size():
     model = network(
-        lambda x: chain(x, layers.ELU(name="first"), layers.UpSampling2D(name="second"), mobile),
+        lambda x: chain(x, layers.ELU(name="first"), layers.Cropping2D(1, name="second"), mobile),
         (None, None, 3),
     )
     with pytest.raises(Error) as refusal:
