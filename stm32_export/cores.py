@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Qemu:
-    """The MPS2 machine on which QEMU runs a core's code."""
+    """The MPS2 or MPS3 machine on which QEMU runs a core's code."""
 
     machine: str
     counter_mhz: int = 25
     counters_address: int = 0x4002_8000
     ram_address: int = 0x2000_0000
     flash_address: int = 0
+    vectors_address: int | None = None
+    """Where the core looks for its vectors at reset, if that is not the start of flash."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Core:
     # Assumed, not measured: loads and taken branches cost more than a cycle, and the M7 issues two at once.
     cycles_an_instruction: float
     qemu: Qemu
+    has_helium: bool = False
 
     def cycles(self, instructions: float, m4_cycles: float | None = None) -> int:
         """An estimate. A core that runs the M4's code scales the M4's modelled cycles, if they are known."""
@@ -31,6 +34,8 @@ class Core:
             return round(instructions * self.cycles_an_instruction)
         return round(m4_cycles * self.cycles_an_instruction / CORES["m4"].cycles_an_instruction)
 
+
+_AN547 = Qemu("mps3-an547", 20, 0x4930_2000, 0x2100_0000, 0x2800_0000, vectors_address=0)
 
 CORES = {
     # QEMU has no Cortex-M0+ with enough memory. An M3 runs its code, and can fault on unaligned access too.
@@ -46,4 +51,7 @@ CORES = {
         1.3,
         Qemu("mps2-an505", 20, 0x5030_2000, 0x3800_0000, 0x1000_0000),
     ),
+    "m55": Core("Cortex-M55", "cortex_m55", "cortex-m55", True, True, 1.3, _AN547, has_helium=True),
+    # GCC 12.2 and QEMU know no Cortex-M85. It runs the M55's code.
+    "m85": Core("Cortex-M85", "cortex_m55", "cortex-m55", True, True, 1.1, _AN547, has_helium=True),
 }

@@ -20,6 +20,7 @@ from stm32_export.frontends.front_end import FrontEnd
 _INSTRUCTION_NS = 128
 _GUARD_BYTES = 1008  # on each side of the arena
 _SEMIHOSTING = ["-semihosting-config", "enable=on,target=native"]
+_VECTOR_BYTES = 64
 _RECORD_WORDS = 6  # in c/emulated.c, without the layers
 
 
@@ -54,6 +55,15 @@ def qemu(machine: str, counting: bool = True) -> list[str]:
     return [program, "-machine", machine, "-nodefaults", "-display", "none", *(["-icount", clock] * counting)]
 
 
+def _vectors(core: str, firmware: Path) -> list[str]:
+    """Options that copy the vector table to where the core looks for it, on a machine that needs that."""
+    address = CORES[core].qemu.vectors_address
+    if address is None:
+        return []
+    firmware.with_name("vectors.bin").write_bytes(Elf(firmware).section(".harness").data()[:_VECTOR_BYTES])
+    return ["-device", f"loader,file=vectors.bin,addr={address:#x},force-raw=on"]
+
+
 def emulate(
     c_dir: Path,
     inputs: np.ndarray,
@@ -76,7 +86,6 @@ def emulate(
     instructions a layer. A warning, a fault or a write outside the arena raises ToolError.
     """
     machine = emulated_board(core)
-    command = [*qemu(machine.name), *_SEMIHOSTING, "-kernel"]
     defines = [f"-DCOUNTERS={CORES[core].qemu.counters_address:#x}", f"-DGUARD_BYTES={_GUARD_BYTES}"]
     defines += [f"-DTICK_NS={1000 // machine.mhz}", f"-DINSTRUCTION_NS={_INSTRUCTION_NS}"]
     if trap_unaligned or not CORES[core].allows_unaligned:
@@ -90,7 +99,8 @@ def emulate(
             linker = Linker(c_dir, name, core, compiler, folder, optimization, [*flags, *profile], front_end)
             file = linker.link("emulated.c", machine, defines + ["-DPROFILE"] * len(profile))
             write_inputs(batch, folder, front_end)
-            call([*command, file.name], folder, timeout)
+            options = [*_SEMIHOSTING, *_vectors(core, file), "-kernel", file.name]
+            call([*qemu(machine.name), *options], folder, timeout)
             return Elf(file), np.fromfile(folder / "counts.bin", "<i4").astype(np.int64)
 
         elf, words = run(inputs)
@@ -102,7 +112,8 @@ def emulate(
             write_inputs(slowest, folder, front_end)
             first = front_end.functions[0] if front_end and front_end.takes_raw_samples else f"{name}_run"
             tracing = [*qemu(machine.name, counting=False), *_SEMIHOSTING]
-            m4_cycles = modelled_cycles(tracing, folder / "firmware.elf", first)
+            file = folder / "firmware.elf"
+            m4_cycles = modelled_cycles([*tracing, *_vectors(core, file)], file, first)
         if by_layer:
             _, words = run(slowest, f"-D{name.upper()}_PROFILE")
             layers = words[2 * _RECORD_WORDS :].tolist()

@@ -63,16 +63,19 @@ def _cache_until_exit() -> TemporaryDirectory[str]:
 
 
 def cross_compiler(compiler: str, core: str) -> list[str]:
-    """The command that compiles for a core. Models are all integer, so it needs no FPU."""
+    """The command that compiles for a core. Models are all integer, but Helium uses the FPU's registers."""
+    helium = CORES[core].has_helium
     if compiler == "zig":
-        return [*ZIG, "-target", "thumb-freestanding-eabi", f"-mcpu={CORES[core].zig_cpu}"]
+        target = "thumb-freestanding-eabihf" if helium else "thumb-freestanding-eabi"
+        return [*ZIG, "-target", target, f"-mcpu={CORES[core].zig_cpu}"]
     gcc = require("arm-none-eabi-gcc", "Install the Arm GNU Toolchain, or set target.compiler to zig.")
     # Debian packages the C library apart, and GCC answers with the bare name of a file that it lacks.
     if subprocess.check_output([gcc, "-print-file-name=libc.a"]).strip() == b"libc.a":
         raise Error(
             f"{gcc} has no C library. Install libnewlib-arm-none-eabi, or set target.compiler to zig."
         )
-    return [gcc, "-mthumb", f"-mcpu={CORES[core].gcc_cpu}", "-mfloat-abi=soft", "-nostartfiles"]
+    abi = "hard" if helium else "soft"
+    return [gcc, "-mthumb", f"-mcpu={CORES[core].gcc_cpu}", f"-mfloat-abi={abi}", "-nostartfiles"]
 
 
 def copy_model(c_dir: Path, name: str, front_end: FrontEnd | None, folder: Path) -> list[Path]:

@@ -30,11 +30,14 @@ __attribute__((naked)) void fault_handler(void)
 
 __attribute__((used)) void start(void)
 {
-#ifdef __ARM_FP
+    /* Hidden from the optimizer, which could otherwise save vector registers before they are turned on. */
+    void (*run)(void) = harness_main;
+    __asm__ volatile("" : "+r"(run));
+#if defined(__ARM_FP) || defined(__ARM_FEATURE_MVE)
     SCB_CPACR |= 0xFu << 20;
     synchronize();
 #endif
-    harness_main();
+    run();
     for (;;) {
     }
 }
