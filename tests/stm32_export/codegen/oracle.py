@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.inference import tflite_micro_outputs
 from stm32_export.c_text import write_from_template
 from stm32_export.codegen.compiler import compile_model
 from stm32_export.codegen.reader import read_graph
@@ -42,8 +41,12 @@ def reference_outputs(tflite, inputs=None):
     return results
 
 
+def tflite_micro_outputs(tflite, inputs):
+    """The first output, a flat row for each input."""
+    return np.array([outputs[0] for outputs in reference_outputs(tflite, inputs)])
+
+
 def prepared(tflite, folder, inputs):
-    pytest.importorskip("tflite_micro")
     inputs = noise(tflite) if inputs is None else inputs
     expected = tflite_micro_outputs(tflite, inputs)
     assert len(np.unique(expected)) > 8, "saturated outputs would prove little"

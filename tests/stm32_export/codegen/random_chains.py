@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from benchmarks.inference import tflite_micro_outputs
 from stm32_export.codegen.lowering import lower
 from stm32_export.codegen.memory_plan import plan_memory
 from tests.stm32_export.codegen.builder import NONE, SAME, VALID, Builder
+from tests.stm32_export.codegen.oracle import tflite_micro_outputs
 from tests.stm32_export.codegen.random_models import (
     activation,
     conv,

@@ -8,13 +8,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.inference import tflite_micro_outputs
 from stm32_export.codegen.compiler import compile_model, footprint
 from stm32_export.firmware.emulator import emulate
 from stm32_export.firmware.host import run_on_host
 from tests.stm32_export.codegen.builder import NONE, RELU, Builder
 from tests.stm32_export.codegen.four_bits import FourBits
-from tests.stm32_export.codegen.oracle import check_in_emulator, check_on_host, needs_emulator, noise
+from tests.stm32_export.codegen.oracle import (
+    check_in_emulator,
+    check_on_host,
+    needs_emulator,
+    noise,
+    tflite_micro_outputs,
+)
 
 
 def classifier(channels=3, softmax=True, builder=Builder):

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from benchmarks.inference import tflite_micro_outputs
 from stm32_export.codegen.lowering import lower
 from tests.stm32_export.codegen.builder import Builder
+from tests.stm32_export.codegen.oracle import tflite_micro_outputs
 
 pytest.importorskip("tflite_micro")
 EVERY_BYTE = np.arange(256, dtype=np.uint8).view(np.int8)[None]
