@@ -14,11 +14,20 @@ LEVEL_DB = 10 * math.log10(2) / LEVELS_AN_OCTAVE  # 0.376, so that a byte spans 
 
 _TOP = 0.95  # of half the rate: above it, resamplers and codecs differ
 _WEIGHT_BITS = 8
-_FLOOR_BITS = 2 * fft.FULL_SCALE_BITS + _WEIGHT_BITS + 1 - 256 // LEVELS_AN_OCTAVE
+FLOOR_BITS = 2 * fft.FULL_SCALE_BITS + _WEIGHT_BITS + 1 - 256 // LEVELS_AN_OCTAVE
 _MANTISSA_BITS = 6
 _MANTISSAS = 1 + (np.arange(2**_MANTISSA_BITS) + 0.5) / 2**_MANTISSA_BITS
 _MANTISSA_LEVELS = np.rint(LEVELS_AN_OCTAVE * np.log2(_MANTISSAS)).astype(np.int64)
 _FRAMES_AT_ONCE = 256  # they stay in the processor's cache
+
+
+def level_of(energies: np.ndarray) -> np.ndarray:
+    """The logarithm of int64 energies, as uint8."""
+    # Above the floor there are under 53 bits, so the conversion to a float rounds nothing.
+    fractions, octaves = np.frexp(energies >> FLOOR_BITS - _MANTISSA_BITS)
+    mantissas = (fractions * 2 ** (_MANTISSA_BITS + 1)).astype(int) % 2**_MANTISSA_BITS
+    levels = (octaves - _MANTISSA_BITS - 1) * LEVELS_AN_OCTAVE + _MANTISSA_LEVELS[mantissas]
+    return levels.clip(0, 255).astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -49,17 +58,13 @@ class Bands:
         rows = frames.reshape(-1, self.size)
         parts = np.split(rows, range(_FRAMES_AT_ONCE, len(rows), _FRAMES_AT_ONCE))
         energies = np.concatenate([self._energies(fft.power_spectrum(part)) for part in parts])
-        # Above the floor there are under 53 bits, so the conversion to a float rounds nothing.
-        fractions, octaves = np.frexp(energies >> _FLOOR_BITS - _MANTISSA_BITS)
-        mantissas = (fractions * 2 ** (_MANTISSA_BITS + 1)).astype(int) % 2**_MANTISSA_BITS
-        levels = (octaves - _MANTISSA_BITS - 1) * LEVELS_AN_OCTAVE + _MANTISSA_LEVELS[mantissas]
-        return levels.clip(0, 255).astype(np.uint8).reshape(*frames.shape[:-1], self.count)
+        return level_of(energies).reshape(*frames.shape[:-1], self.count)
 
     def quick_levels(self, frames: np.ndarray) -> np.ndarray:
         """`levels` in float32, for training: several times faster, and within a level nearly everywhere."""
         from scipy.fft import rfft  # twice as fast as NumPy's, but slow to import
 
-        gain = 2 ** (fft.FULL_SCALE_BITS - 28 - _FLOOR_BITS / 2) / self.size
+        gain = 2 ** (fft.FULL_SCALE_BITS - 28 - FLOOR_BITS / 2) / self.size
         magnitudes = np.abs(rfft(frames * (fft.hann(self.size) * gain).astype(np.float32)))
         energies = np.square(magnitudes, out=magnitudes) @ self._weights
         return np.rint(LEVELS_AN_OCTAVE * np.log2(energies.clip(1))).clip(0, 255).astype(np.uint8)
@@ -74,7 +79,7 @@ class Bands:
             "input_shift": fft.input_shift(self.size),
             "edges": self.edges,
             "rises": self.rises,
-            "floor_bits": _FLOOR_BITS,
+            "floor_bits": FLOOR_BITS,
             "mantissa_levels": _MANTISSA_LEVELS,
         }
 
