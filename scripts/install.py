@@ -11,6 +11,8 @@ from pathlib import Path
 _NEWEST_PYTHON = (3, 14)
 _OLDEST_MACOS = 14
 
+_SHOWN_LINES = 15  # of a failed install
+
 
 def obstacle(python: tuple[int, ...], macos: str, machine: str) -> str | None:
     """Why the install cannot succeed. `macos` is its version, or empty on another system."""
@@ -44,15 +46,22 @@ def install(stamp: Path) -> None:
         unfinished = folder / "install.unfinished"
         repair = ["--force-reinstall"] if unfinished.exists() else []
         unfinished.touch()
-        print(f"Installing into {folder}/. The first time, this takes some minutes.", flush=True)
+        log = folder / "install.log"
+        print(f"Installing into {folder}/. The first time, this takes some minutes; see {log}.", flush=True)
         python = folder / "bin" / "python"
         if repair or not python.exists():
             for link in filter(Path.is_symlink, python.parent.glob("python*")):
                 link.unlink()  # or it would keep the Python of a failed try
             venv.create(folder, symlinks=True, with_pip=True)
         pip = [str(python), "-m", "pip", "install", "--disable-pip-version-check"]
-        if subprocess.run([*pip, *repair, "-c", "constraints.txt", "-e", ".[dev]"]).returncode:
-            sys.exit("The install failed, for the reason above. The next make tries again.")
+        command = [*pip, *repair, "-c", "constraints.txt", "-e", ".[dev]"]
+        with log.open("wb") as output:
+            failed = subprocess.run(command, stdout=output, stderr=subprocess.STDOUT).returncode
+        if failed:
+            ending = "\n".join(log.read_text(errors="replace").splitlines()[-_SHOWN_LINES:])
+            sys.exit(
+                f"{ending}\nThe install failed; all that pip said is in {log}. The next make tries again."
+            )
         unfinished.rename(stamp)
 
 

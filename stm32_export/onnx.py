@@ -1,10 +1,11 @@
-"""ONNX files through tf2onnx: QDQ from the `.tflite`, so that both hold the same integers, and float."""
+"""ONNX files through tf2onnx: QDQ from the `.tflite`, so that both hold the same weights, and float."""
 
 import warnings
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 from onnx import numpy_helper
 
@@ -42,6 +43,7 @@ def quantized_onnx(tflite: Path) -> bytes:
         )
     model = GraphUtil.optimize_model_proto(model, catch_errors=False)  # now they may become Reshapes
     _flatten_channels_first(model)
+    _make_weights_unsigned(model.graph)
     return _finish(model)
 
 
@@ -77,6 +79,27 @@ def _flatten_channels_first(model: onnx.ModelProto) -> None:
         kernel.CopyFrom(numpy_helper.from_array(by_channel, kernel.name))
         reshape.input[0] = transpose.input[0]
         graph.node.remove(transpose)
+
+
+def _make_weights_unsigned(graph: onnx.GraphProto) -> None:
+    """Adds 128 to each kernel and to its zero point, which leaves the weights' values as they are.
+
+    On x86, ONNX Runtime makes the activations uint8. With int8 weights it then takes kernels whose 16-bit
+    sums saturate on CPUs without VNNI; those for uint8 weights are exact.
+    """
+    constants = {constant.name: constant for constant in graph.initializer}
+    kernels = {node.input[1] for node in graph.node if node.op_type in ("Conv", "Gemm", "MatMul")}
+    unsigned = {}
+    for node in graph.node:
+        if node.op_type == "DequantizeLinear" and node.output[0] in kernels and node.input[0] in constants:
+            for place in (0, 2):  # either may be shared with a node that stays int8, so each gets a copy
+                values = numpy_helper.to_array(constants[node.input[place]]).astype(np.int16) + 128
+                node.input[place] += "_uint8"
+                unsigned[node.input[place]] = np.asarray(values, np.uint8)
+    read = {name for node in graph.node for name in node.input}
+    for name in constants.keys() - read:
+        graph.initializer.remove(constants[name])
+    graph.initializer.extend(numpy_helper.from_array(values, name) for name, values in unsigned.items())
 
 
 def _finish(model: onnx.ModelProto) -> bytes:

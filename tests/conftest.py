@@ -18,6 +18,7 @@ os.environ.setdefault("TINYKILN_TEST_HUB_CACHE", str(hub))
 os.environ.pop("TINYKILN_WEIGHTS", None)
 _EMPTY = TemporaryDirectory()
 os.environ |= {"HF_HUB_OFFLINE": "1", "KERAS_HOME": _EMPTY.name, "HF_HUB_CACHE": _EMPTY.name}
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import ONNX Runtime themselves
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")

@@ -78,7 +78,7 @@ def checkout(tmp_path):
     python = tmp_path / ".venv" / "bin" / "python"
     python.parent.mkdir(parents=True)
     python.write_text(
-        '#!/bin/sh\ncase "$*" in *pip\\ install*) echo "$*" >> installs; [ ! -e fail ];; esac\n'
+        '#!/bin/sh\ncase "$*" in *pip\\ install*) echo "$*" >> installs; echo hello; [ ! -e fail ];; esac\n'
     )
     python.chmod(0o755)
     return tmp_path
@@ -97,3 +97,12 @@ def test_the_venv_is_refreshed_when_the_pins_change_and_repaired_after_a_broken_
     assert installs(status=2) == [False, False]
     (checkout / "fail").unlink()
     assert installs() == [False, False, True]
+
+
+def test_pip_writes_to_a_log_whose_end_is_shown_only_when_it_fails(checkout):
+    done = call("make", "help", f"PYTHON={sys.executable}", cwd=checkout)
+    assert "hello" not in done.stdout + done.stderr and ".venv/install.log" in done.stdout
+    assert (checkout / ".venv/install.log").read_text() == "hello\n"
+    (checkout / "constraints.txt").write_text("numpy==2.0")
+    (checkout / "fail").touch()
+    assert "hello" in call("make", "help", f"PYTHON={sys.executable}", cwd=checkout, status=2).stderr

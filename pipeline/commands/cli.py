@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from importlib.metadata import version
 from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Annotated
@@ -30,6 +31,21 @@ app = typer.Typer(
 
 Run = Annotated[str | None, typer.Option("--run", metavar="DIR", help="The run folder: runs/default.")]
 Board = Annotated[str | None, typer.Option(metavar="NAME", help="One of `tinykiln boards`.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"tinykiln {version('tinykiln')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", help="Print the release.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Options that come before a command."""
 
 
 def _command_for(stage: str) -> Callable[..., None]:

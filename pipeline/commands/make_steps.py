@@ -14,6 +14,7 @@ from pipeline.runs.record import RECORD
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Options
 from pipeline.runs.status import Status
+from stm32_export.environment import environment_restored
 
 HELP = """\
 make [STAGE] [CONFIG=file] [DATA=path] [BOARD=name] [RUN=dir] [SET="key=value ..."]
@@ -96,5 +97,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with plain_endings():
+    with plain_endings(), environment_restored():
         main()

@@ -49,7 +49,7 @@ STAGES = {
         ("answers", "stream"),
         revision=2,
     ),
-    "export-onnx": Stage("Write the int8 and the float model as ONNX", ("export-tflite",), revision=2),
+    "export-onnx": Stage("Write the int8 and the float model as ONNX", ("export-tflite",), revision=3),
     "export-c": Stage(
         "Compile the model to standalone C", ("export-tflite",), ("target.camera",), revision=2
     ),

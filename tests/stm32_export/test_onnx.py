@@ -1,5 +1,6 @@
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx import numpy_helper
 
@@ -8,6 +9,7 @@ from pipeline.quantization.convert import to_tflite
 from pipeline.quantization.fake_quant import calibrated
 from pipeline.scoring.inference import onnx_scores
 from stm32_export.onnx import float_onnx, quantized_onnx
+from stm32_export.tflite import as_input
 from tests.pipeline.quantization.int8 import micro_scores, quantized, tensors
 from tests.pipeline.quantization.networks import BODIES, SHAPE, chain, layers, network, pictures, tutorial
 
@@ -35,12 +37,13 @@ def test_the_qdq_file_is_the_tflite_model_with_plain_ends_and_one_transpose(body
     assert all(node.output[0] in read for node in graph.node)
 
     constants = {constant.name: numpy_helper.to_array(constant) for constant in graph.initializer}
-    scales = {node.input[0]: node.input[1] for node in graph.node if node.op_type == "DequantizeLinear"}
+    weights = {node.input[0]: node.input for node in graph.node if node.op_type == "DequantizeLinear"}
     kernels = {t.name.decode(): t.quantization.scale for t in tensors(tflite) if t.name.endswith(b"/kernel")}
     assert len(kernels) >= 3
     for name, scale in kernels.items():
-        assert constants[name].dtype == np.int8
-        np.testing.assert_array_equal(constants[scales[name]], scale)
+        codes, its_scale, zero_point = map(constants.get, weights[f"{name}_uint8"])
+        assert codes.dtype == np.uint8 and (zero_point == 128).all() and name not in constants
+        np.testing.assert_array_equal(its_scale, scale)
 
     assert np.abs(onnx_scores(file, images) - micro_scores(tflite, images)).mean() < 1.5 / 256
 
@@ -85,7 +88,9 @@ def test_large_weights_on_bright_pixels_do_not_saturate(shape, tmp_path):
     tflite = to_tflite(calibrated(model, images, per_channel_dense=True))
     expected = micro_scores(tflite, images)
     assert expected[:, 0].std() > 0.01
-    np.testing.assert_allclose(onnx_scores(converted(tflite, tmp_path), images), expected, atol=1.5 / 256)
+    session = onnxruntime.InferenceSession(converted(tflite, tmp_path))  # with no option, as users open it
+    scores = [session.run(None, {"image": as_input(image)[None]})[0][0] for image in images]
+    np.testing.assert_allclose((np.int32(scores) + 128) / 256, expected, atol=1.5 / 256)
 
 
 def test_the_float_file_takes_pixels_and_equals_keras():

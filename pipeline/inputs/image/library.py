@@ -1,15 +1,12 @@
 """albumentations, imported offline, and the one transform that we add to it."""
 
-import os
 from typing import Any
 
 import numpy as np
 
 from stm32_export.environment import environment_restored
 
-# Without this, the import asks the network for a newer version.
 with environment_restored():
-    os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
     import albumentations
     import cv2
 

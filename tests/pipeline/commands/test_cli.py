@@ -4,13 +4,14 @@ import errno
 import os
 import re
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from pipeline.commands.cli import main
 from pipeline.runs.settings import Options, Settings
-from tests.commands import TINYKILN, call
+from tests.commands import ROOT, TINYKILN, call
 from tests.light import stages
 
 
@@ -108,6 +109,11 @@ def test_init_gives_the_next_command_as_this_one_was_called(project, monkeypatch
     with pytest.raises(SystemExit):
         main()
     assert capfd.readouterr().out.endswith("  .venv/bin/tinykiln run --config 'my bins/config.yaml'\n")
+
+
+def test_version_prints_the_release(tinykiln):
+    release = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert tinykiln("--version") == (0, f"tinykiln {release}\n", "")
 
 
 def test_boards_lists_memory_and_core(tinykiln):
