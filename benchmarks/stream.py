@@ -12,9 +12,10 @@ import numpy as np
 
 from benchmarks.listen import listen
 from benchmarks.signals import SignalRun
-from pipeline.data.listing import read_files, scan
+from pipeline.data.listing import read_files
 from pipeline.inputs.signal.recording import content_of
 from pipeline.inputs.sound.files import read_sound, to_pcm
+from pipeline.tasks.listing import gather
 from stm32_export.frontends.signal.signal import Signal
 
 _PAUSE_WINDOWS = (1, 3)  # between two clips
@@ -59,7 +60,7 @@ def tally(stream: Stream, front_end: Signal, fired: list[tuple[int, int]]) -> Ta
 
 
 def sounds_in(folder: Path, rate_hz: float) -> list[np.ndarray]:
-    files = read_files(scan(folder, kind="sound", labelled=False))
+    files = read_files(gather(folder, "sound"))
     return [read_sound(entry.name, content_of(read), rate_hz).stretches[0].samples for entry, read in files]
 
 

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.data.entry import few
+from pipeline.data.file_kind import FileKind
 from pipeline.data.sources import Folder
 from pipeline.inputs.kind import Prediction
-from pipeline.inputs.kinds import KINDS, FileKind, kind_named
+from pipeline.inputs.kinds import KINDS, kind_named
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.runner.assessing import is_stale
 from pipeline.runs.run_folder import RunFolder

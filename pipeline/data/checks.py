@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pipeline.data.entry import few, printable
+from pipeline.data.file_kind import FileKind
 from pipeline.data.splitting import Sample, Splits, copies, group_of
-from pipeline.inputs.kinds import KINDS, FileKind
 from stm32_export.errors import Error
 
 Counts = dict[str, dict[str, int]]  # split -> class -> images
 
-_IMAGE = KINDS["image"]
+_IMAGE = FileKind("image", "image", "image", ())
 _TO_LEARN = 20
 _TO_SCORE = 5
 _UNBALANCED = 10  # the largest class over the smallest

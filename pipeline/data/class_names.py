@@ -4,47 +4,35 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from pipeline.data.entry import Entry, few
+from pipeline.data.file_kind import FileKind
 from pipeline.data.limits import MAX_CLASSES
-from pipeline.inputs.kinds import FileKind
-from stm32_export.errors import Error, did_you_mean
+from stm32_export.errors import Error
 
 # What pandas, R and databases write for an empty cell. Each could be a real class too.
 _MISSING = {"nan", "NaN", "NA", "N/A", "n/a", "<NA>", "NULL", "null", "\\N"}
 
 
-def unify_spellings(entries: list[Entry], path: Path, kind: FileKind, notes: list[str]) -> list[Entry]:
+def unify_spellings(entries: list[Entry], path: str, kind: FileKind, notes: list[str]) -> list[Entry]:
     """One spelling for each class, whichever split or operating system it came from."""
-    clean = {label: unicodedata.normalize("NFC", label).strip() for label in {e.label for e in entries}}
-    trained = {clean[entry.label] for entry in entries if entry.split in (None, "train")}
-    classes = sorted(trained or clean.values())
-    _check_classes(classes, path, kind)
-    _refuse_twins(classes, {clean[entry.label]: entry.name for entry in reversed(entries)}, path)
+    clean = {e.label: unicodedata.normalize("NFC", e.label).strip() for e in entries if e.label}
+    trained = {clean.get(entry.label, "") for entry in entries if entry.split in (None, "train")}
     if not trained:
         raise Error(f"{path} has validation or test {kind.file}s, but none for training. Add a train split.")
+    classes = sorted(trained.intersection(clean.values()))
+    _check_classes(classes, path)
+    _refuse_twins(classes, {clean.get(entry.label, ""): entry.name for entry in reversed(entries)}, path)
     by_case = {name.casefold(): name for name in classes}
     for label, name in sorted(clean.items()):
-        if name not in trained and name.casefold() not in by_case:
-            example = next(entry.name for entry in entries if entry.label == label)
-            raise Error(
-                f"The class '{name}' of {example} has no training {kind.file}s in {path}. "
-                f"Add some, or rename it. {did_you_mean(name, classes)}"
-            )
-        clean[label] = name if name in trained else by_case[name.casefold()]
-        if clean[label] != name:
+        if name not in trained and name.casefold() in by_case:
+            clean[label] = by_case[name.casefold()]
             notes.append(f"Took the class '{name}' of the validation or test data for '{clean[label]}'.")
     notes += _doubts(classes, Counter(entry.label for entry in entries))
-    return [e if clean[e.label] == e.label else e._replace(label=clean[e.label]) for e in entries]
+    return [entry._replace(label=clean.get(entry.label, "")) for entry in entries]
 
 
-def _check_classes(classes: list[str], path: Path, kind: FileKind) -> None:
-    if len(classes) < 2:
-        raise Error(
-            f"A classifier needs two classes or more, and {path} has {few(classes) or 'none'}. "
-            f"To detect one thing, add a class of {kind.file}s without it."
-        )
+def _check_classes(classes: list[str], path: str) -> None:
     if len(classes) > MAX_CLASSES:
         raise Error(
             f"{path} has {len(classes):,} classes ({few(classes)}), and the limit is {MAX_CLASSES:,}. "
@@ -62,7 +50,7 @@ def _check_classes(classes: list[str], path: Path, kind: FileKind) -> None:
             )
 
 
-def _refuse_twins(classes: list[str], examples: dict[str, str], path: Path) -> None:
+def _refuse_twins(classes: list[str], examples: dict[str, str], path: str) -> None:
     for spell, fault in ((_as_seen, "look the same"), (_without_decimals, "are the same number")):
         for twins in _alike(classes, spell):
             shown = " and ".join(f"{_with_escapes(name)} (of {examples[name]})" for name in twins)

@@ -16,9 +16,10 @@ _SPLIT_NAME = re.compile(
 
 class Entry(NamedTuple):
     name: str  # within its source, with forward slashes
-    label: str
+    label: str  # its class; for a task with none, what its splits are stratified by
     split: str | None  # None: ours to choose
     digest: str = ""  # of the file's bytes
+    truth: str = ""  # what else the task knows of it, such as its objects, in the task's own notation
 
 
 @lru_cache(maxsize=1024)

@@ -8,10 +8,10 @@ from collections import Counter, defaultdict
 from pathlib import PureWindowsPath
 
 from pipeline.data.entry import Entry, counted, few, split_named
+from pipeline.data.file_kind import FileKind
 from pipeline.data.placeholders import HEAD_BYTES, placeholder
 from pipeline.data.sources import Source
 from pipeline.data.tables import parse_table
-from pipeline.inputs.kinds import FileKind
 from stm32_export.errors import Error
 
 TABLE_SUFFIXES = (".csv", ".tsv")

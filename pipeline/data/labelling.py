@@ -1,120 +1,88 @@
-"""Chooses the kind of file that a dataset is made of, and gives each such file its label."""
+"""Gives each file of a dataset its label, by the layout of the data."""
 
-import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from pipeline.data import left_out
 from pipeline.data.class_names import unify_spellings
 from pipeline.data.entry import Entry
-from pipeline.data.label_files import read_tables, read_text
-from pipeline.data.layouts import find_entries
-from pipeline.data.recordings import from_rows, looked_into
+from pipeline.data.file_kind import FileKind
+from pipeline.data.label_files import TABLE_SUFFIXES, read_tables
+from pipeline.data.layouts import find_entries, from_rows
 from pipeline.data.sources import Folder, Source
-from pipeline.inputs.kinds import KINDS, FileKind
 from stm32_export.errors import Error
 
-_ID_HEADING = re.compile(rb"\b(id|name)\b", re.IGNORECASE)
+
+@dataclass(frozen=True)
+class Files:
+    """The user's data, open, once its kind is known and before it has labels."""
+
+    source: Source
+    kind: FileKind
+    given: str | None = None  # the one file of `source` that was named as the data
+    is_sample: bool = False  # that file is a recording, and not a list of other files
+    other_kinds: Sequence[FileKind] = ()
+
+    @property
+    def where(self) -> str:
+        return str(self.source.path / (self.given or ""))
 
 
 class Labelled(NamedTuple):
-    kind: str
     entries: list[Entry]
-    notes: list[str]
+    notes: list[str]  # what was left out, and why
+    classes: list[str] | None = None  # the model's, in order. None: the entries' labels, sorted
 
 
-def label(source: Source, table: str | None, kind: str | None) -> Labelled:
-    """The files of `source`, or those of its `table`. With no `kind`, the first kind that gives a dataset."""
-    wanted = [kind] if kind else list(KINDS)
+def by_layout(files: Files, one_class: bool = False) -> Labelled:
+    """Labels from folders, a table, the rows of logs or the files' names, in one spelling for each class.
+
+    With `one_class`, a lone folder is a class, loose files have the label "", and a file's name says nothing.
+    """
+    source, kind, given = files.source, files.kind, files.given
+    notes = list(source.notes)
     if source.entries:
-        if "image" not in wanted:
+        entries = source.entries
+    elif given and files.is_sample:
+        entries = [entry._replace(split=None) for entry in from_rows(kind)]
+        if not entries and not one_class:
+            lack = " with no column headed 'label'" * given.lower().endswith(TABLE_SUFFIXES)
             raise Error(
-                f"{source.path} holds images, but input.kind is {kind}. Unset it, or give other data."
+                f"{files.where} is one {kind.file}{lack}. Give a folder with {kind.file}s of each class."
             )
-        entries = unify_spellings(source.entries, source.path, KINDS["image"], source.notes)
-        return Labelled("image", entries, source.notes)
-
-    log = looked_into(source, [table], KINDS["motion"]) if table and "motion" in wanted else None
-    # Ids may be the names of files, so such a table is tried as one of labels first.
-    if table and log and log.labels_within and not _ID_HEADING.search(source.read(table)[:1000]):
-        return _of_one_log(source, table, log)
-    if table and KINDS["sound"].owns(table):
-        raise Error(f"{source.path / table} is one recording. Give a folder with recordings of each class.")
-
-    kinds: dict[str, FileKind] = {}
-    errors: dict[str, Error] = {}
-    for name in wanted:
-        kinds[name] = KINDS[name] if table else looked_into(source, source.names, KINDS[name])
+        entries = entries or [Entry(given, "", None)]
+    elif given and isinstance(source, Folder):
+        if not given.lower().endswith(TABLE_SUFFIXES):
+            raise Error(
+                f"Cannot take data from {files.where}. Give a folder, or a .zip, .tar, .npz or .csv file "
+                "(a spreadsheet saves one as 'CSV UTF-8')."
+            )
+        entries = read_tables(source, [given], kind, notes)
+        neighbours = source.neighbours([given, *(entry.name for entry in entries)])
+        notes += left_out.beside_table(given, neighbours, entries, kind)
+    else:
         try:
-            found = _label_as(name, kinds[name], source, table)
+            entries = find_entries(source, kind, notes, one_class)
         except Error as error:
-            errors[name] = error
-            continue
-        # A table may name files with any suffix, or none. And a few stray recordings do not stand in for
-        # the many photos that were refused.
-        names = [entry.name for entry in found.entries]
-        if _commonest({name: kinds[name]} | (KINDS | kinds), names) == name and (
-            table or _commonest(kinds, source.names) == name
-        ):
-            return found
-    if table and log and log.labels_within:
-        return _of_one_log(source, table, log)
-    if not errors:
-        raise Error(f"The labels in {source.path} are not of {KINDS[wanted[0]].file}s. Unset input.kind.")
-    if table and log and log.owns(table) and _reads_as_log(source, table):
-        raise Error(
-            f"{source.path / table} is a sensor's log with no column headed 'label'. "
-            "Add one, or give a folder with logs of each class."
-        )
-    names = re.findall(r"\.\w+", read_text(source, table)) if table else source.names
-    refusal = errors[_commonest({name: kinds[name] for name in errors}, names)]
-    mixed = [f"{kind.file}s" for kind in kinds.values() if not table and any(map(kind.owns, names))]
-    if len(mixed) > 1:
-        raise Error(
-            f"{refusal} It holds a mix of {' and '.join(mixed)}, and a model takes one kind."
-        ) from refusal
-    raise refusal
+            raise refusal(files, str(error)) from error
+        notes += left_out.of_other_kinds(source, entries, files.other_kinds)
+    return Labelled(unify_spellings(entries, files.where, kind, notes), notes)
 
 
-def _commonest(kinds: dict[str, FileKind], names: list[str]) -> str:
-    """The first, if several tie."""
-    return max(kinds, key=lambda kind: sum(map(kinds[kind].owns, names)))
-
-
-def _of_one_log(source: Source, table: str, log: FileKind) -> Labelled:
-    notes: list[str] = []
-    entries = [entry._replace(split=None) for entry in from_rows(log)]
-    return Labelled("motion", unify_spellings(entries, source.path / table, log, notes), notes)
-
-
-def _reads_as_log(source: Source, table: str) -> bool:
-    from pipeline.inputs.motion.recognizing import reads_as_log  # NumPy is slow to import
-
-    return reads_as_log(table, source.read(table))
-
-
-def gather(source: Source, table: str | None, kind: str) -> Labelled:
-    """The files of one kind in data that needs no labels."""
-    files = looked_into(source, [table] if table else source.names, KINDS[kind])
-    if table and files.owns(table):
-        return Labelled(kind, [Entry(table, "", None)], [])
-    names = [] if table else source.names if source.entries else list(filter(files.owns, source.names))
+def without_labels(files: Files) -> Labelled:
+    source, kind = files.source, files.kind
+    if files.given:
+        names = [files.given] if kind.owns(files.given) else []
+    else:
+        names = source.names if source.entries else list(filter(kind.owns, source.names))
     if not names:
-        raise Error(
-            f"{source.path / (table or '')} holds no {files.file}s. Give a folder or an archive of them."
-        )
-    notes = [f"{source.path.name}: {note}" for note in left_out.of_unlabelled(source, set(names), files)]
-    return Labelled(kind, [Entry(name, "", None) for name in names], notes)
+        raise Error(f"{files.where} holds no {kind.file}s. Give a folder or an archive of them.")
+    notes = [] if files.given else left_out.of_unlabelled(source, set(names), kind)
+    return Labelled([Entry(name, "", None) for name in names], [f"{source.path.name}: {it}" for it in notes])
 
 
-def _label_as(name: str, kind: FileKind, source: Source, table: str | None) -> Labelled:
-    notes: list[str] = []
-    if table and isinstance(source, Folder):
-        entries = read_tables(source, [table], kind, notes)
-        neighbours = source.neighbours([table, *(entry.name for entry in entries)])
-        notes += left_out.beside_table(table, neighbours, entries, kind)
-        return Labelled(name, unify_spellings(entries, source.path / table, kind, notes), notes)
-    try:
-        entries = unify_spellings(find_entries(source, kind, notes), source.path, kind, notes)
-    except Error as error:
-        raise Error(" ".join([str(error), *left_out.possible_causes(source, kind)])) from error
-    return Labelled(name, entries, notes)
+def refusal(files: Files, cause: str) -> Error:
+    """`cause`, and what the owner of the data may have taken for a part of it."""
+    hints = [] if files.given else left_out.possible_causes(files.source, files.kind, files.other_kinds)
+    return Error(" ".join([cause, *hints]))

@@ -5,16 +5,24 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 
-from pipeline.data import left_out, recordings
+from pipeline.data import left_out
 from pipeline.data.entry import Entry, few, split_named
-from pipeline.data.label_files import TABLE_SUFFIXES, read_edge_impulse, read_tables, split_of_table
+from pipeline.data.file_kind import FileKind
+from pipeline.data.label_files import (
+    TABLE_SUFFIXES,
+    read_edge_impulse,
+    read_tables,
+    split_of_folders,
+    split_of_table,
+)
 from pipeline.data.sources import Source
-from pipeline.inputs.kinds import FileKind
 from stm32_export.errors import Error
 
 _HOW = "Put each class in a folder of its own (data/cat/, data/dog/), or give a CSV of file and label."
 _DETECTION_FILES = {"_annotations.coco.json", "_annotations.csv", "_annotations.txt", "bounding_boxes.labels"}
 _ROBOFLOW_MASK = re.compile(r"\.rf\.\w+_mask\.png$")
+_NUMBERED = re.compile(r"([^\W\d_].*?)[\s_.()\d-]*")
+_FEW_CLASSES = 12  # so many files may well be a class each
 
 Groups = dict[str, list[str]]  # a folder's name -> the names of the files anywhere under it
 
@@ -23,7 +31,7 @@ class _NoClassFolders(Error):
     """The folders give no labels, though a table beside them may."""
 
 
-def find_entries(source: Source, kind: FileKind, notes: list[str]) -> list[Entry]:
+def find_entries(source: Source, kind: FileKind, notes: list[str], one_class: bool) -> list[Entry]:
     """The labelled files of one kind in `source`. What is left out is explained in `notes`."""
     files: list[str] = []
     others: list[str] = []
@@ -34,7 +42,7 @@ def find_entries(source: Source, kind: FileKind, notes: list[str]) -> list[Entry
         raise Error(f"{source.path} holds no {kind.file}s{only}. {_HOW}")
 
     if kind.labels_within:
-        entries, read = recordings.from_rows(kind), list(kind.labels_within)
+        entries, read = from_rows(kind), list(kind.labels_within)
         with suppress(_NoClassFolders):  # the logs with no such column may lie in class folders
             entries += [
                 e for e in _from_folders(files, str(source.path), kind) if e.name not in kind.labels_within
@@ -46,12 +54,11 @@ def find_entries(source: Source, kind: FileKind, notes: list[str]) -> list[Entry
         entries = read_tables(source, read, kind, notes)
     else:
         _refuse("an object-detection", _box_files(files, others), source)
-        extras = recordings.beside_sensors(source.names)
-        tables = [name for name in others if name.lower().endswith(TABLE_SUFFIXES) and name not in extras]
+        tables = [name for name in others if name.lower().endswith(TABLE_SUFFIXES) and name not in kind.parts]
         try:
-            entries = _from_folders(files, str(source.path), kind)
+            entries = _from_folders(files, str(source.path), kind, one_class and not tables)
         except _NoClassFolders:
-            if not tables and kind.named_for_class and (entries := recordings.from_stems(files, notes)):
+            if not tables and kind.named_for_class and (entries := _from_stems(files, kind, notes)):
                 notes += left_out.of_unlabelled(source, set(files), kind)
                 return entries
             if not tables:
@@ -69,6 +76,30 @@ def find_entries(source: Source, kind: FileKind, notes: list[str]) -> list[Entry
             return entries
     notes += left_out.of_label_files(source, entries, kind, read)
     return entries
+
+
+def from_rows(kind: FileKind) -> list[Entry]:
+    """An entry for each label of each log that has a column of them."""
+    by_name = any(
+        split_named(word) == "train" for name in kind.labels_within for word in re.split(r"[\W_]", name)
+    )
+    return [
+        Entry(name, label, split_of_table(name) if by_name else split_of_folders(name))
+        for name, labels in kind.labels_within.items()
+        for label in labels
+    ]
+
+
+def _from_stems(files: list[str], kind: FileKind, notes: list[str]) -> list[Entry]:
+    """punch.csv and flex.csv, or yes_01.wav and no_01.wav. Empty if the names are not like that."""
+    matches = [_NUMBERED.fullmatch(posixpath.splitext(posixpath.basename(name))[0]) for name in files]
+    labels = [match[1] for match in matches if match and not split_named(match[1])]
+    if len(labels) < len(files) or kind.parts.intersection(files):
+        return []
+    if not 2 <= len(set(labels)) <= max(_FEW_CLASSES, len(files) / 2):
+        return []
+    notes.append(f"Labels come from the files' names: {few(sorted(set(labels)), 12)}.")
+    return [Entry(name, label, split_of_folders(name)) for name, label in zip(files, labels, strict=True)]
 
 
 def _refuse(task: str, signs: list[str], source: Source) -> None:
@@ -97,12 +128,12 @@ def _tables_to_read(source: Source, tables: list[str]) -> list[str]:
     return [name for name in tables if split_of_table(name)] or tables
 
 
-def _from_folders(files: list[str], where: str, kind: FileKind) -> list[Entry]:
+def _from_folders(files: list[str], where: str, kind: FileKind, one_class: bool = False) -> list[Entry]:
     folders, _, depth = _unwrap(files, 0)
     splits = {name: split for name in folders if (split := split_named(name))}
     # Beside bus/ and car/, a train/ that holds only files is a class.
     if not splits or (len(splits) == 1 < len(folders) and not _group(folders[min(splits)], depth + 1)[0]):
-        return _from_classes(files, 0, None, where, kind)
+        return _from_classes(files, 0, None, where, kind, one_class)
     if unknown := sorted(folders.keys() - splits.keys()):
         raise _NoClassFolders(
             f"{where} mixes split folders ({few(splits)}) with others ({few(unknown)}). "
@@ -113,12 +144,19 @@ def _from_folders(files: list[str], where: str, kind: FileKind) -> list[Entry]:
     return [
         entry
         for name, split in splits.items()
-        for entry in _from_classes(folders[name], depth + 1, split, f"{where}: {name}/", kind)
+        for entry in _from_classes(folders[name], depth + 1, split, f"{where}: {name}/", kind, one_class)
     ]
 
 
-def _from_classes(files: list[str], depth: int, split: str | None, where: str, kind: FileKind) -> list[Entry]:
+def _from_classes(
+    files: list[str], depth: int, split: str | None, where: str, kind: FileKind, one_class: bool
+) -> list[Entry]:
+    top = depth
     folders, strays, depth = _unwrap(files, depth)
+    if not folders and one_class:
+        names = (name for name in strays[-1].split("/")[top:depth][::-1] if not split_named(name))
+        label = next(names, "")
+        return [Entry(name, label, split or split_of_folders(name)) for name in files]
     if not folders:
         if entries := _from_file_names(files, split):
             return entries

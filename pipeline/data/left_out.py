@@ -2,12 +2,12 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from pipeline.data.entry import Entry, counted, few, split_named
+from pipeline.data.file_kind import FileKind
 from pipeline.data.label_files import TABLE_SUFFIXES, split_of_folders, split_of_table
 from pipeline.data.sources import Source
-from pipeline.inputs.kinds import KINDS, FileKind
 
 _PAPERWORK = {".txt", ".md", ".pdf", ".json", ".yaml", ".yml", ".py", ".ipynb", ".html"}
 _SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods", ".numbers"}
@@ -24,7 +24,7 @@ def of_class_folders(
         yield f"Labels come from the folders or file names. To use {few(tables, 3)}, give it as the data."
     if strays := list(filter(kind.owns, unused)):
         yield f"Left out {counted(strays, kind.file)} in no class folder: {few(strays)}."
-    yield from _other_files(sorted(set(unused) - set(tables)), listed, _folders_of(listed), kind)
+    yield from _other_files(sorted(set(unused) - set(tables)), _folders_of(listed), kind)
 
     hidden = list(filter(kind.owns, source.hidden))
     occupied = _with_parents(_folders_of([*listed, *strays, *hidden]) | set(source.runs))
@@ -32,7 +32,7 @@ def of_class_folders(
     if outermost := sorted(f"{folder}/" for folder in empty if posixpath.dirname(folder) not in empty):
         yield f"Left out {counted(outermost, 'folder')} with no {kind.file}s: {few(outermost)}."
 
-    unsplit = {(posixpath.dirname(name), label) for name, label, split, _ in entries if not split}
+    unsplit = {(posixpath.dirname(name), label) for name, label, split, *_ in entries if not split}
     named = sorted(f"{folder}/" for folder, label in unsplit if split_of_folders(f"{folder}/", label))
     # A train/ around all the data is only a wrapper.
     if named and not any(map(split_named, posixpath.commonpath([name for name, _ in unsplit]).split("/"))):
@@ -50,7 +50,7 @@ def of_label_files(source: Source, entries: list[Entry], kind: FileKind, read: l
     yield from _unlisted(unused, read, kind)
     if tables := [name for name in unused if name.lower().endswith(TABLE_SUFFIXES) and not kind.owns(name)]:
         yield f"Labels come from {few(read)}. Left out {counted(tables, 'other table')}: {few(tables)}."
-    yield from _other_files(sorted(set(unused) - set(tables)), listed, set(), kind)
+    yield from _other_files(sorted(set(unused) - set(tables)), set(), kind)
     yield from _of_source(source, listed, kind)
 
 
@@ -70,13 +70,24 @@ def beside_table(table: str, neighbours: list[str], entries: list[Entry], kind: 
         yield f"Read only {table}. To use {few(splits)} for the other splits, give their folder as the data."
 
 
-def possible_causes(source: Source, kind: FileKind) -> Iterator[str]:
+def of_other_kinds(source: Source, entries: list[Entry], others: Sequence[FileKind]) -> Iterator[str]:
+    listed = {entry.name for entry in entries}
+    unused = [name for name in source.names if name not in listed and _suffix(name) not in _PAPERWORK]
+    for other in others:
+        if sum(map(other.owns, unused)) > len(listed):
+            yield f"To train on the {other.file}s instead, set input.kind={other.name}."
+
+
+def possible_causes(source: Source, kind: FileKind, others: Sequence[FileKind]) -> Iterator[str]:
     """What the owner of data that is refused may have taken for a part of it."""
     if spreadsheets := [name for name in source.names if _suffix(name) in _SPREADSHEETS]:
         yield f"If {few(spreadsheets)} holds the labels, save it beside itself as 'CSV UTF-8'."
     if bare := [name for name in source.names if not _suffix(name) and not _is_notice(name)]:
         yield f"Left out {counted(bare, 'file')} with no suffix: {few(bare, 3)}."
     yield from _of_source(source, set(), kind)
+    names = [name for name in source.names if _suffix(name) not in (*_PAPERWORK, *TABLE_SUFFIXES)]
+    if mixed := [f"{other.file}s" for other in others if any(map(other.owns, names))]:
+        yield f"It holds a mix of {kind.file}s and {' and '.join(mixed)}, and a model takes one kind."
 
 
 def by_suffix(names: list[str]) -> str:
@@ -89,7 +100,7 @@ def _unlisted(unused: list[str], read: list[str], kind: FileKind) -> Iterator[st
         yield f"Left out {counted(unlisted, kind.file)} with no label in {few(read)}: {few(unlisted)}."
 
 
-def _other_files(unused: list[str], used: set[str], class_folders: set[str], kind: FileKind) -> Iterator[str]:
+def _other_files(unused: list[str], class_folders: set[str], kind: FileKind) -> Iterator[str]:
     """A README is no loss. A PDF among a class's files may be one."""
     others, lists = [], []
     for name in unused:
@@ -102,9 +113,6 @@ def _other_files(unused: list[str], used: set[str], class_folders: set[str], kin
             lists.append(name)
     if others:
         yield _not_read(others, kind)
-    for name, other in KINDS.items():
-        if sum(map(other.owns, others)) > len(used):
-            yield f"To train on the {other.file}s instead, set input.kind={name}."
     if lists:
         yield f"Did not read {few(lists)}. To keep a split, use folders named train, val and test, or a CSV."
 

@@ -3,8 +3,8 @@
 import re
 
 from pipeline.data.entry import few, split_named
+from pipeline.data.file_kind import FileKind
 from pipeline.data.rows import Line
-from pipeline.inputs.kinds import FileKind
 from stm32_export.errors import Error
 
 _BOX = re.compile(r"b(?:ounding)?box(?:es)?|regionshapeattributes")

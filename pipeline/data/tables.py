@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pipeline.data import table_checks
 from pipeline.data.entry import few, split_named
+from pipeline.data.file_kind import FileKind
 from pipeline.data.rows import Line, delimiter_of, read_rows
-from pipeline.inputs.kinds import FileKind
 from stm32_export.errors import Error
 
 # Headings, without spaces or punctuation. Where several columns match, an earlier pattern wins.

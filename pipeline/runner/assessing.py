@@ -7,7 +7,7 @@ from dataclasses import replace
 from pipeline.backend.cluster import is_chief
 from pipeline.config.schema import Config
 from pipeline.config.validation import named_files
-from pipeline.data.listing import Dataset, list_dataset
+from pipeline.data.listing import Dataset
 from pipeline.inputs.kinds import kind_named
 from pipeline.runs.fingerprint import questions
 from pipeline.runs.graph import STAGES
@@ -17,6 +17,7 @@ from pipeline.runs.plan import Plan
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Settings
 from pipeline.runs.status import Status
+from pipeline.tasks.listing import list_dataset
 from stm32_export.errors import Error, did_you_mean
 
 
@@ -26,7 +27,7 @@ def assess(folder: RunFolder, settings: Settings) -> Status:
     if callbacks := config.train.model_dump()["callbacks"]:
         once(folder, callbacks, _check_callbacks, config, settings.source_of("train.callbacks"))
 
-    dataset = list_dataset(config.data, config.input.kind, folder.cache if is_chief() else None, folder.path)
+    dataset = list_dataset(config, folder.cache if is_chief() else None, folder.path)
     kind = dataset.labelled.kind
     if transforms := config.augment.model_dump()["transforms"]:
         source = settings.source_of("augment.transforms")
@@ -62,7 +63,7 @@ def is_stale(folder: RunFolder, stage: str) -> bool:
     try:
         settings = folder.memory.settings()
         config = settings.config()
-        dataset = list_dataset(config.data, config.input.kind, folder.cache, folder.path)
+        dataset = list_dataset(config, folder.cache, folder.path)
     except Error:
         return False
     plan = folder.memory.saved().planned.get(questions(config, dataset)[0])

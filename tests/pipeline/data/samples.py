@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 from PIL import Image
 
-from pipeline.data.listing import scan
+from pipeline.tasks.listing import scan
 
 
 def noise(key, size=(6, 8)):

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from pipeline.data.listing import open_source, scan
+from pipeline.data.listing import open_source
+from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
 from tests.pipeline.data.samples import noise
 

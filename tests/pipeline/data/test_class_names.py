@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.data.listing import scan
+from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
 from tests.pipeline.data.samples import write
 

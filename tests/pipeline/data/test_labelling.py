@@ -2,8 +2,12 @@
 
 import pytest
 
-from pipeline.data.listing import scan
-from pipeline.inputs.kinds import KINDS, FileKind
+from pipeline.data.file_kind import FileKind
+from pipeline.data.labelling import by_layout
+from pipeline.data.sources import Folder
+from pipeline.inputs.kinds import KINDS
+from pipeline.inputs.telling import files_of
+from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
 from tests.pipeline.data.samples import class_folders, write
 
@@ -12,7 +16,7 @@ CLIPS = ["go/1.clip", "stop/2.clip"]
 
 @pytest.fixture(autouse=True)
 def another_kind(monkeypatch):
-    monkeypatch.setitem(KINDS, "other", FileKind("clip", "clip", (".clip",)))
+    monkeypatch.setitem(KINDS, "other", FileKind("other", "clip", "clip", (".clip",)))
 
 
 @pytest.mark.parametrize("table", [None, "go/1.clip,go\nstop/2.clip,stop\n", "id,label\n1,go\n2,stop\n"])
@@ -33,3 +37,22 @@ def test_images_come_first_and_the_other_kind_is_offered(tmp_path):
 def test_a_refusal_speaks_of_the_commonest_kind(tmp_path):
     with pytest.raises(Error, match="has its clips all in one folder"):
         scan(write(tmp_path, ["a.clip", "b.clip", "cover.png"]))
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        {"a.png": ("", None), "b.png": ("", None)},
+        {"set/good/a.png": ("good", None)},
+        {"train/a.png": ("", "train"), "test/b.png": ("", "test")},
+        {"go/train/a.png": ("", "train"), "go/test/b.png": ("", "test")},
+        {
+            "train/ok/a.png": ("ok", "train"),
+            "test/OK/a.png": ("ok", "test"),
+            "test/bent/a.png": ("bent", "test"),
+        },
+    ],
+)
+def test_a_task_may_ask_for_one_class_or_none(expected, tmp_path):
+    files = files_of(Folder(write(tmp_path, list(expected))), None, None)
+    assert {entry.name: entry[1:3] for entry in by_layout(files, one_class=True).entries} == expected

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pipeline.data.listing import scan
+from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
 from tests.pipeline.data.samples import class_folders, listed, write
 

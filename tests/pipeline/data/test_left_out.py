@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from pipeline.data import sources
-from pipeline.data.listing import scan
+from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
 from tests.pipeline.data.samples import class_folders, write
 

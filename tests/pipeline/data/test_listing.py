@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 from pipeline.data import sources
-from pipeline.data.listing import scan
 from pipeline.inputs.image.native import native_format
+from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
 from tests.pipeline.data.samples import class_folders, encode, noise, write
 
@@ -67,7 +67,7 @@ def test_a_damaged_cache_is_ignored(photos, tmp_path):
 
 
 def test_listing_a_folder_imports_neither_numpy_nor_pillow(photos):
-    code = "import sys; from pipeline.data.listing import scan; scan(sys.argv[1]); print(*sys.modules)"
+    code = "import sys; from pipeline.tasks.listing import scan; scan(sys.argv[1]); print(*sys.modules)"
     assert not {"numpy", "PIL"} & set(
         subprocess.check_output([sys.executable, "-c", code, photos], text=True).split()
     )

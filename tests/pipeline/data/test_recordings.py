@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pipeline.data.listing import scan
+from pipeline.tasks.listing import gather, scan
 from stm32_export.errors import Error
 from tests.pipeline.inputs.signal.made import hiss, swing, write_log, write_sound
 
@@ -119,7 +119,4 @@ def test_what_gives_no_classes_is_refused_with_the_cause(names, given, cause, tm
 
 
 def test_background_may_be_one_file(tmp_path):
-    assert (
-        len(scan(write(tmp_path, "fan.wav", "other.wav") / "fan.wav", None, None, "sound", False).entries)
-        == 1
-    )
+    assert len(gather(write(tmp_path, "fan.wav", "other.wav") / "fan.wav", "sound").entries) == 1

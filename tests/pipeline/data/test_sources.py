@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.data import sources
-from pipeline.data.listing import scan
 from pipeline.inputs.image.native import native_format
+from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
 from tests.pipeline.data.samples import class_folders, encode, noise, write
 

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.data import label_files
-from pipeline.data.listing import scan
 from pipeline.data.tables import parse_table
 from pipeline.inputs.kinds import KINDS
+from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
 from tests.pipeline.data.samples import listed, write
 

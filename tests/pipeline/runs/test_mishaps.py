@@ -13,12 +13,13 @@ import pytest
 import tinykiln
 from pipeline.commands.exit_status import plain_endings
 from pipeline.config.schema import Config
-from pipeline.data.listing import Dataset, read_files, scan
+from pipeline.data.listing import Dataset, read_files
 from pipeline.runner import assessing, workers
 from pipeline.runs import graph, memo
 from pipeline.runs.fingerprint import questions
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Options
+from pipeline.tasks.listing import scan
 from tests.commands import TINYKILN, call, snapshot, write_photos
 from tests.light import stages
 from tests.pipeline.runs.test_runner import EVERYTHING, job_of, refuse, run

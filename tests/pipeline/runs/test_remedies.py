@@ -6,12 +6,13 @@ import re
 import pytest
 
 from pipeline.backend.frameworks import keras
-from pipeline.data.listing import Dataset, scan
+from pipeline.data.listing import Dataset
 from pipeline.inputs.image import choosing
 from pipeline.inputs.kinds import kind_named
 from pipeline.inputs.signal import planning as signal_planning
 from pipeline.runs.planning import untrained_tflite
 from pipeline.runs.settings import Options, Settings
+from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
 from tests.commands import write_photos
 from tests.pipeline.inputs.signal.made import write_whistles

@@ -26,7 +26,7 @@ def run_stage(run, plan, module, **keys):
     job = Job(
         Config.model_validate(keys),
         plan,
-        Dataset(Listing(run, [], plan.classes, "", [])),
+        Dataset(Listing(run, [], plan.classes, [])),
         RunFolder(run),
         out,
         run / "checkpoints",

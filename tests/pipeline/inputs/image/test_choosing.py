@@ -5,9 +5,10 @@ import pytest
 from pipeline.backend.frameworks import keras
 from pipeline.catalog.weights import DINOV2, IMAGENET
 from pipeline.config.schema import Config
-from pipeline.data.listing import Dataset, scan
+from pipeline.data.listing import Dataset
 from pipeline.inputs.image import choosing
 from pipeline.inputs.image.choosing import make_plan
+from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
 from tests.commands import write_photos
 

@@ -6,11 +6,12 @@ import pytest
 
 from pipeline.config.data import Data
 from pipeline.data.entry import SPLITS
-from pipeline.data.listing import Dataset, scan
+from pipeline.data.listing import Dataset
 from pipeline.data.store import load_split
 from pipeline.inputs.image.decoding import Framing, training_size
 from pipeline.inputs.image.files import load_image
 from pipeline.inputs.image.storing import store_images
+from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
 from tests.pipeline.data.samples import class_folders, encode, noise, write
 

@@ -10,7 +10,6 @@ import pytest
 from pipeline.config.base import Call
 from pipeline.config.schema import Config
 from pipeline.data.entry import SPLITS
-from pipeline.data.listing import list_dataset
 from pipeline.data.store import load_split
 from pipeline.inputs.kinds import kind_named
 from pipeline.inputs.signal.batching import WindowBatches, build_steps
@@ -22,6 +21,7 @@ from pipeline.inputs.signal.transforms import TRANSFORMS
 from pipeline.inputs.signal.windows import windows_of
 from pipeline.runs.plan import Plan
 from pipeline.runs.signal_format import SignalFormat
+from pipeline.tasks.listing import list_dataset
 from pipeline.training.resolution import Epoch
 from stm32_export.errors import Error
 from tests.pipeline.inputs.signal.made import (
@@ -38,7 +38,7 @@ from tests.pipeline.inputs.signal.made import (
 class Prepared:
     def __init__(self, folder, data=(), **keys):
         config = Config.model_validate({"data": {"path": folder, **dict(data)}, "input": keys})
-        dataset = list_dataset(config.data, None)
+        dataset = list_dataset(config)
         classes, name = dataset.labelled.classes, dataset.labelled.kind
         self.kind = kind_named(name)
         self.signal = self.kind.format_of(config.input, dataset.labelled)

@@ -1,15 +1,14 @@
-"""What only recordings need of a listing: a look inside, and labels from their rows or their names."""
+"""What only recordings need of a listing: a look inside."""
 
 import posixpath
 import re
 
-from pipeline.data.entry import Entry, few, split_named
-from pipeline.data.label_files import TABLE_SUFFIXES, split_of_folders, split_of_table
+from pipeline.data.file_kind import FileKind
+from pipeline.data.label_files import TABLE_SUFFIXES
 from pipeline.data.sources import Source
-from pipeline.inputs.kinds import KINDS, FileKind
+from pipeline.inputs.kinds import KINDS
 
-_NUMBERED = re.compile(r"([^\W\d_].*?)[\s_.()\d-]*")
-_FEW_CLASSES = 12  # so many files may well be a class each
+_ID_HEADING = re.compile(rb"\b(id|name)\b", re.IGNORECASE)
 
 
 def looked_into(source: Source, names: list[str], kind: FileKind) -> FileKind:
@@ -21,11 +20,10 @@ def looked_into(source: Source, names: list[str], kind: FileKind) -> FileKind:
     if not doubtful:
         return kind
     # NumPy is slow to import.
-    from pipeline.inputs.motion.recognizing import is_sound, labels_of_log
+    from pipeline.inputs.motion.recognizing import is_one_sensor, is_sound, labels_of_log
     from pipeline.inputs.signal.recording import Unreadable
 
-    stems = {posixpath.splitext(posixpath.basename(name))[0] for name in names}
-    extras = beside_sensors(doubtful)
+    stems, extras = _stems(names), beside_sensors(doubtful)
     for name in doubtful:
         try:
             if name in extras:
@@ -43,7 +41,8 @@ def looked_into(source: Source, names: list[str], kind: FileKind) -> FileKind:
     others = set(names) - set(doubtful)
     if damaged | foreign == set(doubtful) and any(any(map(other.owns, others)) for other in KINDS.values()):
         foreign |= damaged
-    return kind._replace(foreign=frozenset(foreign), labels_within=labels)
+    parts = frozenset(extras.union(filter(is_one_sensor, doubtful)))
+    return kind._replace(foreign=frozenset(foreign), parts=parts, labels_within=labels)
 
 
 def beside_sensors(names: list[str]) -> set[str]:
@@ -57,27 +56,16 @@ def beside_sensors(names: list[str]) -> set[str]:
     return {name for name in names if posixpath.dirname(name) in takes and not is_one_sensor(name)}
 
 
-def from_rows(kind: FileKind) -> list[Entry]:
-    """An entry for each label of each log that has a column of them."""
-    by_name = any(
-        split_named(word) == "train" for name in kind.labels_within for word in re.split(r"[\W_]", name)
-    )
-    return [
-        Entry(name, label, split_of_table(name) if by_name else split_of_folders(name))
-        for name, labels in kind.labels_within.items()
-        for label in labels
-    ]
+def is_log(source: Source, table: str, kind: FileKind) -> bool:
+    """Whether a table that was given as the data is a log, and not a list of files with their labels."""
+    from pipeline.inputs.motion.recognizing import labels_of_log, reads_as_log  # NumPy is slow to import
+
+    if not kind.labels_within:
+        return source.has(table) and reads_as_log(table, source.read(table))
+    content = source.read(table)
+    # Ids may be the names of files anywhere under the table's folder.
+    return not _ID_HEADING.search(content[:1000]) or bool(labels_of_log(table, content, _stems(source.names)))
 
 
-def from_stems(files: list[str], notes: list[str]) -> list[Entry]:
-    """punch.csv and flex.csv, or yes_01.wav and no_01.wav. Empty if the names are not like that."""
-    from pipeline.inputs.motion.recognizing import is_one_sensor
-
-    matches = [_NUMBERED.fullmatch(posixpath.splitext(posixpath.basename(name))[0]) for name in files]
-    labels = [match[1] for match in matches if match and not split_named(match[1])]
-    if len(labels) < len(files) or any(map(is_one_sensor, files)):
-        return []
-    if not 2 <= len(set(labels)) <= max(_FEW_CLASSES, len(files) / 2):
-        return []
-    notes.append(f"Labels come from the files' names: {few(sorted(set(labels)), 12)}.")
-    return [Entry(name, label, split_of_folders(name)) for name, label in zip(files, labels, strict=True)]
+def _stems(names: list[str]) -> set[str]:
+    return {posixpath.splitext(posixpath.basename(name))[0] for name in names}

@@ -1,0 +1,83 @@
+"""Makes a listing, and keeps it until a file's size or times change."""
+
+import json
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from pipeline.data.entry import Entry
+from pipeline.data.labelling import Labelled
+from pipeline.data.listing import Listing, content_digest, is_packed, open_source
+from pipeline.data.sources import Folder, Source
+from stm32_export.files import write_whole
+
+_CACHE_VERSION = 7  # it goes up when the same files would be listed otherwise
+
+
+class Found(NamedTuple):
+    labelled: Labelled
+    kind: str
+    task: str
+
+
+class _Known(NamedTuple):
+    entries: list[Entry]
+    classes: list[str]
+    notes: list[str]
+    kind: str
+    task: str
+    stamps: dict[str, str | None]
+    surroundings: list[str]
+
+
+def scanned(
+    path: Path,
+    find: Callable[[Source, str | None], Found],
+    settings: object,
+    cache: Path | None,
+    run: Path | None,
+) -> Listing:
+    """`find` gets the source, and the file in it that `path` names. `settings` are all else that it uses."""
+    asked = json.dumps([_CACHE_VERSION, str(path), settings])
+    file = cache and cache / f"scan-{content_digest(asked.encode())}.json"
+    known, packed = _read(file), is_packed(path)
+    folder = Folder(path if path.is_dir() else path.parent, run)
+    watched = folder.stamps(folder.names if path.is_dir() else [path.name])
+
+    def marks(entries: list[Entry]) -> tuple[dict[str, str | None], list[str]]:
+        """The stamps of the files, which a table can name anywhere, and what else the notes depend on."""
+        names = [] if packed else [entry.name for entry in entries if entry.name not in watched]
+        around = [*folder.folders, *folder.runs, *folder.hidden]
+        return watched | folder.stamps(names), around or folder.neighbours(names and [path.name, *names])
+
+    settled = all(known.stamps.values()) and (packed or all(entry.digest for entry in known.entries))
+    if not settled or marks(known.entries) != (known.stamps, known.surroundings):
+        with closing(folder if path.is_dir() else open_source(path, run)) as source:
+            (entries, notes, classes), kind, task = find(source, None if source.path == path else path.name)
+            stamps, surroundings = marks(entries)
+            same = {name for name, stamp in known.stamps.items() if stamp and stamp == stamps.get(name)}
+            entries = _with_digests(
+                source, entries, {e.name: e.digest for e in known.entries if e.name in same}
+            )
+        classes = classes or sorted({entry.label for entry in entries})
+        known = _Known(entries, classes, notes, kind, task, stamps, surroundings)
+        if file:
+            with suppress(OSError):  # it only saves time
+                write_whole(file, json.dumps(known).encode())
+    return Listing(path, known.entries, known.classes, known.notes, known.kind, known.task)
+
+
+def _read(file: Path | None) -> _Known:
+    if file:
+        with suppress(OSError, ValueError, TypeError):
+            known = _Known(*json.loads(file.read_bytes()))
+            return known._replace(entries=list(map(Entry._make, known.entries)))
+    return _Known([], [], [], "", "", {}, [])
+
+
+def _with_digests(source: Source, entries: list[Entry], known: dict[str, str]) -> list[Entry]:
+    for entry in source.in_reading_order(entries):
+        with suppress(OSError):  # the data stage lists it with the other unreadable files
+            known[entry.name] = known.get(entry.name) or content_digest(source.read(entry.name))
+    return sorted((e._replace(digest=known.get(e.name, "")) for e in entries), key=lambda entry: entry[:2])

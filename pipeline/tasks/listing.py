@@ -1,0 +1,76 @@
+"""Lists the data that a config names, and settles its task. Every command does this, so it is quick."""
+
+from importlib import import_module
+from importlib.resources import files
+from pathlib import Path
+from typing import Protocol, cast
+
+from pipeline.config.schema import Config
+from pipeline.data.labelling import Files, Labelled, without_labels
+from pipeline.data.listing import Dataset, Listing
+from pipeline.data.scanning import Found, scanned
+from pipeline.data.sources import Source
+from pipeline.inputs.telling import files_of
+from stm32_export.errors import Error
+
+# `auto` is the first of these that the data is meant for.
+_AUTO = ("classify",)
+
+
+class Labels(Protocol):
+    """A task's labels.py. It imports nothing slow, and its answers are kept until a file changes."""
+
+    def is_meant(self, files: Files) -> bool: ...
+
+    def label(self, files: Files) -> Labelled: ...
+
+
+def list_dataset(config: Config, cache: Path | None = None, run: Path | None = None) -> Dataset:
+    """With a `cache` folder, only files that changed are read. The folder `run` is never taken for data."""
+    data = config.data
+    labelled = scan(data.path, cache, run, config.input.kind, config.task)
+
+    def beside(key: str, path: Path | None, kind: str = labelled.kind) -> Listing | None:
+        if path and path.is_relative_to(labelled.path):
+            inside = path.relative_to(labelled.path).parts
+            if any(Path(entry.name).parts[: len(inside)] == inside for entry in labelled.entries):
+                raise Error(f"data.{key} is among the labelled data, in {labelled.path}. Move it out.")
+        return gather(path, kind, cache, run) if path else None
+
+    return Dataset(
+        labelled,
+        beside("unlabelled", data.unlabelled),
+        beside("negatives", data.negatives),
+        beside("background", data.background, "sound"),
+    )
+
+
+def scan(
+    path: Path | None,
+    cache: Path | None = None,
+    run: Path | None = None,
+    kind: str | None = None,
+    task: str = "auto",
+) -> Listing:
+    """The labelled data at `path`, or the embedded sample."""
+
+    def find(source: Source, given: str | None) -> Found:
+        found = files_of(source, given, kind)
+        name = next(name for name in _AUTO if _labels(name).is_meant(found)) if task == "auto" else task
+        return Found(_labels(name).label(found), found.kind.name, name)
+
+    path = Path(path or str(files("tinykiln_datasets") / "fashion_mnist.npz"))
+    return scanned(path, find, [kind, task], cache, run)
+
+
+def gather(path: Path, kind: str, cache: Path | None = None, run: Path | None = None) -> Listing:
+    """The files of one kind at `path`, which need no labels."""
+
+    def find(source: Source, given: str | None) -> Found:
+        return Found(without_labels(files_of(source, given, kind)), kind, "")
+
+    return scanned(path, find, [kind], cache, run)
+
+
+def _labels(task: str) -> Labels:
+    return cast(Labels, import_module(f"pipeline.tasks.{task}.labels"))
