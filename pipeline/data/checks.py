@@ -1,28 +1,17 @@
-"""What is wrong or doubtful in a dataset, in words for its owner."""
+"""What is wrong or doubtful in the splits."""
 
 from collections import Counter
-from collections.abc import Sequence
 
-from pipeline.data.entry import few, printable
-from pipeline.data.file_kind import FileKind
+from pipeline.data.entry import few
+from pipeline.data.findings import Cause, Finding, found
 from pipeline.data.splitting import Sample, Splits, copies, group_of
 from stm32_export.errors import Error
 
-Counts = dict[str, dict[str, int]]  # split -> class -> images
+Counts = dict[str, dict[str, int]]  # split -> label -> samples
 
-_IMAGE = FileKind("image", "image", "image", ())
 _TO_LEARN = 20
 _TO_SCORE = 5
 _UNBALANCED = 10  # the largest class over the smallest
-_UNDERFILLED = (
-    "These 16-bit files look nearly black, as their values fit in 12 bits: {}. "
-    "Scale them to the full 16 bits, or save them with 8."
-)
-
-
-def count_images(splits: Splits, classes: list[str]) -> Counts:
-    tallies = {split: Counter(sample.entry.label for sample in members) for split, members in splits.items()}
-    return {split: {name: tally[name] for name in classes} for split, tally in tallies.items()}
 
 
 def count_table(counts: Counts) -> str:
@@ -33,109 +22,38 @@ def count_table(counts: Counts) -> str:
     return "\n".join(f"  {row[0]:<{width}}" + "".join(f"{cell:>9}" for cell in row[1:]) for row in rows)
 
 
-def refuse_unreadable(problems: dict[str, str], kind: FileKind = _IMAGE) -> None:
-    if problems:
-        files = "".join(f"  {name}: {problem}\n" for name, problem in sorted(problems.items()))
-        raise Error(
-            f"Cannot read {len(problems):,} of the {kind.file}s:\n{files}"
-            "Replace or remove them, or set data.skip_unreadable=true to go on without them."
-        )
+def of_copies(samples: list[Sample], leaked: list[Sample]) -> list[Finding]:
+    findings, gone = found(Cause.leaked, (sample.entry.name for sample in leaked)), set(leaked)
+    for alike in copies(samples):
+        if len({sample.entry.label for sample in alike}) > 1:
+            names = [f"{sample.entry.name} ({sample.entry.label})" for sample in alike]
+            findings.append(Finding(Cause.conflicts, " = ".join(names)))
+        elif len(names := [sample.entry.name for sample in alike if sample not in gone]) > 1:
+            findings.append(Finding(Cause.duplicates, " = ".join(names)))
+    return findings
 
 
-def refuse_too_few(
-    counts: Counts, leaked: list[Sample], underfilled: Sequence[str] = (), kind: FileKind = _IMAGE
-) -> None:
-    # Files that come out quite black are all copies of one another, and more of them would not help.
-    remedy = (
-        _UNDERFILLED.format(printable(few(sorted(underfilled), 3)))
-        if underfilled
-        else f"Add other {kind.file}s."
-    )
-    if empty := [name for name, count in counts["train"].items() if not count]:
-        copied = any(sample.entry.label in empty for sample in leaked)
-        cause = f"copies of validation or test {kind.file}s" if copied else "unreadable"
-        raise Error(f"Nothing is left to train {few(empty)} on: the {kind.file}s are {cause}. {remedy}")
-    for split in ("val", "test"):
-        if not any(counts[split].values()):
-            raise Error(
-                f"No {kind.file} is left for the {split} split. A class needs three different {kind.file}s "
-                f"at the very least, one each for training, validation and test; copies count as one, "
-                f"and so do the files of one data.group. {remedy}"
-            )
-
-
-def find_conflicts(samples: list[Sample]) -> list[list[str]]:
-    """For each sample that has several labels, its files."""
-    doubtful = [group for group in copies(samples) if len({sample.entry.label for sample in group}) > 1]
-    return [[f"{sample.entry.name} ({sample.entry.label})" for sample in group] for group in doubtful]
-
-
-def find_duplicates(splits: Splits) -> list[list[str]]:
-    return [
-        [sample.entry.name for sample in group]
-        for members in splits.values()
-        for group in copies(members)
-        if len(group) > 1 and len({sample.entry.label for sample in group}) == 1
-    ]
-
-
-def describe_groups(splits: Splits, pattern: str | None) -> list[str]:
-    """Warnings of where `data.group` could not keep its promise."""
-    if not pattern:
-        return []
+def of_groups(splits: Splits, pattern: str) -> list[Finding]:
+    """Where `data.group` could not keep its promise."""
     keys = [(group_of(s.entry.name, pattern), s.entry.name, split) for split in splits for s in splits[split]]
     unmatched = [name for key, name, _ in keys if key is None]
-    if len(unmatched) == len(keys):
+    if keys and len(unmatched) == len(keys):
         raise Error(
             f"data.group '{pattern}' matches no file's name, such as {few(unmatched, 3)}. Correct it."
         )
     sides = Counter(key for key, _ in {(key, split) for key, _, split in keys if key})
-    shared = sorted("".join(filter(None, key)) for key, count in sides.items() if count > 1)
-    sentences = {
-        f"data.group matches nothing in {len(unmatched):,} names, so each of those stands alone": unmatched,
-        f"Your own splits share {len(shared):,} groups, which flatters the scores": shared,
-    }
-    return [f"{sentence}: {few(names, 3)}." for sentence, names in sentences.items() if names]
+    shared = ["".join(filter(None, key)) for key, count in sides.items() if count > 1]
+    return found(Cause.ungrouped, unmatched) + found(Cause.shared, shared)
 
 
-def describe(findings: dict[str, list], counts: Counts, kind: FileKind = _IMAGE) -> list[str]:
-    """A warning for each kind of finding that there is."""
-    train, test = counts["train"], counts["test"]
-    largest = max(train, key=train.__getitem__)
-    one = "picture" if kind is _IMAGE else kind.file
-    files, samples = f"{kind.file}s", f"{kind.sample}s"
-    sentences = {
-        "Skipped unreadable files: {}.": findings["unreadable"],
-        f"The same {one} has different labels: {{}}. Keep the right one.": [
-            " = ".join(names[:3]) for names in findings["conflicts"]
-        ],
-        f"Some {files} are copies of others: {{}}. Copies stay in one split.": [
-            " = ".join(names[:3]) for names in findings["duplicates"]
-        ],
-        f"Left out {files} that a validation or test split has too, as they would flatter its score: {{}}.": (
-            findings["leaked"]
+def of_classes(counts: Counts, classes: list[str]) -> list[Finding]:
+    train, val, test = ({name: split[name] for name in classes if name in split} for split in counts.values())
+    largest = max(train.values(), default=0)
+    return [
+        *found(Cause.few_to_train, (f"{name} ({n})" for name, n in train.items() if n < _TO_LEARN)),
+        *found(Cause.none_to_validate, (name for name, n in val.items() if not n)),
+        *found(Cause.few_to_test, (f"{name} ({n})" for name, n in test.items() if n < _TO_SCORE)),
+        *found(
+            Cause.unbalanced, (k for k, n in train.items() if n * _UNBALANCED < largest), str(_UNBALANCED)
         ),
-        f"Left out unlabelled or negative {files} that copy a labelled one: {{}}.": findings.get(
-            "copied", []
-        ),
-        f"Left out unlabelled {files} of a validation or test group, or that copy a held-out "
-        "negative: {}.": findings.get("akin", []),
-        _UNDERFILLED: findings.get("underfilled", []),
-        "Most images are nearly black: {}. If they hold small whole numbers, such as 0 and 1, "
-        "scale them to 0..255.": findings.get("dark", []),
-        "The model will see gray, as the images that we looked at first have no colour, but these do: {}. "
-        "Set input.color to rgb, or to gray if colour does not matter.": findings.get("coloured", []),
-        f"Few training {samples}: {{}}. More will help.": [
-            f"{name} ({count})" for name, count in train.items() if count < _TO_LEARN
-        ],
-        f"No validation {samples}, so no say in which model is kept: {{}}.": [
-            name for name, count in counts["val"].items() if not count
-        ],
-        f"Too few test {samples} for a score that can be trusted: {{}}.": [
-            f"{name} ({count})" for name, count in test.items() if count < _TO_SCORE
-        ],
-        f"The largest class has over {_UNBALANCED} times the training {samples} of {{}}.": [
-            name for name, count in train.items() if count * _UNBALANCED < train[largest]
-        ],
-    }
-    return [sentence.format(few(names, 3)) for sentence, names in sentences.items() if names]
+    ]

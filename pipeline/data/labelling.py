@@ -59,8 +59,7 @@ def by_layout(files: Files, one_class: bool = False) -> Labelled:
                 "(a spreadsheet saves one as 'CSV UTF-8')."
             )
         entries = read_tables(source, [given], kind, notes)
-        neighbours = source.neighbours([given, *(entry.name for entry in entries)])
-        notes += left_out.beside_table(given, neighbours, entries, kind)
+        notes += left_out.beside_table(source, given, entries, kind)
     else:
         try:
             entries = find_entries(source, kind, notes, one_class)
@@ -78,8 +77,9 @@ def without_labels(files: Files) -> Labelled:
         names = source.names if source.entries else list(filter(kind.owns, source.names))
     if not names:
         raise Error(f"{files.where} holds no {kind.file}s. Give a folder or an archive of them.")
-    notes = [] if files.given else left_out.of_unlabelled(source, set(names), kind)
-    return Labelled([Entry(name, "", None) for name in names], [f"{source.path.name}: {it}" for it in notes])
+    entries = [Entry(name, "", None) for name in names]
+    notes = [] if files.given else left_out.left_out(source, entries, kind)
+    return Labelled(entries, [f"{source.path.name}: {note}" for note in notes])
 
 
 def refusal(files: Files, cause: str) -> Error:

@@ -5,9 +5,9 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 
-from pipeline.data import left_out
 from pipeline.data.entry import Entry, few, split_named
 from pipeline.data.file_kind import FileKind
+from pipeline.data.findings import by_suffix
 from pipeline.data.label_files import (
     TABLE_SUFFIXES,
     read_edge_impulse,
@@ -15,6 +15,7 @@ from pipeline.data.label_files import (
     split_of_folders,
     split_of_table,
 )
+from pipeline.data.left_out import left_out
 from pipeline.data.sources import Source
 from stm32_export.errors import Error
 
@@ -38,7 +39,7 @@ def find_entries(source: Source, kind: FileKind, notes: list[str], one_class: bo
     for name in source.names:
         (files if kind.owns(name) else others).append(name)
     if not files:
-        only = f", only {left_out.by_suffix(others)}" if others else ""
+        only = f", only {by_suffix(others)}" if others else ""
         raise Error(f"{source.path} holds no {kind.file}s{only}. {_HOW}")
 
     if kind.labels_within:
@@ -58,23 +59,14 @@ def find_entries(source: Source, kind: FileKind, notes: list[str], one_class: bo
         try:
             entries = _from_folders(files, str(source.path), kind, one_class and not tables)
         except _NoClassFolders:
-            if not tables and kind.named_for_class and (entries := _from_stems(files, kind, notes)):
-                notes += left_out.of_unlabelled(source, set(files), kind)
-                return entries
-            if not tables:
+            if tables:
+                read = _tables_to_read(source, tables)
+                entries = read_tables(source, read, kind, notes)
+            elif not (kind.named_for_class and (entries := _from_stems(files, kind, notes))):
                 raise
-            read = _tables_to_read(source, tables)
-            entries = read_tables(source, read, kind, notes)
-        else:
-            if source.garbled and not all(entry.label in entry.name.split("/") for entry in entries):
-                source.refuse_garbled()
-            class_folders = {
-                posixpath.dirname(entry.name) for entry in entries if f"{entry.label}/" in entry.name
-            }
-            tables = [name for name in tables if posixpath.dirname(name) not in class_folders]
-            notes += left_out.of_class_folders(source, entries, kind, tables)
-            return entries
-    notes += left_out.of_label_files(source, entries, kind, read)
+    if source.garbled and not all(entry.label in entry.name.split("/") for entry in entries):
+        source.refuse_garbled()
+    notes += left_out(source, entries, kind, read)
     return entries
 
 

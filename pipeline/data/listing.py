@@ -48,11 +48,16 @@ class Dataset:
     def task(self) -> str:
         return self.labelled.task
 
+    @property
+    def others(self) -> dict[str, Listing]:
+        """By their keys in the config's `data`."""
+        others = {"unlabelled": self.unlabelled, "negatives": self.negatives, "background": self.background}
+        return {key: listing for key, listing in others.items() if listing}
+
     @cached_property
     def training_digest(self) -> str:
         """Of all but the user's own test split."""
-        others = {"unlabelled": self.unlabelled, "negatives": self.negatives, "background": self.background}
-        digests = {name: listing.digest for name, listing in others.items() if listing}
+        digests = {name: listing.digest for name, listing in self.others.items()}
         return sha256(json.dumps([_as_hashed(self.labelled.training_entries), digests]).encode()).hexdigest()
 
 

@@ -17,10 +17,20 @@ _VAL_IMAGES = 2000  # enough to choose a checkpoint, and it is scored after ever
 _ROBOFLOW_COPY = re.compile(r"(.+)\.rf\.[0-9a-zA-Z]+\.\w+")  # augmented copies share the first part
 
 
+class Span(NamedTuple):
+    """A run of a spool's bytes or samples."""
+
+    first: int
+    end: int
+    start_s: float = 0  # into a recording
+
+
 class Sample(NamedTuple):
+    """A decoded file, or the part of a log that has one label."""
+
     entry: Entry
     content: bytes  # a digest, equal for the same sample in another format
-    offset: int = 0  # of its bytes in the scratch file
+    spans: tuple[Span, ...] = ()
 
 
 Splits = dict[str, list[Sample]]

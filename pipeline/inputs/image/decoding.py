@@ -8,9 +8,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 from pipeline.data.entry import Entry
+from pipeline.data.findings import Cause
 from pipeline.data.listing import Listing, read_files
+from pipeline.data.store import Placement
 from pipeline.inputs.image.files import NEARLY_BLACK, Unreadable, decode
-from stm32_export.frontends.camera.resizing import Size, resize
+from stm32_export.frontends.camera.resizing import Size, fit_inside, resize
 
 _THREADS = min(os.cpu_count() or 1, 4)  # each may hold a whole photo
 # Under this size, a file's time goes to Python rather than to the decoder, and threads only contend.
@@ -24,12 +26,21 @@ class Framing:
     train_size: Size
     color: str
     resize: str
+    color_guessed: bool = False  # from a look at a few files
 
     def shape(self, split: str) -> tuple[int, int, int]:
-        return (
-            *(self.train_size if split in ("train", "unlabelled") else self.size),
-            1 if self.color == "gray" else 3,
-        )
+        size = self.train_size if split in ("train", "unlabelled") else self.size
+        return (*size, 1 if self.color == "gray" else 3)
+
+    def placement(self, upright: Size, split: str) -> Placement:
+        """Resizing stretches a centred part of the photo over a centred part of the result."""
+        size = self.shape(split)[:2]
+        taken = fit_inside(size, upright) if self.resize == "crop" else upright
+        filled = fit_inside(upright, size) if self.resize == "pad" else size
+        scale_y, scale_x = filled[0] / taken[0], filled[1] / taken[1]
+        top = (size[0] - filled[0]) // 2 - (upright[0] - taken[0]) // 2 * scale_y
+        left = (size[1] - filled[1]) // 2 - (upright[1] - taken[1]) // 2 * scale_x
+        return Placement(*upright, scale_y, scale_x, top, left)
 
 
 @dataclass(frozen=True)
@@ -37,9 +48,8 @@ class Outcome:
     entry: Entry
     pixels: bytes = b""  # at the deployed size
     train_pixels: bytes = b""
-    underfilled: bool = False
-    dark: bool = False  # nearly black, for another reason
-    lost_colour: bool = False
+    upright: Size = (0, 0)  # of the photo
+    doubts: tuple[Cause, ...] = ()
     problem: str | None = None
 
 
@@ -74,7 +84,10 @@ def _decode(entry: Entry, content: bytes, framing: Framing) -> Outcome:
     pixels = train_pixels = resize(image.pixels, framing.size, framing.resize)
     if framing.train_size != framing.size and entry.split in (None, "train"):
         train_pixels = resize(image.pixels, framing.train_size, framing.resize)
-    dark = pixels.max() <= NEARLY_BLACK and not image.underfilled
-    return Outcome(
-        entry, pixels.tobytes(), train_pixels.tobytes(), image.underfilled, dark, image.lost_colour
-    )
+    signs = {
+        Cause.underfilled: image.underfilled,
+        Cause.dark: pixels.max() <= NEARLY_BLACK and not image.underfilled,
+        Cause.coloured: image.lost_colour and framing.color_guessed,
+    }
+    doubts = tuple(cause for cause, is_so in signs.items() if is_so)
+    return Outcome(entry, pixels.tobytes(), train_pixels.tobytes(), image.upright, doubts)

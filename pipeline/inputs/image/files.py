@@ -39,6 +39,7 @@ class Unreadable(Exception):
 class Decoded:
     pixels: np.ndarray  # uint8 HxWxC
     underfilled: bool  # a 16-bit file whose values all fit in 12 bits
+    upright: Size  # of the photo, which `pixels` may be a scaled version of
     lost_colour: bool  # it had colour, and gray was asked for
 
 
@@ -56,22 +57,20 @@ def load_image(file: str | Path, size: Size, color: str, resize: str) -> np.ndar
 def decode(stream: BinaryIO, size: Size, color: str) -> Decoded:
     """Upright 8-bit pixels, with enough resolution to be resized to `size`."""
     with _opened(stream) as image:
+        upright = _upright_size(image)
         image.draft(None, (_DRAFT_MARGIN * max(size),) * 2)
         # Pillow narrows 16-bit colour as it loads, so only the decoder's arguments show the depth.
         deep = image.mode.startswith("I") or any(re.search(";16[BLN]", str(tile.args)) for tile in image.tile)
         ImageOps.exif_transpose(image, in_place=True)
         pixels = _pixels(image, "L" if color == "gray" else "RGB")
         lost_colour = color == "gray" and _has_colour(image)
-    return Decoded(pixels, deep and pixels.max() <= NEARLY_BLACK, lost_colour)
+    return Decoded(pixels, deep and pixels.max() <= NEARLY_BLACK, upright, lost_colour)
 
 
 def peek(content: bytes) -> tuple[Size, bool]:
     """An image's upright size and whether it has colour. A gray picture saved as RGB has none."""
     with _opened(io.BytesIO(content)) as image:
-        size = image.height, image.width
-        # A TIFF's size is upright already. Orientations 5 to 8 are the ones that lie on their side.
-        if image.format != "TIFF" and image.getexif().get(0x0112) in (5, 6, 7, 8):
-            size = size[::-1]
+        size = _upright_size(image)
         image.thumbnail((64, 64), Image.Resampling.NEAREST, reducing_gap=1)
         return size, _has_colour(image)
 
@@ -97,6 +96,12 @@ def _opened(stream: BinaryIO) -> Iterator[ImageFile.ImageFile]:
         raise Unreadable(_TOO_LARGE) from error
     except Exception as error:  # on damaged bytes the decoders raise a dozen unrelated types
         raise Unreadable(f"it is damaged or cut short ({str(error).strip()})") from error
+
+
+def _upright_size(image: Image.Image) -> Size:
+    # A TIFF's size is upright already. Orientations 5 to 8 are the ones that lie on their side.
+    on_its_side = image.format != "TIFF" and image.getexif().get(0x0112) in (5, 6, 7, 8)
+    return image.size if on_its_side else (image.height, image.width)
 
 
 def _has_colour(image: Image.Image) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,8 +16,9 @@ from pipeline.inputs.image.decoding import Framing, training_size
 from pipeline.inputs.image.files import load_image
 from pipeline.inputs.image.native import native_format
 from pipeline.inputs.image.sensed import sensed_photos
-from pipeline.inputs.image.storing import store_images
+from pipeline.inputs.image.spooling import PhotoSpool
 from pipeline.inputs.kind import Exhibit, Kind, Prediction, Scorer
+from pipeline.inputs.storing import store
 from pipeline.results.data import Stored
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.runs.job import Job
@@ -46,19 +48,13 @@ class Images(Kind):
         check_transforms(calls)
 
     def store(self, job: Job) -> Stored:
-        size, mode = job.plan.size, job.config.input.resize
-        native_size, _ = native_format(job.dataset.labelled)
-        framing = Framing(size, training_size(size, native_size, mode), job.plan.color, mode)
-        guessed = not (job.config.input.color or job.config.model.file)
-        return store_images(
-            job.dataset,
-            framing,
-            native_size,
-            job.config.data,
-            job.config.seed,
-            job.out,
-            color_guessed=guessed,
-        )
+        keys, (native_size, _) = job.config.input, native_format(job.dataset.labelled)
+        guessed = not (keys.color or job.config.model.file)
+        train_size = training_size(job.plan.size, native_size, keys.resize)
+        framing = Framing(job.plan.size, train_size, job.plan.color, keys.resize, guessed)
+        with TemporaryFile(dir=job.out) as scratch:
+            spool = PhotoSpool(scratch, framing, native_size)
+            return store(job.dataset, spool, job.config.data, job.config.seed, job.out)
 
     def schedule(self, job: Job) -> tuple[list[Epoch], int]:
         from pipeline.inputs.image.batching import schedule

@@ -18,7 +18,9 @@ from pipeline.inputs.signal.epoch import balanced_rows, epoch_windows
 from pipeline.inputs.signal.front_end import exported_front_end, frames_of
 from pipeline.inputs.signal.listening import listen, recording_accuracy
 from pipeline.inputs.signal.recording import Recording, Unreadable
+from pipeline.inputs.signal.spooling import SignalSpool
 from pipeline.inputs.signal.store import Store
+from pipeline.inputs.storing import store
 from pipeline.results.data import Stored
 from pipeline.results.evaluate import MoreScore
 from pipeline.results.export_tflite import ExportedTflite
@@ -76,11 +78,11 @@ class Signals(Kind):
         build_steps(calls)
 
     def store(self, job: Job) -> Stored:
-        from pipeline.inputs.signal.storing import store_signals
-
-        if job.plan.signal and job.plan.signal.columns:
+        assert job.plan.signal
+        if job.plan.signal.columns:
             print(printable(job.plan.signal.columns))
-        return store_signals(job.dataset, job.plan, self.read_all, job.config.data, job.config.seed, job.out)
+        spool = SignalSpool(Store(job.out, job.plan.signal), self.read_all, job.plan.shape)
+        return store(job.dataset, spool, job.config.data, job.config.seed, job.out)
 
     def schedule(self, job: Job) -> tuple[list[Epoch], int]:
         train, augment, (height, width) = job.config.train, job.config.augment, job.plan.size

@@ -2,85 +2,70 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from pipeline.config.data import Data
-from pipeline.data.entry import SPLITS
-from pipeline.data.splitting import Sample, Splits, assign, copies
+from pipeline.data.splitting import Sample, Span, Splits, assign, copies
+from pipeline.runs.signal_format import SignalFormat
 
 _EACH_FILE = "^/?(.*)"  # as data.group
 _TIME_FRACTION = 0.15
 
-
-class Piece(NamedTuple):
-    """A run of the stored samples."""
-
-    sample: Sample  # the file and the label that it is of
-    first: int
-    end: int
-    start_s: float  # into the file
+_Timeline = list[tuple[Sample, Span]]
 
 
-class Division(NamedTuple):
-    pieces: dict[str, list[Piece]]
-    whole: Splits  # the recordings that lie in one split
-    leaked: list[Sample]
-    by_time: list[str]  # classes
-
-
-def divide(pieces: list[Piece], window: int, rate_hz: float, data: Data, seed: int) -> Division:
-    of_sample: dict[Sample, list[Piece]] = defaultdict(list)
-    for piece in pieces:
-        of_sample[piece.sample].append(piece)
-    samples = list(of_sample)
+def divide(
+    samples: list[Sample], signal: SignalFormat, data: Data, seed: int
+) -> tuple[Splits, list[Sample], list[str]]:
+    """What `assign` gives, and the classes that are split by time."""
     # A log with several labels is one wearer's, or one machine's.
     several = len({sample.entry.name for sample in samples}) < len(samples)
-    whole, leaked = assign(
+    splits, leaked = assign(
         samples, seed, data.val_fraction, data.test_fraction, data.group or (_EACH_FILE if several else None)
     )
 
     given = {sample.entry.split for sample in samples}
-    fractions = {"val": data.val_fraction or _TIME_FRACTION, "test": data.test_fraction or _TIME_FRACTION}
+    fractions = {"test": data.test_fraction or _TIME_FRACTION, "val": data.val_fraction or _TIME_FRACTION}
     fractions = {split: fraction for split, fraction in fractions.items() if split not in given}
-    ours = [group[0] for split in SPLITS if split not in given - {"train"} for group in copies(whole[split])]
-    counts = Counter(sample.entry.label for sample in ours)
-    divided: dict[str, list[Piece]] = {split: [] for split in SPLITS}
-    by_time = []
+    ours = sorted(
+        (alike[0] for split in ("train", *fractions) for alike in copies(splits[split])), key=_order
+    )
+    counts, by_time = Counter(sample.entry.label for sample in ours), []
     for label in sorted(label for label, count in counts.items() if count <= len(fractions)):
-        timeline = [
-            piece for sample in sorted(ours) if sample.entry.label == label for piece in of_sample[sample]
-        ]
-        if parts := _by_time(timeline, fractions, window, rate_hz):
+        left = [(sample, span) for sample in ours if sample.entry.label == label for span in sample.spans]
+        total = sum(span.end - span.first for _, span in left)
+        # The test takes the end, and validation what comes before.
+        parts = {
+            split: list(_take_from_end(left, round(share * total), signal))
+            for split, share in fractions.items()
+        }
+        if left:
             by_time.append(label)
-            for split in ("train", *fractions):
-                whole[split] = [sample for sample in whole[split] if sample.entry.label != label]
-                divided[split] += parts[split]
-    for split in SPLITS:
-        divided[split] += [piece for sample in whole[split] for piece in of_sample[sample]]
-        divided[split].sort()
-    return Division(divided, whole, leaked, by_time)
+            for split, timeline in (parts | {"train": left}).items():
+                whole = [sample for sample in splits[split] if sample.entry.label != label]
+                splits[split] = sorted(whole + _joined(timeline), key=_order)
+    return splits, leaked, by_time
 
 
-def _by_time(
-    timeline: list[Piece], fractions: dict[str, float], window: int, rate_hz: float
-) -> dict[str, list[Piece]]:
-    """The test takes the end, and validation what comes before. Empty if that leaves nothing to train on."""
-    total, left = sum(piece.end - piece.first for piece in timeline), list(timeline)
-    parts = {
-        split: list(_take_from_end(left, round(fraction * total), window, rate_hz))
-        for split, fraction in reversed(fractions.items())
-    }
-    return parts | {"train": left} if left else {}
-
-
-def _take_from_end(left: list[Piece], wanted: int, window: int, rate_hz: float) -> Iterator[Piece]:
-    """A cut inside a piece leaves a gap of one window, which no split has."""
+def _take_from_end(left: _Timeline, wanted: int, signal: SignalFormat) -> Iterator[tuple[Sample, Span]]:
+    """A cut inside a span leaves a gap of one window, which no split has."""
+    window = signal.window
     wanted = max(wanted, window)
     while left and wanted > window / 2:
-        piece = left.pop()
-        cut = piece.end - max(wanted, window)
-        if cut - piece.first >= 2 * window:
-            left.append(piece._replace(end=cut - window))
-            piece = piece._replace(first=cut, start_s=piece.start_s + (cut - piece.first) / rate_hz)
-        wanted -= piece.end - piece.first
-        yield piece
+        sample, span = left.pop()
+        cut = span.end - max(wanted, window)
+        if cut - span.first >= 2 * window:
+            left.append((sample, span._replace(end=cut - window)))
+            span = Span(cut, span.end, span.start_s + (cut - span.first) / signal.rate_hz)
+        wanted -= span.end - span.first
+        yield sample, span
+
+
+def _joined(timeline: _Timeline) -> list[Sample]:
+    spans = defaultdict(list)
+    for sample, span in timeline:
+        spans[sample].append(span)
+    return [sample._replace(spans=tuple(sorted(some))) for sample, some in spans.items()]
+
+
+def _order(sample: Sample) -> tuple[str, str]:
+    return sample.entry[:2]

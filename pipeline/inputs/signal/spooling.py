@@ -1,63 +1,116 @@
-"""Decodes each recording once, into one file of samples."""
+"""Decodes each recording once, into one file of samples, and cuts the windows from that."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import IO
 
-from pipeline.data.entry import Entry, printable
+import numpy as np
+
+from pipeline.config.data import Data
+from pipeline.data.entry import Entry
+from pipeline.data.findings import Cause, Finding, found
 from pipeline.data.listing import Listing
-from pipeline.data.splitting import Sample
+from pipeline.data.splitting import Sample, Span, Splits
+from pipeline.inputs.signal.front_end import frames_of
 from pipeline.inputs.signal.recording import Recording, Stretch, Unreadable
-from pipeline.inputs.signal.splitting import Piece
-from pipeline.inputs.signal.windows import SHORTEST
+from pipeline.inputs.signal.splitting import divide
+from pipeline.inputs.signal.store import Store
+from pipeline.inputs.signal.windows import SHORTEST, WINDOW, windows_of
+from pipeline.inputs.storing import Row, Spool, origin_of
 from pipeline.runs.signal_format import SignalFormat
+from stm32_export.errors import Error
+
+MAX_WINDOWS = 1_000_000
+
+_AT_ONCE = 64  # windows
 
 # Each recording of a listing with its entries, of which a log has one for each of its labels.
 Reader = Callable[[Listing, SignalFormat], Iterable[tuple[list[Entry], Recording | Unreadable]]]
 
 
-@dataclass
-class Spool:
-    """Writes the samples of each usable stretch, and keeps an account of the rest."""
+class SignalSpool(Spool):
+    def __init__(self, store: Store, read: Reader, shape: tuple[int, int, int]) -> None:
+        self.store, self.signal, self.native_size, self.findings = store, store.signal, shape[:2], []
+        self._read, self._shape, self._written, self._windows = read, shape, 0, 0
+        store.samples_file.write_bytes(b"")
 
-    file: IO[bytes]
-    signal: SignalFormat
-    read: Reader
-    problems: dict[str, str] = field(default_factory=dict)
-    findings: dict[str, list] = field(default_factory=lambda: defaultdict(list))
-    written: int = 0
+    def shape(self, split: str) -> tuple[int, int, int]:
+        return self._shape
 
-    def decode(self, listing: Listing, folder: str = "") -> list[Piece]:
-        """`folder` tells its files from those of the labelled data, in messages."""
-        pieces: list[Piece] = []
-        for entries, recording in self.read(listing, self.signal):
-            name = printable(folder + entries[0].name)
+    def decode(self, listing: Listing, folder: str = "") -> list[Sample]:
+        samples: list[Sample] = []
+        for entries, recording in self._read(listing, self.signal):
+            name = folder + entries[0].name
             if isinstance(recording, Unreadable):
-                self.problems[name] = str(recording)
+                self.findings.append(Finding(Cause.unreadable, f"{name} ({recording})"))
                 continue
-            found = dict(recording.findings)
-            if "silent" in found and entries[0].label in self.signal.idle:
-                del found["silent"]
+            doubts = {Cause[cause]: detail for cause, detail in recording.findings.items()}
+            if entries[0].label in self.signal.idle:
+                doubts.pop(Cause.silent, None)
             usable = [s for s in recording.stretches if len(s.samples) >= SHORTEST * self.signal.window]
             if lost := sum(len(s.samples) for s in recording.stretches) - sum(len(s.samples) for s in usable):
-                found["short"] = f"{lost / self.signal.rate_hz:.3g} s"
-            for kind, detail in found.items():
-                self.findings[kind].append(f"{name} ({detail})" if detail else name)
-            for entry in entries if "silent" not in found else ():
-                pieces += self._write(entry, [s for s in usable if _belongs(s, entry)])
-        return sorted(pieces)
+                doubts[Cause.short] = f"{lost / self.signal.rate_hz:.3g} s"
+            self.findings += [
+                Finding(cause, f"{name} ({why})" if why else name) for cause, why in doubts.items()
+            ]
+            for entry in entries if Cause.silent not in doubts else ():
+                if stretches := [stretch for stretch in usable if _belongs(stretch, entry)]:
+                    samples.append(self._write(entry, stretches))
+        return sorted(samples, key=lambda sample: sample.entry[:2])
 
-    def _write(self, entry: Entry, stretches: list[Stretch]) -> Iterator[Piece]:
-        content = b"".join(stretch.samples.tobytes() for stretch in stretches)
-        self.file.write(content)
+    def divide(self, samples: list[Sample], data: Data, seed: int) -> tuple[Splits, list[Sample]]:
+        splits, leaked, by_time = divide(samples, self.signal, data, seed)
+        self.findings += found(Cause.by_time, by_time)
+        return splits, leaked
+
+    def rows(self, split: str, samples: list[Sample]) -> tuple[list[Row], Iterable[bytes]]:
+        rows, places, quiet = [], [np.zeros(0, WINDOW)], Counter[str]()
+        for number, sample in enumerate(samples):
+            origin = origin_of(sample)
+            for first, end, start_s in sample.spans:
+                windows = windows_of(self.store.samples, first, end, self.signal)
+                kept = windows[windows["heard"] | (origin.label in ("", *self.signal.idle))]
+                kept["recording"] = number
+                quiet[origin.label] += len(windows) - len(kept)
+                alone = len(sample.spans) == len(windows) == 1 and not start_s
+                for time in (start_s + (kept["start"] - first).clip(0) / self.signal.rate_hz).tolist():
+                    name = origin.file if alone else f"{origin.file}@{time:.2f}s"
+                    rows.append(Row(sample, name, origin._replace(start_s=time)))
+                places.append(kept)
+        self.findings += found(
+            Cause.quiet, (f"{n:,} of {label} in {split}" for label, n in quiet.items() if n)
+        )
+        np.save(self.store.windows_file(split), windows := np.concatenate(places))
+        return rows, self._inputs(windows, exact=split != "train")
+
+    def keep_background(self, samples: list[Sample]) -> None:
+        whole = [(span.first, span.first, span.end, 0, True) for sample in samples for span in sample.spans]
+        np.save(self.store.windows_file("background"), np.array(whole, WINDOW))
+
+    def _write(self, entry: Entry, stretches: list[Stretch]) -> Sample:
+        spans, content = [], sha256()
+        with self.store.samples_file.open("ab") as file:
+            for stretch in stretches:
+                file.write(samples := np.ascontiguousarray(stretch.samples).data)
+                content.update(samples)
+                spans.append(Span(self._written, self._written + len(stretch.samples), stretch.start))
+                self._written += len(stretch.samples)
+                self._windows += max(1, round(2 * len(stretch.samples) / self.signal.window) - 1)
+        if self._windows > MAX_WINDOWS:
+            raise Error(
+                f"The data has more than {MAX_WINDOWS:,} windows, which is the limit. "
+                "Set a longer input.window_ms, or give a part of the data."
+            )
         # Silence is the same in every recording of it, and no leak.
-        sample = Sample(entry, sha256(content if any(content) else entry.name.encode()).digest())
-        for stretch in stretches:
-            first, self.written = self.written, self.written + len(stretch.samples)
-            yield Piece(sample, first, self.written, stretch.start)
+        if not any(stretch.samples.any() for stretch in stretches):
+            content = sha256(ascii(entry.name).encode())
+        return Sample(entry, content.digest(), tuple(spans))
+
+    def _inputs(self, windows: np.ndarray, exact: bool) -> Iterator[bytes]:
+        for first in range(0, len(windows), _AT_ONCE):
+            samples = self.store.cut(windows[first : first + _AT_ONCE])
+            yield frames_of(self.signal).compute(samples, exact=exact).tobytes()
 
 
 def _belongs(stretch: Stretch, entry: Entry) -> bool:

@@ -13,10 +13,10 @@ def resize(array: np.ndarray, size: Size, mode: str) -> np.ndarray:
     if (height, width) == tuple(size):
         return array
     if mode == "crop":
-        return _stretch(_centre(array, _fit_inside(size, (height, width))), size)
+        return _stretch(_centre(array, fit_inside(size, (height, width))), size)
     if mode == "pad":
         padded = np.zeros((*array.shape[:-3], *size, array.shape[-1]), np.uint8)
-        inner = _fit_inside((height, width), size)
+        inner = fit_inside((height, width), size)
         _centre(padded, inner)[...] = _stretch(array, inner)
         return padded
     if mode == "stretch":
@@ -24,7 +24,7 @@ def resize(array: np.ndarray, size: Size, mode: str) -> np.ndarray:
     raise ValueError(f"Unknown resize mode {mode!r}")
 
 
-def _fit_inside(shape: Size, box: Size) -> Size:
+def fit_inside(shape: Size, box: Size) -> Size:
     """The largest size with the proportions of `shape` that fits in `box`, to the nearest pixel."""
     (height, width), (box_height, box_width) = shape, box
     if width * box_height > height * box_width:

@@ -2,10 +2,13 @@
 
 import io
 import zlib
+from tempfile import TemporaryFile
 
 import numpy as np
 from PIL import Image
 
+from pipeline.inputs.image.spooling import PhotoSpool
+from pipeline.inputs.storing import store
 from pipeline.tasks.listing import scan
 
 
@@ -35,3 +38,8 @@ def class_folders(prefix="", **counts):
 
 def listed(path):
     return {entry.name: (entry.label, entry.split) for entry in scan(path).entries}
+
+
+def store_photos(dataset, framing, out, data):
+    with TemporaryFile() as scratch:
+        return store(dataset, PhotoSpool(scratch, framing, framing.size), data, 0, out)

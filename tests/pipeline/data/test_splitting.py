@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.data.checks import describe_groups
+from pipeline.data.checks import of_groups
 from pipeline.data.entry import Entry
 from pipeline.data.splitting import Sample, assign
 from stm32_export.errors import Error
@@ -102,7 +102,7 @@ def test_groups_that_share_a_copy_stay_together():
 def test_names_outside_any_group_and_groups_across_the_users_splits_are_told():
     members = [*speakers(5), picture("a/lone.wav", "a"), picture("a/s1_9.wav", "a", split="test")]
     splits, _ = assign(members, 0, None, None, "^([^_]+)_")
-    unmatched, shared = describe_groups(splits, "^([^_]+)_")
-    assert "in 1 names" in unmatched and "a/lone.wav" in unmatched and shared.endswith(": s1.")
+    unmatched, shared = of_groups(splits, "^([^_]+)_")
+    assert (unmatched.name, shared.name) == ("a/lone.wav", "s1")
     with pytest.raises(Error, match="matches no file's name"):
-        describe_groups(splits, "^x")
+        of_groups(splits, "^x")

@@ -9,12 +9,11 @@ from pipeline.config.schema import Config
 from pipeline.data.store import Split, load_split
 from pipeline.inputs.image.blank import blank_frames, blank_limit
 from pipeline.inputs.image.decoding import Framing
-from pipeline.inputs.image.storing import store_images
 from pipeline.tasks.listing import list_dataset
 from stm32_export.errors import Error
 from stm32_export.frontends.camera.structure import structure
 from stm32_export.tflite import as_input
-from tests.pipeline.data.samples import class_folders, encode, noise, write
+from tests.pipeline.data.samples import class_folders, encode, noise, store_photos, write
 
 
 def photo(key, side=96):
@@ -34,7 +33,7 @@ def home(tmp_path):
 def store(home, **keys):
     data = Data(path=home / "photos", **keys)
     framing = Framing((32, 32), (48, 48), "rgb", "crop")
-    return store_images(list_dataset(Config(data=data)), framing, (96, 96), data, 0, home)
+    return store_photos(list_dataset(Config(data=data)), framing, home, data)
 
 
 def test_a_scaled_and_compressed_copy_of_a_test_photo_is_kept_out_of_the_unlabelled(home):

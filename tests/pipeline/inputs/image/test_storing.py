@@ -3,6 +3,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from pipeline.config.data import Data
 from pipeline.data.entry import SPLITS
@@ -10,16 +11,15 @@ from pipeline.data.listing import Dataset
 from pipeline.data.store import load_split
 from pipeline.inputs.image.decoding import Framing, training_size
 from pipeline.inputs.image.files import load_image
-from pipeline.inputs.image.storing import store_images
 from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
-from tests.pipeline.data.samples import class_folders, encode, noise, write
+from tests.pipeline.data.samples import class_folders, encode, noise, store_photos, write
 
 FRAMING = Framing((6, 8), (6, 8), "rgb", "crop")
 
 
 def store(listing, framing, out, **keys):
-    return store_images(Dataset(listing), framing, framing.size, Data(**keys), 0, out)
+    return store_photos(Dataset(listing), framing, out, Data(**keys))
 
 
 @pytest.fixture
@@ -68,8 +68,8 @@ def test_copies_in_another_format_conflicts_and_leaks_are_all_reported(photos, t
     write(photos, {name: encode(noise(original), "BMP") for name, original in originals.items()})
     results = store(scan(photos), FRAMING, tmp_path)
     findings = json.loads((tmp_path / "findings.json").read_text())
-    assert findings["duplicates"] == [["train/cat/0.png", "train/cat/copy.bmp"]]
-    assert findings["conflicts"] == [["train/dog/0.png (dog)", "train/fox/odd.bmp (fox)"]]
+    assert findings["duplicates"] == ["train/cat/0.png = train/cat/copy.bmp"]
+    assert findings["conflicts"] == ["train/dog/0.png (dog) = train/fox/odd.bmp (fox)"]
     assert findings["leaked"] == ["train/cat/1.png"]
     assert "train/cat/1.png" not in load_split(tmp_path, "train").names + load_split(tmp_path, "val").names
     assert "different labels: train/dog/0.png" in results.warnings[0]
@@ -84,7 +84,7 @@ def test_twelve_bit_data_gets_a_warning_that_names_the_cause(photos, tmp_path):
     ("files", "cause"),
     [
         (class_folders(cat=2, dog=2), "three different images"),
-        ({"cat/0.png": encode(noise(0)), "dog/0.png": b""}, "train dog on: the images are unreadable"),
+        ({"cat/0.png": encode(noise(0)), "dog/0.png": b""}, "train dog on.* unreadable files: dog/0"),
     ],
 )
 def test_too_few_images_are_refused(files, cause, tmp_path):
@@ -125,8 +125,8 @@ def test_eight_bit_values_in_sixteen_bit_files_are_named_as_the_cause(tmp_path):
 def test_colour_that_a_guess_of_gray_loses_is_named(guessed, tmp_path):
     files = {name: encode(noise(name)[..., [0, 0, 0]]) for name in class_folders(cat=5, dog=5)}
     listing = scan(write(write(tmp_path / "photos", files), ["dog/red.png"]))
-    gray = Framing((6, 8), (6, 8), "gray", "crop")
-    stored = store_images(Dataset(listing), gray, gray.size, Data(), 0, tmp_path, guessed)
+    gray = Framing((6, 8), (6, 8), "gray", "crop", guessed)
+    stored = store(listing, gray, tmp_path)
     assert any("but these do: dog/red.png. Set input.color" in text for text in stored.warnings) == guessed
 
 
@@ -136,3 +136,19 @@ def test_a_dataset_of_zeros_and_ones_is_said_to_be_black(dark, warned, tmp_path)
     np.savez(tmp_path / "data.npz", x=images, y=np.arange(20) % 2)
     warnings = store(scan(tmp_path / "data.npz"), FRAMING, tmp_path).warnings
     assert any("Most images are nearly black: x/0" in text for text in warnings) == warned
+
+
+@pytest.mark.parametrize("mode", ["crop", "pad", "stretch"])
+def test_a_placement_tells_where_a_spot_of_the_upright_photo_is_stored(mode, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6  # it lies on its side
+    for name in class_folders(cat=3, dog=3):
+        upright = noise(name, (90, 150)) // 8
+        upright[25:35, 85:95] = 255
+        write(tmp_path / "photos", {name: encode(np.rot90(upright), exif=exif)})
+    store(scan(tmp_path / "photos"), Framing((30, 30), (45, 45), "gray", mode), tmp_path)
+    for split in (load_split(tmp_path, "train"), load_split(tmp_path, "test")):
+        height, width, scale_y, scale_x, top, left = split.origins[0].placement
+        spot = np.argwhere(split.images[0, ..., 0] > 128).mean(axis=0) + 0.5
+        assert (height, width) == (90, 150)
+        np.testing.assert_allclose(spot, [30 * scale_y + top, 90 * scale_x + left], atol=0.5)

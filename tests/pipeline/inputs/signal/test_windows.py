@@ -15,10 +15,11 @@ from pipeline.inputs.kinds import kind_named
 from pipeline.inputs.signal.batching import WindowBatches, build_steps
 from pipeline.inputs.signal.epoch import balanced_rows, epoch_windows
 from pipeline.inputs.signal.front_end import frames_of
+from pipeline.inputs.signal.spooling import SignalSpool
 from pipeline.inputs.signal.store import Store
-from pipeline.inputs.signal.storing import store_signals
 from pipeline.inputs.signal.transforms import TRANSFORMS
 from pipeline.inputs.signal.windows import windows_of
+from pipeline.inputs.storing import store
 from pipeline.runs.plan import Plan
 from pipeline.runs.signal_format import SignalFormat
 from pipeline.tasks.listing import list_dataset
@@ -47,7 +48,8 @@ class Prepared:
         self.plan = replace(plan, signal=self.signal, channels=frames.levels)
         self.out = folder.with_name("out")
         self.out.mkdir(exist_ok=True)
-        self.stored = store_signals(dataset, self.plan, self.kind.read_all, config.data, 0, self.out)
+        spool = SignalSpool(Store(self.out, self.signal), self.kind.read_all, self.plan.shape)
+        self.stored = store(dataset, spool, config.data, 0, self.out)
         self.store, self.warnings = Store(self.out, self.signal), " ".join(self.stored.warnings)
         self.findings = json.loads((self.out / "findings.json").read_text())
 
@@ -173,7 +175,7 @@ def test_the_silence_around_a_brief_sound_is_not_trained_on_as_that_class(rng, t
     train = prepared.split("train")
     assert prepared.stored.counts["train"]["background"] == 19
     assert [name.partition("@")[2] for name in train.names if name.startswith("up")] == ["3.50s", "4.00s"]
-    assert "51 of up" in prepared.warnings
+    assert "17 of up in train" in prepared.warnings
 
 
 def test_unreadable_silent_clipped_and_short_files_are_listed(rng, tmp_path):
@@ -183,7 +185,7 @@ def test_unreadable_silent_clipped_and_short_files_are_listed(rng, tmp_path):
     write_sound(folder / "up/clipped.wav", (20 * whistle("up", rng)).clip(-1, 1))
     write_sound(folder / "up/short.wav", whistle("up", rng, 0.05))
     (folder / "up/broken.wav").write_bytes(b"RIFF")
-    with pytest.raises(Error, match=r"up/broken\.wav: it is no WAV"):
+    with pytest.raises(Error, match=r"up/broken\.wav \(it is no WAV"):
         Prepared(folder)
     prepared = Prepared(folder, {"skip_unreadable": True})
     listed = {kind: [name.split()[0] for name in names] for kind, names in prepared.findings.items() if names}
