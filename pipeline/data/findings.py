@@ -79,6 +79,7 @@ class Cause(Enum):
     )
     short = "Left out recordings, or parts, of under a quarter of the window: {names}. See input.window_ms."
     clipped = "These recordings are clipped: {names}. Record with less gain."
+    channels = "Left out channels that are dead, or that cancel the others: {names}."
     slow = "These recordings have a lower rate than the model, and lack its highest frequencies: {names}."
     gaps = "These logs have gaps, where rows are lost or time jumps. No window spans one: {names}."
     skipped = "Left out parts of these logs: {names}."

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
+from typing import IO
 
 from pipeline.data.entry import Entry
 from pipeline.data.sources import Folder, Source, Tar, Zip
@@ -61,17 +62,27 @@ class Dataset:
         return sha256(json.dumps([_as_hashed(self.labelled.training_entries), digests]).encode()).hexdigest()
 
 
-def read_files(listing: Listing) -> Iterator[tuple[Entry, bytes | OSError]]:
-    """Each file's content, or why it cannot be read, in the order that is quickest."""
+def open_files(listing: Listing) -> Iterator[tuple[Entry, IO[bytes] | OSError]]:
+    """Each file, open until the next, or why it cannot be read; in the order that is quickest."""
     with closing(open_source(listing.path)) as source:
         for entry in source.in_reading_order(listing.entries):
-            try:
-                content: bytes | OSError = source.read(entry.name)
-            except OSError as error:
-                content = error
-            if entry.digest and (isinstance(content, OSError) or content_digest(content) != entry.digest):
-                raise Error(f"{entry.name} changed in {listing.path} while this command ran. Give it again.")
-            yield entry, content
+            with ExitStack() as stack:
+                opened: IO[bytes] | OSError
+                try:
+                    digest = content_digest(opened := stack.enter_context(source.open(entry.name)))
+                except OSError as error:
+                    digest, opened = "", error
+                if entry.digest not in ("", digest):
+                    raise Error(
+                        f"{entry.name} changed in {listing.path} while this command ran. Give it again."
+                    )
+                yield entry, opened
+
+
+def read_files(listing: Listing) -> Iterator[tuple[Entry, bytes | OSError]]:
+    return (
+        (entry, file if isinstance(file, OSError) else file.read()) for entry, file in open_files(listing)
+    )
 
 
 def open_source(path: Path, run: Path | None = None) -> Source:
@@ -99,8 +110,12 @@ def is_packed(path: Path) -> bool:
     return path.name.lower().endswith((".zip", ".npz", *_TAR_SUFFIXES)) and not path.is_dir()
 
 
-def content_digest(content: bytes) -> str:
-    return sha256(content).hexdigest()[:32]
+def content_digest(file: IO[bytes]) -> str:
+    digest = sha256()
+    while block := file.read(2**16):
+        digest.update(block)
+    file.seek(0)
+    return digest.hexdigest()[:32]
 
 
 def _as_hashed(entries: list[Entry]) -> list[tuple[str | None, ...]]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from contextlib import closing, suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,7 +41,7 @@ def scanned(
 ) -> Listing:
     """`find` gets the source, and the file in it that `path` names. `settings` are all else that it uses."""
     asked = json.dumps([_CACHE_VERSION, str(path), settings])
-    file = cache and cache / f"scan-{content_digest(asked.encode())}.json"
+    file = cache and cache / f"scan-{sha256(asked.encode()).hexdigest()[:32]}.json"
     known, packed = _read(file), is_packed(path)
     folder = Folder(path if path.is_dir() else path.parent, run)
     watched = folder.stamps(folder.names if path.is_dir() else [path.name])
@@ -78,6 +79,8 @@ def _read(file: Path | None) -> _Known:
 
 def _with_digests(source: Source, entries: list[Entry], known: dict[str, str]) -> list[Entry]:
     for entry in source.in_reading_order(entries):
-        with suppress(OSError):  # the data stage lists it with the other unreadable files
-            known[entry.name] = known.get(entry.name) or content_digest(source.read(entry.name))
+        if not known.get(entry.name):
+            # The data stage lists what cannot be read.
+            with suppress(OSError), source.open(entry.name) as file:
+                known[entry.name] = content_digest(file)
     return sorted((e._replace(digest=known.get(e.name, "")) for e in entries), key=lambda entry: entry[:2])

@@ -1,5 +1,6 @@
 """Folders and archives behind one interface. An archive is read in place and never unpacked."""
 
+import io
 import lzma
 import os
 import posixpath
@@ -55,6 +56,10 @@ class Source(ABC):
     def read(self, name: str) -> bytes:
         """A file's content, or OSError. Not for several threads at once."""
 
+    def open(self, name: str) -> IO[bytes]:
+        """The same, to seek in. A folder's file stays on the disk."""
+        return io.BytesIO(self.read(name))
+
     def has(self, name: str) -> bool:
         return name in self._positions
 
@@ -90,8 +95,12 @@ class Folder(Source):
         return sorted(_counted(self._walk(self.path, "", ()), self.path))
 
     def read(self, name: str) -> bytes:
-        with open(self._locate(name), "rb") as file:  # noqa: PTH123
-            return _read_all(file, os.fstat(file.fileno()).st_size)
+        with self.open(name) as file:
+            return file.read()
+
+    def open(self, name: str) -> IO[bytes]:
+        _check_size(os.path.getsize(self._locate(name)))  # noqa: PTH202
+        return open(self._locate(name), "rb")  # noqa: PTH123
 
     def has(self, name: str) -> bool:
         return os.path.isfile(self._locate(name))  # noqa: PTH113
@@ -214,7 +223,7 @@ class Zip(_Archive):
         member = self._member(name)
         try:
             with self._archive.open(member) as file:
-                return _read_all(file, member.file_size)
+                return file.read(_check_size(member.file_size))
         except ARCHIVE_ERRORS as error:  # the other members may be whole
             raise OSError(str(error)) from error
 
@@ -241,7 +250,7 @@ class Tar(_Archive):
         if file is None:
             raise OSError("it is a link to something that the archive lacks")
         with file:
-            return _read_all(file, member.size if member.isfile() else MAX_FILE_BYTES)
+            return file.read(_check_size(member.size if member.isfile() else MAX_FILE_BYTES))
 
 
 @contextmanager
@@ -274,10 +283,10 @@ def _counted(items: Iterable[T], path: Path) -> Iterator[T]:
         yield item
 
 
-def _read_all(file: IO[bytes], size: int) -> bytes:
+def _check_size(size: int) -> int:
     if size > MAX_FILE_BYTES:
         raise OSError(f"it is larger than {MAX_FILE_BYTES >> 30} GiB")
-    return file.read(size)
+    return size
 
 
 def _is_clutter(name: str) -> bool:

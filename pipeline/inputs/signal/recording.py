@@ -1,9 +1,11 @@
 """A file of sound or motion once it is read."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+
+Content = TypeVar("Content")
 
 
 class Unreadable(Exception):
@@ -24,7 +26,7 @@ class Recording:
     findings: dict[str, str] = field(default_factory=dict)  # what is doubtful in it, and a detail
 
 
-def content_of(read: bytes | OSError) -> bytes:
+def content_of(read: Content | OSError) -> Content:
     """Of a file as the listing gives it."""
     if isinstance(read, OSError):
         raise Unreadable(read.strerror or str(read))

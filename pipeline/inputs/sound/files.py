@@ -1,55 +1,58 @@
-"""A sound file as mono 16-bit samples at one rate."""
+"""A sound file as mono 16-bit samples at one rate. It is decoded and resampled a block at a time."""
 
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
+from typing import IO
 
 import numpy as np
 import soundfile
+import soxr
 
 from pipeline.inputs.signal.edge_impulse import read_payload
 from pipeline.inputs.signal.recording import Recording, Stretch, Unreadable
-from pipeline.inputs.signal.resampling import resampled
+from pipeline.inputs.sound.wav_sizes import with_true_size
 
 MAX_SECONDS = 3600
 MIN_RATE_HZ, MAX_RATE_HZ = 1000, 384_000  # of a file
 
+Content = bytes | IO[bytes]
+
 _SILENT = 2  # of 32768, from the lowest sample to the highest: dither alone
 _CLIPPED = 0.005  # the share of the samples at full scale
+_DEAD = 0.01  # a channel's power, as a share of the loudest's
+_OPPOSED = -0.25  # a channel's correlation with the loudest
 _BLOCK = 2**18
+_HELD_S = 0.1  # longer than the resampler's filter
 
 
-def peek(name: str, content: bytes) -> tuple[float, float]:
+def peek(name: str, content: Content) -> tuple[float, float]:
     """The rate and the length in seconds."""
-    if _is_json(name):
-        payload = read_payload(content)
-        return round(payload.rate_hz), len(payload.values) / payload.rate_hz
-    with _opened(content) as file:
+    with _opened(name, content) as file:
         return file.samplerate, file.frames / file.samplerate
 
 
-def read_sound(name: str, content: bytes, rate_hz: float) -> Recording:
-    if _is_json(name):
-        payload = read_payload(content)
-        own_hz = _checked(round(payload.rate_hz), len(payload.values))
-        mono = (payload.values.mean(axis=1, keepdims=True) / 32768).astype(np.float32)
-    else:
-        with _opened(content) as file:
-            own_hz, blocks = file.samplerate, [np.zeros((0, 1), np.float32)]
-            while len(block := file.read(_BLOCK, "float32", always_2d=True)):
-                blocks.append(block.mean(axis=1, keepdims=True))
-        mono = np.concatenate(blocks)
-    if not len(mono) or not np.isfinite(mono).all():
-        raise Unreadable("it has samples that are no numbers" if len(mono) else "it has no samples")
+def read_sound(name: str, content: Content, rate_hz: float) -> Recording:
+    findings: dict[str, str] = {}
+    return Recording(
+        [Stretch(np.concatenate(list(sound_blocks(name, content, rate_hz, findings))))], findings
+    )
 
-    findings = {}
-    if np.ptp(mono) * 32768 <= _SILENT:
-        findings["silent"] = ""
-    elif (share := np.mean(np.abs(mono) >= 0.99)) > _CLIPPED:
-        findings["clipped"] = f"{share:.1%} of it"
-    if own_hz < 0.9 * rate_hz:
-        findings["slow"] = f"{own_hz:g} Hz"
-    return Recording([Stretch(to_pcm(resampled(mono, own_hz, rate_hz)))], findings)
+
+def sound_blocks(
+    name: str, content: Content, rate_hz: float, findings: dict[str, str] | None = None
+) -> Iterator[np.ndarray]:
+    """int16 samples of shape (count, 1). After the last, `findings` has what is doubtful in them."""
+    findings = {} if findings is None else findings
+    with _opened(name, content) as file:
+        channels = _live_channels(file)
+        if len(channels) < file.channels:
+            findings["channels"] = f"kept {', '.join(str(channel + 1) for channel in channels)}"
+        if file.samplerate < 0.9 * rate_hz:
+            findings["slow"] = f"{file.samplerate:g} Hz"
+        mono = (block[:, channels].mean(axis=1, keepdims=True) for block in _blocks(file))
+        yield from map(to_pcm, _resampled(_judged(mono, findings), file.samplerate, rate_hz))
 
 
 def to_pcm(samples: np.ndarray) -> np.ndarray:
@@ -63,25 +66,77 @@ def wav_bytes(pcm: np.ndarray, rate_hz: float) -> bytes:
     return file.getvalue()
 
 
-def _is_json(name: str) -> bool:
-    return name.lower().endswith(".json")
+def _blocks(file: soundfile.SoundFile) -> Iterator[np.ndarray]:
+    while len(block := file.read(_BLOCK, "float32", always_2d=True)):
+        if not np.isfinite(block).all():
+            raise Unreadable("it has samples that are no numbers")
+        yield block
 
 
-def _checked(rate_hz: int, samples: int) -> int:
-    if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
-        raise Unreadable(f"its rate is {rate_hz:,} Hz, and we take {MIN_RATE_HZ:,} to {MAX_RATE_HZ:,}")
-    if samples > MAX_SECONDS * rate_hz:
-        raise Unreadable(
-            f"it is longer than {MAX_SECONDS // 60} minutes, or damaged; cut it into several files"
-        )
-    return rate_hz
+def _live_channels(file: soundfile.SoundFile) -> list[int]:
+    """Those to average. A dead one would halve the level, and one that is wired the other way cancel it."""
+    if file.channels == 1:
+        return [0]
+    products = np.zeros((file.channels, file.channels))
+    for block in _blocks(file):
+        block = block - block.mean(axis=0, dtype=float)
+        products += block.T @ block
+    file.seek(0)
+    powers = products.diagonal()
+    loudest = np.argmax(powers >= 0.99 * powers.max())  # the first, of those that only rounding tells apart
+    in_phase = products[loudest] >= _OPPOSED * np.sqrt(powers * powers[loudest])
+    return np.flatnonzero(in_phase & (powers >= _DEAD * powers[loudest])).tolist()
+
+
+def _judged(blocks: Iterator[np.ndarray], findings: dict[str, str]) -> Iterator[np.ndarray]:
+    lowest, highest, clipped, count = np.inf, -np.inf, 0, 0
+    for block in blocks:
+        lowest, highest = min(lowest, block.min()), max(highest, block.max())
+        clipped, count = clipped + int(np.count_nonzero(np.abs(block) >= 0.99)), count + len(block)
+        yield block
+    if not count:
+        raise Unreadable("it has no samples")
+    if (highest - lowest) * 32768 <= _SILENT:
+        findings["silent"] = ""
+    elif clipped > _CLIPPED * count:
+        findings["clipped"] = f"{clipped / count:.1%} of it"
+
+
+def _resampled(blocks: Iterator[np.ndarray], rate_hz: float, wanted_hz: float) -> Iterator[np.ndarray]:
+    """The filter would ring on a microphone's offset, so the first and the last sample seem to go on."""
+    if rate_hz == wanted_hz:
+        yield from blocks
+        return
+    stream, opening = soxr.ResampleStream(rate_hz, wanted_hz, 1), next(blocks)
+    first, taken, given = opening[0], 0, 0
+    for block in chain([opening], blocks):
+        samples = stream.resample_chunk(block - first)
+        taken, given = taken + len(block), given + len(samples)
+        yield samples + first
+    held = np.repeat(block[-1:] - first, round(_HELD_S * rate_hz), axis=0)
+    yield stream.resample_chunk(held, last=True)[: round(taken * wanted_hz / rate_hz) - given] + first
 
 
 @contextmanager
-def _opened(content: bytes) -> Iterator[soundfile.SoundFile]:
+def _opened(name: str, content: Content) -> Iterator[soundfile.SoundFile]:
+    stream = io.BytesIO(content) if isinstance(content, bytes) else content
     try:
-        with soundfile.SoundFile(io.BytesIO(content)) as file:
-            _checked(file.samplerate, file.frames)
+        if name.lower().endswith(".json"):
+            payload, stream = read_payload(stream.read()), io.BytesIO()
+            soundfile.write(
+                stream, payload.values / 32768, _checked(round(payload.rate_hz)), "FLOAT", format="WAV"
+            )
+        with soundfile.SoundFile(with_true_size(stream)) as file:
+            if file.frames > MAX_SECONDS * _checked(file.samplerate):
+                raise Unreadable(
+                    f"it is longer than {MAX_SECONDS // 60} minutes, or damaged; cut it into several files"
+                )
             yield file
     except soundfile.LibsndfileError as error:
         raise Unreadable(f"it is no WAV, FLAC, Ogg or MP3 that we can read: {error.error_string}") from error
+
+
+def _checked(rate_hz: int) -> int:
+    if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
+        raise Unreadable(f"its rate is {rate_hz:,} Hz, and we take {MIN_RATE_HZ:,} to {MAX_RATE_HZ:,}")
+    return rate_hz

@@ -12,7 +12,7 @@ import numpy as np
 
 from pipeline.config.input import Input
 from pipeline.data.entry import Entry, few
-from pipeline.data.listing import Listing, read_files
+from pipeline.data.listing import Listing, open_files
 from pipeline.inputs.kind import Exhibit, Scorer
 from pipeline.inputs.signal.front_end import as_model_input, frames_of
 from pipeline.inputs.signal.kind import Signals, store_of
@@ -40,7 +40,7 @@ class Sound(Signals):
             raise Error(f"Sound needs an input.rate_hz of {_RATES_HZ[0]} or more: it counts hertz.")
         rates, problems, idle = [], [], idle_classes(keys.idle, listing.classes)
         seconds: dict[str, list[float]] = defaultdict(list)
-        for entry, content in read_files(peeked(listing)):
+        for entry, content in open_files(peeked(listing)):
             try:
                 rate_hz, length = peek(entry.name, content_of(content))
             except Unreadable as error:
@@ -64,14 +64,15 @@ class Sound(Signals):
     def read_all(
         self, listing: Listing, signal: SignalFormat
     ) -> Iterator[tuple[list[Entry], Recording | Unreadable]]:
-        for entry, content in read_files(listing):
+        for entry, content in open_files(listing):
             try:
                 yield [entry], read_sound(entry.name, content_of(content), signal.rate_hz)
             except Unreadable as error:
                 yield [entry], error
 
     def read_one(self, file: Path, signal: SignalFormat) -> Recording:
-        return read_sound(file.name, file.read_bytes(), signal.rate_hz)
+        with file.open("rb") as stream:
+            return read_sound(file.name, stream, signal.rate_hz)
 
     def default_transforms(self, signal: SignalFormat) -> list[Any]:
         return [

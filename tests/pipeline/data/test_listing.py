@@ -56,7 +56,7 @@ def test_a_changed_photo_changes_the_digest_despite_the_cache(change, photos, tm
 def test_a_second_scan_reads_no_image(packed, photos, tmp_path, monkeypatch):
     path = shutil.make_archive(photos, "zip", photos) if packed else photos
     first = scan(path, tmp_path / "cache")
-    monkeypatch.setattr(sources, "_read_all", lambda *_: pytest.fail("a file was read"))
+    monkeypatch.setattr(sources, "_check_size", lambda *_: pytest.fail("a file was read"))
     assert scan(path, tmp_path / "cache") == first
 
 

@@ -1,15 +1,18 @@
 import io
 import json
 import struct
+import tracemalloc
 
 import numpy as np
 import pytest
 import soundfile
 
+from pipeline.data.listing import open_files
 from pipeline.inputs.signal.front_end import frames_of
 from pipeline.inputs.signal.recording import Unreadable
-from pipeline.inputs.sound.files import read_sound
+from pipeline.inputs.sound.files import read_sound, sound_blocks
 from pipeline.runs.signal_format import SignalFormat
+from pipeline.tasks.listing import gather
 
 FRAMES = frames_of(SignalFormat(16000, 16000, "log_mel"))
 
@@ -94,3 +97,39 @@ def test_doubtful_sound_is_noted(samples, rate, finding):
 def test_what_is_no_sound_is_refused(content, cause):
     with pytest.raises(Unreadable, match=cause):
         samples_of(content)
+
+
+@pytest.mark.parametrize("gains", [(1, -1), (1, -0.7), (1, 0), (0, 1), (0.001, 1, 1, 0)])
+def test_a_dead_or_inverted_channel_costs_no_level(gains):
+    recording = read_sound("a.wav", saved(chord(16000)[:, None] * gains, 16000), 16000)
+    np.testing.assert_array_equal(recording.stretches[0].samples, samples_of(saved(chord(16000), 16000)))
+    assert "channels" in recording.findings
+
+
+@pytest.mark.parametrize("stated", [0, 2, 2048, 0xFFFFFFFF])
+@pytest.mark.parametrize("subtype", ["PCM_16", "FLOAT"])
+def test_all_samples_are_read_whatever_size_the_header_states(stated, subtype):
+    whole = saved(chord(16000), 16000, subtype=subtype)
+    cut, at = bytearray(whole), whole.index(b"data") + 4
+    struct.pack_into("<I", cut, at, stated)
+    struct.pack_into("<I", cut, 4, min(stated + at - 4, 0xFFFFFFFF))
+    np.testing.assert_array_equal(samples_of(bytes(cut)), samples_of(whole))
+
+
+def test_an_appended_tag_is_no_sound():
+    plain = saved(chord(16000), 16000)
+    np.testing.assert_array_equal(samples_of(plain + b"TAG" + b"title".ljust(125)), samples_of(plain))
+
+
+def test_a_long_file_is_resampled_without_a_seam_in_a_fraction_of_its_size(tmp_path):
+    def tone(rate):
+        return 0.1 + 0.3 * np.sin(2 * np.pi * 440 * np.arange(rate) / rate)
+
+    soundfile.write(tmp_path / "long.wav", np.tile(tone(48000).astype("f4")[:, None], (180, 2)), 48000)
+    tracemalloc.start()
+    for entry, file in open_files(gather(tmp_path, "sound")):
+        samples = np.concatenate(list(sound_blocks(entry.name, file, 16000)))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < (tmp_path / "long.wav").stat().st_size / 2
+    assert np.abs(samples[:, 0] - np.tile(tone(16000), 180) * 32768)[100:-100].max() <= 3
