@@ -12,14 +12,15 @@ from stm32_export.codegen.compiler import compile_model
 from stm32_export.errors import Error
 from stm32_export.files import our_files, replacing, write_whole
 from stm32_export.firmware.self_test import SelfTest
-from stm32_export.fit import check_fit, kib
+from stm32_export.fit import Needs, check_fit, kib
+from stm32_export.model_file import read_tflite
 
 
 def compile_file(tflite: Path, out: Path, name: str = "model", board: str | None = None) -> Path:
     """Writes the C and returns `out`. A refusal or a full disk leaves that folder as it was."""
     target = None if board is None else find_board(board)
     try:
-        content = tflite.read_bytes()
+        content = read_tflite(tflite)
     except OSError as error:
         raise Error(f"Cannot read {tflite}: {error.strerror}. Give the path of a .tflite file.") from None
 
@@ -47,7 +48,14 @@ def _compiled(tflite: bytes, name: str, board: Board | None) -> tuple[dict[str, 
         footprint = compile_model(tflite, c_dir, name)
         summary = f"Its arena is {kib(footprint.arena_bytes)}. Name a board to see whether it fits."
         if board:
-            summary = check_fit(SelfTest(c_dir, board.core, "zig", scratch, name), board).verdict
+            linked = SelfTest(c_dir, board.core, "zig", scratch, name)
+            needs = Needs(linked.flash_bytes, linked.arena_bytes + footprint.state_bytes, linked.stack_bytes)
+            summary = check_fit(needs, board).verdict
+        if footprint.state_bytes:
+            summary += (
+                f"\nIt keeps {kib(footprint.state_bytes)} of state: "
+                f"call {name}_reset once, and then {name}_step for each input."
+            )
         return {file.name: file.read_bytes() for file in sorted(c_dir.iterdir())}, summary
 
 

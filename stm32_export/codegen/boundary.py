@@ -17,13 +17,13 @@ def int8_core(graph: Graph) -> Graph:
         grids = [reader.output for reader in readers if _converts(reader, source.dtype, "int8")]
         # A uint8 input has a grid of its own. A float one has room for only one.
         if grids and (source.dtype == "uint8" or all(map(grids[0].quantized_exactly_like, grids))):
-            changes |= {copy: _as_int8(copy, grids[0]) for copy in copies}
+            changes |= {copy: _as_integers(copy, grids[0]) for copy in copies}
     operators = list(graph.operators)
     for index, operator in enumerate(operators):
-        if _converts(operator, "int8", operator.output.dtype):
+        if any(_converts(operator, inner, operator.output.dtype) for inner in ("int8", "int16")):
             copies, readers = _copies(graph, operator.output)
             if not readers:
-                changes |= {copy: _as_int8(copy, operator.inputs[0]) for copy in copies}
+                changes |= {copy: _as_integers(copy, operator.inputs[0]) for copy in copies}
                 operators[index] = replace(operator, kind="QUANTIZE")
     return replace(graph, operators=tuple(operators)).with_tensors(changes)
 
@@ -34,6 +34,7 @@ def _converts(operator: Operator, before: str, after: str) -> bool:
         ("QUANTIZE", "uint8", "int8"),
         ("QUANTIZE", "int8", "uint8"),
         ("DEQUANTIZE", "int8", "float32"),
+        ("DEQUANTIZE", "int16", "float32"),
     }
     if (operator.kind, before, after) not in conversions:
         return False
@@ -51,8 +52,8 @@ def _copies(graph: Graph, first: Tensor) -> tuple[set[Tensor], list[Operator]]:
     return copies, readers
 
 
-def _as_int8(tensor: Tensor, neighbour: Tensor) -> Tensor:
-    """A uint8 tensor moves down by 128. A float one takes the grid of its int8 neighbour."""
+def _as_integers(tensor: Tensor, neighbour: Tensor) -> Tensor:
+    """A uint8 tensor moves down by 128. A float one takes the type and the grid of its neighbour."""
     if tensor.dtype == "uint8":
         return replace(tensor, dtype="int8", zero_points=tensor.zero_points - 128)
-    return replace(tensor, dtype="int8", scales=neighbour.scales, zero_points=neighbour.zero_points)
+    return replace(tensor, dtype=neighbour.dtype, scales=neighbour.scales, zero_points=neighbour.zero_points)

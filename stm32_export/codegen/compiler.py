@@ -33,7 +33,7 @@ class Layer:
 
 @dataclass(frozen=True)
 class Footprint:
-    """The arena and the MACs are exact. The rest are estimates, and the sizes among them err high."""
+    """The arena, the state and the MACs are exact. The rest are estimates, of which the sizes err high."""
 
     arena_bytes: int
     stack_bytes: int
@@ -42,6 +42,7 @@ class Footprint:
     cycles: int
     macs: int
     layers: tuple[Layer, ...]
+    state_bytes: int = 0
 
 
 def footprint(tflite: bytes, core: str = "m4", scratch_bytes: int = 0) -> Footprint:
@@ -87,6 +88,7 @@ def _footprint(program: Program, plan: MemoryPlan, core: Core) -> Footprint:
     )
     routines = {routine.key: routine.code_bytes for kernel in program.kernels for routine in kernel.routines}
     code = RUNTIME_BYTES + sum(cost.code_bytes for cost in costs.values()) + dsp * sum(routines.values())
+    code += sum(store.flash_bytes for store in program.stores)
     return Footprint(
         arena_bytes=plan.arena_bytes,
         stack_bytes=DSP_STACK_BYTES if dsp else PORTABLE_STACK_BYTES,
@@ -95,4 +97,5 @@ def _footprint(program: Program, plan: MemoryPlan, core: Core) -> Footprint:
         cycles=sum(layer.cycles for layer in layers),
         macs=sum(layer.macs for layer in layers),
         layers=layers,
+        state_bytes=program.state_bytes,
     )

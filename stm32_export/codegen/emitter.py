@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,16 @@ class _Step:
     turns: _Constant | None = None
 
 
+@dataclass(frozen=True)
+class _Reset:
+    """Bytes of the state that a reset fills with one value, or copies from a constant."""
+
+    offset: int
+    count: int
+    value: int
+    constant: _Constant | None
+
+
 def emit(program: Program, plan: MemoryPlan, name: str) -> dict[str, str]:
     """The text of each file, by its name."""
     templates = templates_in(HERE / "templates", comment=_comment, shape=_shape, assembly=_assembly)
@@ -56,6 +67,7 @@ def emit(program: Program, plan: MemoryPlan, name: str) -> dict[str, str]:
         kernel: _layer(index, kernel, chains.get(kernel), program, plan, symbols)
         for index, kernel in enumerate(program.kernels)
     }
+    functions = [kernel.function for kernel in program.kernels]
     context = {
         "name": name,
         "NAME": name.upper(),
@@ -63,7 +75,8 @@ def emit(program: Program, plan: MemoryPlan, name: str) -> dict[str, str]:
         "plan": plan,
         "layers": list(layers.values()),
         "steps": [_step(step, layers) for step in plan.steps],
-        "kernels": _kernel_sources([kernel.function for kernel in program.kernels] + ["rows"] * bool(chains)),
+        "kernels": _kernel_sources(functions + ["rows"] * bool(chains) + ["bytes"] * bool(program.stores)),
+        "resets": list(_resets(program)),
         "routines": [
             templates.get_template(f"{routine.template}.s.j2").render(routine.parameters, symbol=symbols[key])
             for key, routine in routines.items()
@@ -73,6 +86,15 @@ def emit(program: Program, plan: MemoryPlan, name: str) -> dict[str, str]:
         f"{name}{suffix}": templates.get_template(f"model{suffix}.j2").render(context)
         for suffix in (".h", ".c", "_kernels.h", "_weights.h")
     }
+
+
+def _resets(program: Program) -> Iterator[_Reset]:
+    for store, span in program.stores.items():
+        offset = span.start
+        for run in store.runs:
+            constant = _constant(f"state{offset}_initial", run) if run.min() < run.max() else None
+            yield _Reset(offset, run.size, int(run[0]), constant)
+            offset += run.size
 
 
 def _kernel_sources(functions: list[str]) -> list[str]:
@@ -121,7 +143,10 @@ def _layer(
 
     def address(position: int, tensor: Tensor, reach: Reach | None) -> str:
         storage = program.storage(tensor)
-        if tensor.data is None:
+        if place := tensor.place:
+            start = f"state + {program.stores[place.store].start}"
+            start = f"ring_oldest({start}) + {place.start}" if place.unbroken else start
+        elif tensor.data is None:
             start = f"arena + {plan.offsets[storage]}"
         else:
             start = expression(f"operand{position}", tensor.data)

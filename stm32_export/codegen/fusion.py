@@ -41,8 +41,8 @@ class Fusion:
         self._last_use = last_uses(program)
         changes = [0] * (len(self._kernels) + 2)
         for made, tensor in enumerate((program.input, *(kernel.output for kernel in self._kernels))):
-            changes[made] += tensor.size
-            changes[self._last_use[tensor] + 1] -= tensor.size
+            changes[made] += tensor.arena_bytes
+            changes[self._last_use[tensor] + 1] -= tensor.arena_bytes
         self._held_before = list(accumulate(changes))
         self._runs = [[self._alone(last), *self._chains(last)] for last in range(len(self._kernels))]
 
@@ -75,10 +75,10 @@ class Fusion:
 
     def _alone(self, index: int) -> _Run:
         kernel = self._kernels[index]
-        added = kernel.output.size + kernel.margins[0]
+        added = kernel.output.arena_bytes + kernel.margins[0]
         for tensor, view in self._sources[index].items():
             if self._last_use[tensor] == index and kernel.lead is not None and view not in kernel.broadcast:
-                added = min(added, max(0, kernel.lead, kernel.output.size - tensor.size))
+                added = min(added, max(0, kernel.lead, kernel.output.nbytes - tensor.nbytes))
         needed = self._held_before[index] + added + kernel.margins[1] + kernel.scratch_bytes
         return _Run(range(index, index + 1), needed, 0)
 

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from stm32_export.codegen.state import Place
 from stm32_export.errors import Error
 
 LARGEST_TENSOR = 1 << 26
 CHANGE_LAYER = "Change that layer and convert the model again."
+_VALUE_BYTES = {"int16": 2, "int32": 4, "float32": 4}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +28,21 @@ class Tensor:
     """Its number in the file."""
     open_axes: tuple[int, ...] = ()
     """Where the file leaves the length open, and `shape` has a 1 in its place."""
+    place: Place | None = None
+    """Given if it lies in the caller's state."""
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * _VALUE_BYTES.get(self.dtype, 1)
+
+    @property
+    def arena_bytes(self) -> int:
+        """None of a constant's lie there, nor of a tensor in the state."""
+        return self.nbytes if self.data is None and self.place is None else 0
 
     @property
     def rows(self) -> int:
@@ -71,7 +84,7 @@ class Operator:
     inputs: tuple[Tensor, ...]
     output: Tensor
     options: Any
-    """The schema's options object for this kind, such as Conv2DOptionsT."""
+    """The schema's options object for this kind, such as Conv2DOptionsT. For CALL_ONCE, what it runs."""
     padding: tuple[int, int, int, int] = (0, 0, 0, 0)
     """Top, bottom, left and right of a PAD that was folded into this operator."""
     part: int = 0

@@ -7,7 +7,7 @@ from stm32_export.codegen.lowering import Program
 
 def sources(program: Program, kernel: Kernel) -> dict[Tensor, Tensor]:
     """Each tensor that holds the bytes of one of its inputs, and that input, which may have another shape."""
-    return {program.storage(tensor): tensor for tensor in kernel.inputs if tensor.data is None}
+    return {program.storage(tensor): tensor for tensor in kernel.inputs if tensor.arena_bytes}
 
 
 def last_uses(program: Program) -> dict[Tensor, int]:

@@ -54,10 +54,10 @@ def plan_memory(program: Program, front_end_bytes: int = 0) -> MemoryPlan:
 
 def _place(program: Program, runs: list[range], front_end_bytes: int) -> MemoryPlan:
     packing: Packing[Buffer] = Packing()
-    packing.add(program.input, program.input.size)
+    packing.add(program.input, program.input.nbytes)
     if front_end_bytes:
         unaligned = front_end_bytes + ARENA_ALIGNMENT - WORD
-        _keep_apart(packing, {program.input: program.input.size, None: unaligned})
+        _keep_apart(packing, {program.input: program.input.nbytes, None: unaligned})
     last_use, held = last_uses(program), [program.input]
     steps: list[Kernel | Chain] = []
     workspaces: dict[Chain, dict[Buffer, int]] = {}
@@ -65,12 +65,12 @@ def _place(program: Program, runs: list[range], front_end_bytes: int) -> MemoryP
         kernels = program.kernels[run.start : run.stop]
         steps.append(step := kernels[0] if len(run) == 1 else Chain(kernels, program))
         held.append(kernels[-1].output)
-        sizes: dict[Buffer, int] = {tensor: tensor.size for tensor in held}
+        sizes: dict[Buffer, int] = {tensor: tensor.arena_bytes for tensor in held}
         margins: dict[Buffer, int] = {}
         for kernel in kernels:
             for tensor in sources(program, kernel).keys() & held:
                 margins[tensor] = max(kernel.margins[0], margins.get(tensor, 0))
-                sizes[tensor] = max(tensor.size + kernel.margins[1], sizes[tensor])
+                sizes[tensor] = max(tensor.nbytes + kernel.margins[1], sizes[tensor])
         if isinstance(step, Chain):
             workspaces[step], sizes[step] = _workspace(step)
         elif step.scratch_bytes:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from stm32_export.codegen.graph import LARGEST_TENSOR, Graph, Obstacle, Operator, Tensor
-from stm32_export.codegen.operators.table import RULES, operands
+from stm32_export.codegen.operators.table import INTEGERS, RULES, operands
 from stm32_export.codegen.reader import CUSTOM
 from stm32_export.codegen.shape_arithmetic import fixed_operators, has_open_size
 from stm32_export.errors import Error
@@ -18,10 +18,13 @@ _FULL_INTEGER = (
 _SMALLER = "Export the model with a smaller, fixed input size."
 _DENSE = "Convert the model without the sparsity optimization."
 _ONE_BATCH = "Convert the model with a fixed batch of one."
-_STATE = (
-    "state is kept from one run to the next",
-    "Run this file with TFLite Micro, or train a model that takes a whole window at once. A Keras recurrent "
-    "layer compiles with unroll=True, unless it is stateful.",
+_RECURRENT = (
+    "of the recurrent operators, only UNIDIRECTIONAL_SEQUENCE_LSTM and SVDF compile",
+    "Set unroll=True in the Keras layer, and convert the model again.",
+)
+_SETUP = (
+    "it must come before any variable is used, and only give variables constant values",
+    "Convert the model with no lookup table, and with constants for its variables' first values.",
 )
 _LOOP = (
     "control flow cannot be compiled",
@@ -41,9 +44,9 @@ _UNKNOWN = (
     f"from these operators: {', '.join(RULES)}.",
 )
 _REASONS = {
-    **dict.fromkeys(("VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE", "CALL_ONCE", "SVDF"), _STATE),
-    **dict.fromkeys(("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM", "BIDIRECTIONAL_SEQUENCE_LSTM"), _STATE),
-    **dict.fromkeys(("RNN", "UNIDIRECTIONAL_SEQUENCE_RNN", "BIDIRECTIONAL_SEQUENCE_RNN"), _STATE),
+    "CALL_ONCE": _SETUP,
+    **dict.fromkeys(("LSTM", "BIDIRECTIONAL_SEQUENCE_LSTM"), _RECURRENT),
+    **dict.fromkeys(("RNN", "UNIDIRECTIONAL_SEQUENCE_RNN", "BIDIRECTIONAL_SEQUENCE_RNN"), _RECURRENT),
     **dict.fromkeys(("WHILE", "IF"), _LOOP),
     **dict.fromkeys((f"{CUSTOM}'ethos-u'", f"{CUSTOM}'edgetpu-custom-op'"), _NPU),
     **dict.fromkeys(("SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"), _BATCHES),
@@ -64,7 +67,7 @@ def survey(graph: Graph) -> tuple[list[Obstacle], list[Operator]]:
             continue
         elif not _known(operator):
             obstacles.append(Obstacle(*_REASONS.get(operator.kind, _UNKNOWN), operator))
-        elif faults := _faults(_activations(operator)):
+        elif faults := _faults(_types(operator)):
             if not (_takes_any_type(operator) and explained.issuperset(faults)):
                 obstacles += [
                     Obstacle(f"its data {fault}", advice, operator) for fault, advice in faults.values()
@@ -100,32 +103,41 @@ def _takes_any_type(operator: Operator) -> bool:
     return operator.kind in _CONVERSIONS or RULES[operator.kind].moves or operator.output.dtype in _INDICES
 
 
-def _activations(operator: Operator) -> tuple[Tensor, ...]:
-    return *(operands(operator) if operator.kind in RULES else operator.inputs), operator.output
+def _types(operator: Operator) -> dict[Tensor, tuple[str, ...]]:
+    """Its activations, each with the types that it may have."""
+    if not (rule := RULES.get(operator.kind)):
+        return dict.fromkeys((*operator.inputs, operator.output), ("int8",))
+    return dict.fromkeys(operands(operator), rule.reads) | {operator.output: rule.writes}
 
 
 def _explained(graph: Graph) -> set[Tensor]:
     """Tensors that are not int8 because of an operator that is refused anyway. They go when it does."""
     explained: set[Tensor] = set()
     for operator in (*graph.operators, *reversed(graph.operators), *graph.operators):
-        others = {tensor for tensor in _activations(operator) if tensor.dtype != "int8"}
-        if not _takes_any_type(operator) or explained & others:
+        types = _types(operator)
+        others = {tensor for tensor in types if tensor.dtype != "int8"}
+        refused = any(tensor.dtype not in allowed for tensor, allowed in types.items())
+        if explained & others if _takes_any_type(operator) else refused:
             explained |= others
     return explained
 
 
-def _faults(tensors: Iterable[Tensor]) -> dict[Tensor, tuple[str, str]]:
+def _faults(types: dict[Tensor, tuple[str, ...]]) -> dict[Tensor, tuple[str, str]]:
     """What is wrong with each that cannot be an activation, and the advice."""
     faults = {}
-    for tensor in tensors:
+    for tensor, allowed in types.items():
         single = len(tensor.scales) == len(tensor.zero_points) == 1
-        if tensor.dtype != "int8":
+        if tensor.dtype not in allowed:
             faults[tensor] = f"is {tensor.dtype}, not int8", _FULL_INTEGER
-        elif not (single and 0 < tensor.scale < np.inf and -128 <= tensor.zero_point <= 127):
+        elif not (single and 0 < tensor.scale < np.inf and _holds(tensor.dtype, tensor.zero_point)):
             faults[tensor] = "needs one valid scale and zero point", _FULL_INTEGER
         elif min(tensor.shape, default=1) < 1 or tensor.size > LARGEST_TENSOR:
             faults[tensor] = "is empty, or larger than any microcontroller's memory", _SMALLER
     return faults
+
+
+def _holds(dtype: str, value: int) -> bool:
+    return np.iinfo(dtype).min <= value <= np.iinfo(dtype).max
 
 
 def _leftovers(graph: Graph, fixed: set[Operator]) -> Iterator[Obstacle]:
@@ -136,14 +148,21 @@ def _leftovers(graph: Graph, fixed: set[Operator]) -> Iterator[Obstacle]:
             yield Obstacle(
                 "its arithmetic on shapes or constants could not be worked out", _ONE_BATCH, operator
             )
-        elif any(tensor.data is None and tensor not in made for tensor in operator.inputs):
+        elif any(_has_no_values(tensor, operator) for tensor in set(operator.inputs) - made):
             yield Obstacle("an input has no values", "The file is damaged: convert it again.", operator)
-    for tensor, (fault, advice) in _faults((*graph.inputs, *graph.outputs)).items():
+    for tensor, (fault, advice) in _faults(dict.fromkeys((*graph.inputs, *graph.outputs), INTEGERS)).items():
         yield Obstacle(f"The tensor {_short(tensor.name)} {fault}", advice)
     for tensor in graph.outputs:
         if tensor not in made:
             problem = f"The output {_short(tensor.name)} does not depend on the input"
             yield Obstacle(problem, "Export the model without it.")
+
+
+def _has_no_values(tensor: Tensor, reader: Operator) -> bool:
+    """Of a tensor that no operator makes. State is no operand, but of the operator that fetches it."""
+    if tensor.place:
+        return reader.kind != "READ_VARIABLE" and tensor in operands(reader)
+    return tensor.data is None
 
 
 def refusal(obstacles: Iterable[Obstacle]) -> Error:

@@ -15,7 +15,7 @@ _UNREPEATABLE = (CUSTOM, "RANDOM_", "MULTINOMIAL")
 def fold_shape_arithmetic(graph: Graph, tflite: bytes) -> Graph:
     """Most of it only tells a reshape what its output's shape already says. LiteRT runs any other, once."""
     operators = (replace(op, inputs=op.inputs[:1]) if op.kind in RESHAPES else op for op in graph.operators)
-    graph = _without_unused(replace(graph, operators=tuple(operators)))
+    graph = without_unused(replace(graph, operators=tuple(operators)))
     fixed = fixed_operators(graph)
     reshapes = [op for op in graph.operators if op.kind in RESHAPES and op.output.open_axes]
     if not fixed and all(op.inputs[0].size == op.output.size for op in reshapes):
@@ -37,16 +37,18 @@ def fixed_operators(graph: Graph) -> set[Operator]:
     fixed: dict[Tensor, Operator] = {}
     for operator in graph.operators:
         known = operator.inputs and all(t.data is not None or t in fixed for t in operator.inputs)
+        known = known and not operator.output.place
         if operator.kind == "SHAPE" or (known and not operator.kind.startswith(_UNREPEATABLE)):
             fixed[operator.output] = operator
     return set(fixed.values())
 
 
-def _without_unused(graph: Graph) -> Graph:
-    """An operator that we do not know may change state, and so stays."""
+def without_unused(graph: Graph) -> Graph:
+    """An operator that changes state stays, and so does one that we do not know, since it may."""
     fixed, needed, unused = fixed_operators(graph), set(graph.outputs), set()
     for operator in reversed(graph.operators):
-        if operator.output not in needed and (operator.kind in RULES or operator in fixed):
+        pure = operator.kind in (*RULES, "DEQUANTIZE") and operator.kind != "ASSIGN_VARIABLE"
+        if operator.output not in needed and (pure or operator in fixed):
             unused.add(operator)
         else:
             needed.update(operator.inputs)
@@ -68,6 +70,8 @@ def _as_run(graph: Graph, tflite: bytes, fixed: set[Operator]) -> dict[Tensor, T
     interpreter.invoke()
     changes = {}
     for operator in graph.operators:
+        if operator.output.dtype in ("resource", "nothing"):
+            continue
         values = interpreter.get_tensor(operator.output.index)
         data = values if operator in fixed else None
         changes[operator.output] = replace(operator.output, shape=values.shape, data=data)

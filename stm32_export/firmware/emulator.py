@@ -13,7 +13,7 @@ from stm32_export.firmware.cycles import modelled_cycles
 from stm32_export.firmware.elf import Elf
 from stm32_export.firmware.host import read_outputs, write_inputs
 from stm32_export.firmware.linking import Linker
-from stm32_export.firmware.toolchain import call, require
+from stm32_export.firmware.toolchain import call, require, running_functions
 from stm32_export.frontends.front_end import FrontEnd
 
 # Virtual time then depends on the instructions alone, and each takes several ticks of a counter.
@@ -37,7 +37,7 @@ class Emulation:
     instructions: int  # of one inference: the most over the inputs
     layer_instructions: list[int]  # empty unless asked for
     stack_bytes: int  # the peak
-    arena_bytes: int
+    arena_bytes: int  # and the state, if there is any
     flash_bytes: int  # the model's code, constants and library routines
     m4_cycles: int | None = None  # modelled, of the slowest input; if asked for, on a core with DSP
 
@@ -85,7 +85,7 @@ def emulate(
     Every figure is of one build, except that `by_layer` profiles a second one, to within a few
     instructions a layer. A warning, a fault or a write outside the arena raises ToolError.
     """
-    machine = emulated_board(core)
+    machine, running = emulated_board(core), running_functions(c_dir, name)
     defines = [f"-DCOUNTERS={CORES[core].qemu.counters_address:#x}", f"-DGUARD_BYTES={_GUARD_BYTES}"]
     defines += [f"-DTICK_NS={1000 // machine.mhz}", f"-DINSTRUCTION_NS={_INSTRUCTION_NS}"]
     if trap_unaligned or not CORES[core].allows_unaligned:
@@ -110,7 +110,7 @@ def emulate(
         slowest, layers, m4_cycles = inputs[counts.argmax()][None], [], None
         if cycles and CORES[core].has_dsp:
             write_inputs(slowest, folder, front_end)
-            first = front_end.functions[0] if front_end and front_end.takes_raw_samples else f"{name}_run"
+            first = front_end.functions[0] if front_end and front_end.takes_raw_samples else running[0]
             tracing = [*qemu(machine.name, counting=False), *_SEMIHOSTING]
             file = folder / "firmware.elf"
             m4_cycles = modelled_cycles([*tracing, *_vectors(core, file)], file, first)
@@ -118,6 +118,7 @@ def emulate(
             _, words = run(slowest, f"-D{name.upper()}_PROFILE")
             layers = words[2 * _RECORD_WORDS :].tolist()
     arena = elf.symbol("memory")["st_size"] - 2 * _GUARD_BYTES
+    arena += elf.symbol("kept_state")["st_size"] if running[1:] else 0
     return Emulation(
         outputs, int(counts.max()), layers, int(records[:, 0].max()), arena, elf.model_flash_bytes, m4_cycles
     )

@@ -10,7 +10,7 @@ from stm32_export.c_text import write_from_template
 from stm32_export.firmware.elf import Elf
 from stm32_export.firmware.linking import Linker
 from stm32_export.firmware.ports import port_values
-from stm32_export.firmware.toolchain import SOURCES
+from stm32_export.firmware.toolchain import SOURCES, running_functions
 from stm32_export.firmware.vectors import Vectors, choose_vectors
 from stm32_export.frontends.front_end import CALLER_STACK_BYTES, FrontEnd
 
@@ -37,12 +37,13 @@ class SelfTest:
         self._linker = Linker(c_dir, name, core, compiler, scratch, front_end=front_end)
         own = front_end.functions if front_end else ()
         # Without a front end, values may go in and out as floats, whose routines then count.
-        calls = ("input", "run", "output", *(() if front_end else ("write_input", "read_output")))
-        self._functions = [*own, *(f"{name}_{call}" for call in calls)]
+        calls = ("input", "output", *(() if front_end else ("write_input", "read_output")))
+        running = running_functions(c_dir, name)
+        self._functions = [*own, *running, *(f"{name}_{call}" for call in calls)]
         elf = Elf(self._linker.link("sizes.c", _BOUNDLESS, functions=self._functions))
         self.flash_bytes = elf.model_flash_bytes
         self.arena_bytes = elf.symbol("arena")["st_size"]
-        self.stack_bytes = max(map(elf.stack_bytes, [*own, f"{name}_run"])) + CALLER_STACK_BYTES * bool(own)
+        self.stack_bytes = max(map(elf.stack_bytes, [*own, *running])) + CALLER_STACK_BYTES * bool(own)
 
     def write(self, board: Board, samples: np.ndarray, out: Path) -> Vectors | None:
         """Writes firmware.elf and firmware.bin with some of the `samples`, if there is room to."""

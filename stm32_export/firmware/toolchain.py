@@ -90,6 +90,12 @@ def copy_model(c_dir: Path, name: str, front_end: FrontEnd | None, folder: Path)
     return [folder.resolve() / _COPY / source for source in sources]
 
 
+def running_functions(c_dir: Path, name: str) -> list[str]:
+    """The function that runs a model, and then the one that resets it, if it has state."""
+    has_state = f"#define {name.upper()}_STATE_BYTES " in (c_dir / f"{name}.h").read_text("utf-8")
+    return [f"{name}_{call}" for call in (("step", "reset") if has_state else ("run",))]
+
+
 def model_macros(name: str, front_end: FrontEnd | None, folder: Path) -> list[str]:
     """Flags with which a harness reaches a model of any name, as API(run) and CONSTANT(ARENA_BYTES)."""
     return [

@@ -5,7 +5,8 @@ import pytest
 from stm32_export import compile as compiling
 from stm32_export.compile import compile_file
 from stm32_export.errors import Error
-from tests.stm32_export.codegen.builder import Builder
+from tests.stm32_export.codegen.builder import VALID, Builder
+from tests.stm32_export.codegen.random_streams import StreamBuilder
 
 
 @pytest.fixture(scope="module")
@@ -128,3 +129,60 @@ def test_a_bad_path_or_file_is_named(files, tmp_path):
         with pytest.raises(Error, match=named):
             compile_file(tflite, out)
     assert contents(tmp_path) == {"notes.tflite": b"not a model"}
+
+
+def as_array(name, content, form="0x{:02x}"):
+    rows = (", ".join(map(form.format, content[start : start + 12])) for start in range(0, len(content), 12))
+    return (
+        f"alignas(8) const unsigned char {name}[] = {{\n  " + ",  // 0x99, {more}\n  ".join(rows) + "\n};\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "form", "encoding"),
+    [
+        ("model.h", "0x{:02x}", "utf-8"),
+        ("model.cpp", "{:d}", "utf-8-sig"),
+        ("saved.txt", "0X{:02X}u", "utf-16"),
+    ],
+)
+def test_a_c_array_compiles_as_the_file_that_it_holds(files, tmp_path, name, form, encoding):
+    small, large = (file.read_bytes() for file in files)
+    source = (
+        f'#include "model.h"\n/* Modèle {as_array("old", large)} */\nconst int shape[] = {{96, 300, 0xFFF}};\n'
+        f"{as_array('g_model', small, form)}const int g_model_len = {len(small)};\n"
+    )
+    (tmp_path / name).write_text(source, encoding, newline="\r\n")
+    from_array = compile_file(tmp_path / name, tmp_path / "from array")
+    assert contents(from_array) == contents(compile_file(files[0], tmp_path / "from file"))
+
+
+def test_a_file_that_is_not_one_tflite_model_gets_advice_for_its_kind(files, tmp_path):
+    small, large = (file.read_bytes() for file in files)
+    (tmp_path / "export").mkdir()
+    for name, content, advice in [
+        ("two.h", as_array("a", small) + as_array("b", large), "holds 2 models"),
+        ("model.h", "extern const unsigned char g_model[];", "give the file that defines it"),
+        ("cut.h", as_array("a", small)[:-200], "no whole array"),
+        ("short.h", as_array("a", small[:-200]), "truncated"),
+        ("net.keras", "PK", "a Keras model.*model.file=.*TFLiteConverter"),
+        ("net.H5", "HDF", "a Keras model"),
+        ("net.onnx", "pytorch", "an ONNX model.*onnx2tf"),
+        ("export/saved_model.pb", "", "SavedModel.*TFLiteConverter"),
+    ]:
+        (tmp_path / name).write_text(content)
+        with pytest.raises(Error, match=advice):
+            compile_file(tmp_path / Path(name).parts[0], tmp_path / "c")
+
+
+def test_the_state_counts_as_ram_and_the_summary_says_how_to_run_it(tmp_path, capsys):
+    for rows in (100, 500):
+        b = StreamBuilder((1, 1, 1, 64))
+        window = b.index(
+            b.delayed(b.input, rows), slice(None), slice(None, None, rows), slice(None), slice(None)
+        )
+        (tmp_path / f"{rows}.tflite").write_bytes(b.finish(b.depthwise(window, size=(2, 1), padding=VALID)))
+    compile_file(tmp_path / "100.tflite", tmp_path / "c", "kws", "NUCLEO-G071RB")
+    assert "It keeps 6.3 KiB of state: call kws_reset once" in capsys.readouterr().out
+    with pytest.raises(Error, match="RAM is over"):
+        compile_file(tmp_path / "500.tflite", tmp_path / "c", "kws", "NUCLEO-G071RB")

@@ -3,6 +3,7 @@
 
 struct softmax {
     int rows, classes, known;
+    int wide; /* Whether the outputs have 16 bits. */
     const int32_t *exponentials; /* Q0.31, by distance below the best input. Past `known` they are 0. */
 };
 
@@ -26,7 +27,7 @@ KERNEL int32_t reciprocal(uint32_t x)
 KERNEL void softmax(const struct softmax *layer, const int8_t *in, int8_t *out)
 {
     ROLLED
-    for (int row = 0; row < layer->rows; row++, in += layer->classes, out += layer->classes) {
+    for (int row = 0; row < layer->rows; row++, in += layer->classes, out += layer->classes << layer->wide) {
         int best = INT8_MIN;
         ROLLED
         for (int i = 0; i < layer->classes; i++) {
@@ -37,7 +38,8 @@ KERNEL void softmax(const struct softmax *layer, const int8_t *in, int8_t *out)
         for (int i = 0; i < layer->classes; i++) {
             total += ((uint32_t)exponential(layer, best - in[i]) + (1u << 11)) >> 12;
         }
-        int shift = 35; /* From Q0.31 to 256ths is 23 bits, and the total has up to 12 integer bits. */
+        /* From Q0.31 to 256ths is 23 bits, and the total has up to 12 integer bits. */
+        int shift = layer->wide ? 27 : 35;
         for (; total < 1u << 31; total <<= 1) {
             shift--;
         }
@@ -46,7 +48,11 @@ KERNEL void softmax(const struct softmax *layer, const int8_t *in, int8_t *out)
         for (int i = 0; i < layer->classes; i++) {
             const int32_t share = multiply_fraction(scale, exponential(layer, best - in[i]));
             const int32_t steps = shift > 31 ? 0 : ((share >> (shift - 1)) + 1) >> 1;
-            out[i] = (int8_t)(steps > 255 ? INT8_MAX : steps + INT8_MIN);
+            if (layer->wide) {
+                ((half *)(void *)out)[i] = (half)(steps > 65535 ? INT16_MAX : steps + INT16_MIN);
+            } else {
+                out[i] = (int8_t)(steps > 255 ? INT8_MAX : steps + INT8_MIN);
+            }
         }
     }
 }

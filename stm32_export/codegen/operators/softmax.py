@@ -12,7 +12,8 @@ MOST_CLASSES = 4095
 
 def lower_softmax(operator: Operator) -> Kernel:
     source, result = operator.inputs[0], operator.output
-    operator.require_output_grid(256, -128)
+    steps = 1 << 16 if result.dtype == "int16" else 1 << 8
+    operator.require_output_grid(steps, -steps // 2)
     operator.require(source.shape == result.shape, "its input and output differ in shape")
     classes = source.shape[-1]
     operator.require(classes <= MOST_CLASSES, f"it has more than {MOST_CLASSES} classes")
@@ -30,11 +31,12 @@ def lower_softmax(operator: Operator) -> Kernel:
         {
             "rows": rows,
             "classes": classes,
+            **({"wide": True} if result.dtype == "int16" else {}),
             "known": len(exponentials),
             "exponentials": exponentials.astype(np.int32),
         },
         (source,),
         dsp=Cost(40 * source.size + 100 * rows, 380),
         portable=Cost(95 * source.size + 450 * rows, 620),
-        lead=0,
+        lead=result.nbytes - source.nbytes,
     )

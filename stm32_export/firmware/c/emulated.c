@@ -126,7 +126,7 @@ static void run_sample(void *arena)
 }
 #else
 #define sample part_buffer(arena)
-#define run_sample API(run)
+#define run_sample run_model
 #endif
 
 void harness_main(void)
@@ -146,6 +146,7 @@ void harness_main(void)
     API(layer_done)(1);
     hook_instructions = record.layers[1];
 #endif
+    start_model();
     measure(nothing, arena, counts);
     for (uint8_t litter = 0x5B;; litter += 0x35) {
         /* Between runs the arena is the application's, so nothing in it may matter. */

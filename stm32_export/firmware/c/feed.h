@@ -7,6 +7,27 @@
 
 #include API_HEADER
 
+/* A harness calls `start_model` once. A model with state then takes its samples as one stream. */
+#if CONSTANT(STATE_BYTES)
+static uint8_t kept_state[CONSTANT(STATE_BYTES)] __attribute__((aligned(16)));
+
+static inline void start_model(void)
+{
+    for (uint32_t i = 0; i < sizeof kept_state; i++) {
+        ((volatile uint8_t *)kept_state)[i] = 0xA7; /* Nothing in it may matter before a reset. */
+    }
+    API(reset)(kept_state);
+}
+
+static inline void run_model(void *arena)
+{
+    API(step)(arena, kept_state);
+}
+#else
+#define start_model() ((void)0)
+#define run_model API(run)
+#endif
+
 #ifdef RAW_SAMPLES
 
 #if defined(MODEL_WINDOW_SAMPLES)
@@ -67,7 +88,7 @@ static inline void feed(void *arena, const void *part, int index)
 {
     (void)part;
     (void)index;
-    API(run)(arena);
+    run_model(arena);
 }
 
 static inline void *part_buffer(void *arena)

@@ -15,6 +15,7 @@ int main(void)
         perror("fopen");
         return EXIT_FAILURE;
     }
+    start_model();
     for (unsigned char litter = 0xC3;; litter += 0x1D) {
         /* Between runs the arena is the application's, so nothing in it may matter. */
         memset(arena, litter, sizeof arena);

@@ -66,19 +66,24 @@ def check_in_emulator(tflite, folder, core="m4", compiler="gcc", optimization="-
     return run
 
 
-def check_own_types(tflite, folder, core=None, inputs=None, expected=None, **build):
+def check_own_types(tflite, folder, core=None, inputs=None, expected=None, stream_steps=None, **build):
     """Every output, through model_write_input and model_read_output: on a core, or else on the host.
 
     `expected` is needed only where TFLite Micro cannot run this file on these inputs.
+    A model with state is reset after every `stream_steps`, where TFLite Micro is started afresh.
     """
     inputs = noise(tflite) if inputs is None else inputs
-    results = expected or reference_outputs(tflite, inputs)
+    stream_steps = stream_steps or len(inputs)
+    streams = (inputs[start : start + stream_steps] for start in range(0, len(inputs), stream_steps))
+    results = expected or [row for stream in streams for row in reference_outputs(tflite, stream)]
     for output in zip(*results, strict=True):
         assert len(np.unique(output)) > 8, "saturated outputs would prove little"
     padded = [[np.pad(values.view(np.int8), (0, -values.nbytes % 16)) for values in row] for row in results]
     compile_model(tflite, folder)
     for file in ("own_types.h", "own_types.c"):
-        write_from_template(Path(__file__).parent, folder / file, outputs=len(results[0]))
+        write_from_template(
+            Path(__file__).parent, folder / file, outputs=len(results[0]), stream_steps=stream_steps
+        )
     flags = [*build.get("flags", ()), f"-I{folder}"]  # a harness copies only the files named own_types
     raw, build = inputs.view(np.int8), build | {"name": "own_types", "flags": flags}
     if core:

@@ -10,10 +10,13 @@ from stm32_export.codegen.reader import read_graph
 from tests.stm32_export.codegen.builder import Builder, options
 from tests.stm32_export.codegen.oracle import check_on_host, check_own_types, noise, reference_outputs
 from tests.stm32_export.codegen.random_models import fan
+from tests.stm32_export.codegen.random_streams import delay_lines, lstm_model, svdf_model
 
 
 def test_the_random_models_hold_every_operator_that_tflite_micro_has():
     held = {operator.kind for seed in range(100, 108) for operator in read_graph(fan(seed)).operators}
+    streams = [make(0) for make in (delay_lines, lstm_model, svdf_model)]
+    held |= {operator.kind for tflite in streams for operator in read_graph(tflite).operators}
     assert set(RULES) - held == {"TILE"}
 
 

@@ -41,7 +41,7 @@ def tensor(index, **members):
         (lambda b: b.graph.tensors[4].quantization.scale.fill(9), "changes the scale"),
         (lambda b: b.graph.operators.reverse(), "damaged"),
         (lambda b: [b.unary(kind, b.input) for kind in ("ELU", "ABS")], "ELU.*ABS.*no kernel.*CONV_2D"),
-        (lambda b: b.operator("ASSIGN_VARIABLE", [b.input], []), "ASSIGN_VARIABLE: state.*TFLite Micro"),
+        (lambda b: b.unary("RNN", b.input), "RNN at.*only UNIDIRECTIONAL_SEQUENCE_LSTM.*unroll=True"),
         (lambda b: vars(b.model.operatorCodes[0]).update(customCode="ethos-u"), "neural processor.*Vela"),
         (lambda b: vars(b.model.operatorCodes[0]).update(customCode="Mine"), "custom operator 'Mine'"),
     ],
@@ -66,12 +66,12 @@ def test_every_obstacle_is_listed_at_once():
     wide = b.unary("SOFTMAX", b.dense(b.reshape(rescaled, (1, 27)), 5000))
     floating = b.convert(b.input, "float32")
     squared = b.operator("MUL", [floating, floating], b.like(floating, floating.shape), options("Mul"))
-    b.operator("CALL_ONCE", [], [])
+    b.operator("WHILE", [], [])
     problems = [line for line in refusal(b.finish(wide, squared)).splitlines() if line.startswith("  - ")]
     assert problems == [
         "  - ABS at 'tensor1' and 1 more: there is no kernel for this operator.",
         "  - MUL at 'tensor11': its data is float32, not int8.",
-        "  - CALL_ONCE: state is kept from one run to the next.",
+        "  - WHILE: control flow cannot be compiled.",
         "  - MAX_POOL_2D at 'tensor3': it changes the scale or zero point.",
         "  - SOFTMAX at 'tensor9': it has more than 4095 classes.",
     ]
@@ -88,8 +88,8 @@ def test_quantizing_again_is_not_advised_for_an_operator_that_would_still_be_ref
 
 def test_an_output_of_the_wrong_type_is_listed_beside_an_unknown_operator():
     b = Builder((1, 8))
-    message = refusal(b.finish(b.convert(b.unary("ABS", b.input), "int16")))
-    assert re.search("(?s)ABS.*QUANTIZE.*is int16.*output types", message)
+    message = refusal(b.finish(b.convert(b.unary("ABS", b.input), "int64")))
+    assert re.search("(?s)ABS.*QUANTIZE.*is int64.*output types", message)
 
 
 def test_float_between_two_int8_parts_is_not_taken_for_an_output():
