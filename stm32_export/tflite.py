@@ -52,12 +52,17 @@ class Writer:
         quantization = schema.QuantizationParametersT(scale=[grid.scale], zeroPoint=[grid.zero_point])
         return self._add(name, shape=[1, *shape], type=schema.TensorType.INT8, quantization=quantization)
 
-    def constant(self, name: str, values: np.ndarray, scales: np.ndarray | None = None, axis: int = 0) -> int:
-        """An int8 or int32 tensor, with one scale, one for each index of `axis`, or none."""
+    def constant(
+        self, name: str, values: np.ndarray, scales: np.ndarray | None = None, axis: int = 0, zero: int = 0
+    ) -> int:
+        """An int8 or int32 tensor, with one scale, one for each index of `axis`, or none.
+
+        `zero` is its zero point, which for weights has to be 0.
+        """
         quantization = None
         if scales is not None:
             quantization = schema.QuantizationParametersT(
-                scale=scales.tolist(), zeroPoint=[0] * len(scales), quantizedDimension=axis
+                scale=scales.tolist(), zeroPoint=[zero] * len(scales), quantizedDimension=axis
             )
         self._buffers.append(_AlignedBuffer(data=np.frombuffer(values.tobytes(), np.uint8)))
         return self._add(
