@@ -1,5 +1,6 @@
 """Run folders that earlier versions wrote. tests/fixtures/make_old_run.py tells how they are made."""
 
+import json
 import re
 import shutil
 
@@ -18,12 +19,29 @@ def old(request, tmp_path):
 
 def model_files(project):
     tflite = (project / "run" / "export-tflite" / "model.tflite").read_bytes()
-    return tflite, snapshot(project / "run" / "train"), snapshot(project / "run" / "quantize")
+    files = snapshot(project / "run")
+    made = {name: content for name, content in files.items() if name.parts[0] in ("train", "quantize")}
+    # A record is signed anew, and keeps the time that its stage took, which no rerun would repeat.
+    seconds = {name: json.loads(made[name])["seconds"] for name in made if name.name == "stage.json"}
+    return tflite, made | seconds
 
 
 def test_its_model_still_predicts(old):
     files = [old / "photos" / name / "0.png" for name in ("b green", "a red")]
     assert [answer["label"] for answer in tinykiln.predict(files, run=old / "run")] == ["b green", "a red"]
+
+
+def test_its_first_command_rewrites_it_once_and_predict_never_calls_it_stale(old, capsys):
+    def records():
+        tinykiln.predict(old / "photos" / "a red" / "0.png", run=old / "run")
+        return {file.parent.name: json.loads(file.read_bytes()) for file in old.glob("run/*/stage.json")}
+
+    assert {record["format"] for record in records().values()} == {1}
+    tinykiln.run("data", run=old / "run")
+    once = records()
+    assert {record["format"] for record in once.values()} == {2}
+    tinykiln.run("data", run=old / "run")
+    assert records() == once and "have changed" not in capsys.readouterr().err
 
 
 def test_it_still_remembers_its_config_data_and_settings(old, capsys):

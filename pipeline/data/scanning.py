@@ -1,17 +1,15 @@
 """Makes a listing, and keeps it until a file's size or times change."""
 
-import json
 from collections.abc import Callable
 from contextlib import closing, suppress
-from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+from pipeline.cache import Cache
 from pipeline.data.entry import Entry
 from pipeline.data.labelling import Labelled
 from pipeline.data.listing import Listing, content_digest, is_packed, open_source
 from pipeline.data.sources import Folder, Source
-from stm32_export.files import write_whole
 
 _CACHE_VERSION = 7  # it goes up when the same files would be listed otherwise
 
@@ -40,9 +38,8 @@ def scanned(
     run: Path | None,
 ) -> Listing:
     """`find` gets the source, and the file in it that `path` names. `settings` are all else that it uses."""
-    asked = json.dumps([_CACHE_VERSION, str(path), settings])
-    file = cache and cache / f"scan-{sha256(asked.encode()).hexdigest()[:32]}.json"
-    known, packed = _read(file), is_packed(path)
+    key, packed = ["listing", _CACHE_VERSION, str(path), settings], is_packed(path)
+    known = Cache(cache).get(key, _Known) or _Known([], [], [], "", "", {}, [])
     folder = Folder(path if path.is_dir() else path.parent, run)
     watched = folder.stamps(folder.names if path.is_dir() else [path.name])
 
@@ -63,18 +60,8 @@ def scanned(
             )
         classes = classes or sorted({entry.label for entry in entries})
         known = _Known(entries, classes, notes, kind, task, stamps, surroundings)
-        if file:
-            with suppress(OSError):  # it only saves time
-                write_whole(file, json.dumps(known).encode())
+        Cache(cache).put(key, _Known, known)
     return Listing(path, known.entries, known.classes, known.notes, known.kind, known.task)
-
-
-def _read(file: Path | None) -> _Known:
-    if file:
-        with suppress(OSError, ValueError, TypeError):
-            known = _Known(*json.loads(file.read_bytes()))
-            return known._replace(entries=list(map(Entry._make, known.entries)))
-    return _Known([], [], [], "", "", {}, [])
 
 
 def _with_digests(source: Source, entries: list[Entry], known: dict[str, str]) -> list[Entry]:

@@ -1,18 +1,21 @@
 """The quick step before any stage: check the settings, list the data, and find the plan."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
+from pipeline.backend.alone import outside_the_cluster
 from pipeline.backend.cluster import is_chief
+from pipeline.cache import Cache
 from pipeline.config.schema import Config
 from pipeline.config.validation import named_files
 from pipeline.data.listing import Dataset
 from pipeline.inputs.kinds import kind_named
+from pipeline.models.weights.fetching import has_come
 from pipeline.runs.fingerprint import questions
-from pipeline.runs.graph import STAGES
-from pipeline.runs.memo import once
-from pipeline.runs.migration import adopt_format_1, is_current_in_format_1
+from pipeline.runs.graph import PLAN_REVISION, STAGES
+from pipeline.runs.migration import migrate, renewed_records
 from pipeline.runs.plan import Plan
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Settings
@@ -20,36 +23,36 @@ from pipeline.runs.status import Status
 from pipeline.tasks.listing import list_dataset
 from stm32_export.errors import Error, did_you_mean
 
+T = TypeVar("T")
+
+
+class NotReadyError(Exception):
+    """A worker needs something that the chief has yet to write."""
+
 
 def assess(folder: RunFolder, settings: Settings) -> Status:
     config = settings.config()
     _check_places(folder, config)
-    if callbacks := config.train.model_dump()["callbacks"]:
-        once(folder, callbacks, _check_callbacks, config, settings.source_of("train.callbacks"))
+    dataset = list_dataset(config, folder.cache, folder.path)
+    kind, classes = dataset.labelled.kind, dataset.labelled.classes
+    named = [config.train.model_dump()["callbacks"], config.augment.model_dump()["transforms"]]
+    if any(named):
+        _once(folder, ["checked", kind, named], bool, partial(_check_named_code, config, settings, kind))
+    _check_class_weights(config, classes, settings.source_of("train.class_weights"))
 
-    dataset = list_dataset(config, folder.cache if is_chief() else None, folder.path)
-    kind = dataset.labelled.kind
-    if transforms := config.augment.model_dump()["transforms"]:
-        source = settings.source_of("augment.transforms")
-        once(folder, [kind, transforms], _check_transforms, config, kind, source)
-    _check_class_weights(config, dataset.labelled.classes, settings.source_of("train.class_weights"))
-
-    if is_chief():
-        adopt_format_1(folder, config, dataset)
+    status = partial(Status, folder, settings, config, dataset)
+    if is_chief() and (trained := folder.record("train")):
+        migrate(status(trained.plan))
     # A trained model keeps the plan that it was given, whatever a later release would choose.
     planned, (asked, *shaping) = folder.memory.saved().planned, questions(config, dataset)
-    if (
-        asked in planned
-        and (kept := Status(folder, settings, config, dataset, planned[asked])).keeps_its_model
-    ):
+    if asked in planned and (kept := status(planned[asked])).keeps_its_model:
         return kept
-    plan = once(folder, asked, _make_plan, config, dataset)
-    assert plan
+    key, make_plan = ["plan", PLAN_REVISION, asked], partial(_make_plan, config, dataset)
+    plan = _once(folder, key, Plan, make_plan, outdated=lambda plan: has_come(plan.lacks))
     for earlier in filter(None, map(planned.get, shaping)):
-        kept = Status(folder, settings, config, dataset, replace(earlier, weight_bits=plan.weight_bits))
-        if kept.keeps_its_model:
+        if (kept := status(replace(earlier, weight_bits=plan.weight_bits))).keeps_its_model:
             return kept
-    return Status(folder, settings, config, dataset, plan)
+    return status(plan)
 
 
 def is_stale(folder: RunFolder, stage: str) -> bool:
@@ -66,12 +69,10 @@ def is_stale(folder: RunFolder, stage: str) -> bool:
         dataset = list_dataset(config, folder.cache, folder.path)
     except Error:
         return False
-    plan = folder.memory.saved().planned.get(questions(config, dataset)[0])
-    status = Status(folder, settings, config, dataset, plan) if plan else None
-    if record.format == 1:
-        adopted = status and status.agrees("quantize")
-        return not (adopted or is_current_in_format_1(folder, config, dataset))
-    return not (status and status.agrees(stage))
+    status = Status(folder, settings, config, dataset, record.plan)
+    if renewed := renewed_records(status).get(stage):
+        return renewed.fingerprint != status.fingerprints[stage]
+    return questions(config, dataset)[0] not in folder.memory.saved().planned or not status.agrees(stage)
 
 
 def remember_plan(status: Status) -> None:
@@ -79,6 +80,23 @@ def remember_plan(status: Status) -> None:
     memory, plan = status.folder.memory, status.plan
     planned = {asked: earlier for asked, earlier in memory.saved().planned.items() if earlier == plan}
     memory.update(planned=planned | dict.fromkeys(questions(status.config, status.dataset), plan))
+
+
+def _once(
+    folder: RunFolder,
+    key: object,
+    kind: type[T],
+    step: Callable[[], T],
+    outdated: Callable[[T], bool] = lambda _: False,
+) -> T:
+    """A slow step's result, from the cache if it can be, so that an up-to-date run imports nothing heavy."""
+    cache = Cache(folder.cache)
+    if (found := cache.get(key, kind)) and not (is_chief() and outdated(found)):
+        return found
+    if not is_chief():
+        raise NotReadyError
+    cache.put(key, kind, found := outside_the_cluster(step))
+    return found
 
 
 def _make_plan(config: Config, dataset: Dataset) -> Plan:
@@ -106,21 +124,15 @@ def _check_class_weights(config: Config, classes: list[str], source: str) -> Non
             )
 
 
-def _check_transforms(config: Config, kind: str, source: str) -> None:
-    with _blamed_on(source):
-        kind_named(kind).check_transforms(config.augment.transforms or [])
-
-
-def _check_callbacks(config: Config, source: str) -> None:
-    from pipeline.training.callbacks import check_callbacks
-
-    with _blamed_on(source):
-        check_callbacks(config.train.callbacks)
-
-
-@contextmanager
-def _blamed_on(source: str) -> Iterator[None]:
+def _check_named_code(config: Config, settings: Settings, kind: str) -> bool:
+    key = "augment.transforms"
     try:
-        yield
+        kind_named(kind).check_transforms(config.augment.transforms or [])
+        key = "train.callbacks"
+        if config.train.callbacks:
+            from pipeline.training.callbacks import check_callbacks
+
+            check_callbacks(config.train.callbacks)
     except Error as error:
-        raise Error(f"{source}: {error}") from error
+        raise Error(f"{settings.source_of(key)}: {error}") from error
+    return True

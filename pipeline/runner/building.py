@@ -7,17 +7,16 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pipeline.backend.cluster import is_chief
+from pipeline.cache import digest
 from pipeline.results.base import Results
 from pipeline.runner import workers
 from pipeline.runner.assessing import assess, remember_plan
-from pipeline.runs.fingerprint import digest
 from pipeline.runs.graph import DISTRIBUTED, PREPARATORY, STAGES, steps_to
 from pipeline.runs.job import Job
 from pipeline.runs.log import noise_to
@@ -47,7 +46,7 @@ def opened(folder: RunFolder, options: Options | None) -> Iterator[Status]:
         if orphan and not status.keeps_its_model:
             raise _lost_settings(folder)
         if options:
-            folder.memory.remember(replace(status.settings, photos=status.config.data.path))
+            folder.memory.remember(status.settings.model_copy(update={"data": status.config.data.path}))
         if status.keeps_its_model:
             remember_plan(status)
         yield status

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from pipeline.runner.assessing import assess
-from pipeline.runs.memo import NotReadyError
+from pipeline.runner.assessing import NotReadyError, assess
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Options
 from pipeline.runs.status import Status

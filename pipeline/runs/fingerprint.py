@@ -1,27 +1,20 @@
 """Hashes of what a stage reads. A file counts by its content, wherever it lies."""
 
-import hashlib
-import json
 from collections.abc import Iterable
 from functools import reduce
 from typing import Any
 
 from pydantic import TypeAdapter
 
+from pipeline.cache import digest
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
 from pipeline.models.importing.output_labels import order_beside
 from pipeline.runs.graph import PLANNED_FROM, STAGES, UNREAD_KEYS
 from pipeline.runs.plan import Plan
-from stm32_export.files import file_digest
 
 _PLANS = TypeAdapter(Plan)
 _ONLY_FITTED = ("target", "stream", "quantize")
-
-
-def digest(value: Any) -> str:
-    """Of JSON values and files' paths. The order of a mapping's keys does not count."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=file_digest).encode()).hexdigest()
 
 
 def plan_values(plan: Plan) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from pipeline.runs.plan import Plan
 from pipeline.runs.record import FORMAT, Identity, Versioned, read_versioned
-from pipeline.runs.settings import SavedSettings, Settings
+from pipeline.runs.settings import Settings
 from stm32_export.errors import Error
 
 NAME = "tinykiln.json"
@@ -15,13 +15,11 @@ NAME = "tinykiln.json"
 
 class Saved(Versioned):
     run: Path  # where the folder was
-    settings: SavedSettings
-    before: SavedSettings | None = None  # until a command's options are confirmed
+    settings: Settings
+    before: Settings | None = None  # until a command's options are confirmed
     config: dict[str, Any] | None = None  # every key as it was last used, for people to read
     planned: dict[str, Plan] = Field(default_factory=dict)  # the trained model's plan, by question
-    adopted: dict[str, Identity] = Field(
-        default_factory=dict
-    )  # stages of format 1, by the inputs that they recorded
+    adopted: dict[str, Identity] = Field(default_factory=dict)  # only migration.py reads it
 
 
 class Memory:
@@ -34,7 +32,7 @@ class Memory:
         saved = read_versioned(self._file, Saved)
         if not saved and self._file.exists():
             raise Error(f"{self._file} is damaged, or is not ours. Move it, and give the command again.")
-        new = Saved(format=FORMAT, run=self._run, settings=Settings().saved())
+        new = Saved(format=FORMAT, run=self._run, settings=Settings())
         return saved or read_versioned(self._copy, Saved) or new
 
     @property
@@ -43,14 +41,14 @@ class Memory:
 
     def settings(self) -> Settings:
         saved = self.saved()
-        return Settings.restored(saved.settings, saved.run, self._run)
+        return saved.settings.moved(saved.run, self._run)
 
     def remember(self, settings: Settings) -> None:
         """Until `confirm`, `take_back` restores what was remembered before."""
-        before, now = self.settings().saved(), settings.saved()
-        options = {"config", "data", "set"}  # an edit to the config file is not ours to take back
-        changed = before.model_dump(include=options) != now.model_dump(include=options)
-        self.update(run=self._run, settings=now, before=before if changed else None)
+        before = self.settings()
+        # An edit to the config file is not ours to take back.
+        changed = before.model_dump(exclude={"sections"}) != settings.model_dump(exclude={"sections"})
+        self.update(run=self._run, settings=settings, before=before if changed else None)
 
     def confirm(self, config: dict[str, Any]) -> None:
         self.update(before=None, config=config)

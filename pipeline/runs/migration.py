@@ -1,18 +1,18 @@
-"""Opens a run folder of format 1 without training it again.
+"""Signs an earlier release's stages as this one would, so that its model is not trained again.
 
-That format hashed a stage's inputs in another way, which is repeated here and must never change. A stage
-that was up to date by that rule is noted in tinykiln.json with today's digests; its own files stay untouched.
-The stages after `quantize` are simply made again.
+The earlier rules for fingerprints are repeated here, and must never change. Only stage.json is rewritten.
 """
 
 from contextlib import suppress
+from dataclasses import replace
 
+from pipeline.cache import digest
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
-from pipeline.runs.fingerprint import config_values, digest, picked, plan_values, questions
+from pipeline.runs.fingerprint import config_values, picked, plan_values, questions
 from pipeline.runs.plan import Plan
+from pipeline.runs.record import FORMAT, Record
 from pipeline.runs.run_folder import RunFolder
-from pipeline.runs.settings import Settings
 from pipeline.runs.status import Status
 from stm32_export.errors import Error
 
@@ -21,6 +21,7 @@ _READS = {
     "augment": ("plan", "augment", "train.epochs", "train.batch_size"),
     "train": ("model", "train"),
     "quantize": ("quantize",),
+    "export-tflite": (),
 }
 _KEYS = {
     "data": "path val_fraction test_fraction skip_unreadable",
@@ -32,58 +33,63 @@ _KEYS = {
 _UNREAD_KEYS = ("train.display", "data.path", "model.name", "model.width")
 
 
-def adopt_format_1(folder: RunFolder, config: Config, dataset: Dataset) -> None:
-    trained = folder.record("train")
-    if not trained or trained.format != 1 or trained.inputs in folder.memory.saved().adopted:
-        return
-    # This command's options are a change to the run, unless they mend settings that no longer load.
-    with suppress(Error):
-        if not folder.memory.is_blank:
-            config = folder.memory.settings().config()
-    config, dataset = _as_it_was(config), Dataset(dataset.labelled)
-    current = _current_stages(folder, config, dataset)
-    if "train" in current:
-        status = Status(folder, Settings(), config, dataset, trained.plan)
-        unknown = {} if "data" in current else {"samples": None}
-        folder.memory.update(
-            adopted={old: status.wanted(stage).model_copy(update=unknown) for stage, old in current.items()},
-            planned=dict.fromkeys(questions(config, dataset), trained.plan),
-        )
+def migrate(status: Status) -> None:
+    """`status` has the plan of the run's model. The caller holds the lock."""
+    for stage, record in reversed(renewed_records(status).items()):
+        if stage == "train" and _is_of_format_1(status.folder, stage):
+            then = _in_format_1(status)
+            status.folder.memory.update(
+                planned=dict.fromkeys(questions(then.config, then.dataset), then.plan)
+            )
+        status.folder.rewrite(stage, record)
 
 
-def is_current_in_format_1(folder: RunFolder, config: Config, dataset: Dataset) -> bool:
-    """Whether the int8 model is up to date, in a run that has not been adopted."""
-    return _as_it_was(config).model_dump() == config.model_dump() and "quantize" in _current_stages(
-        folder, config, dataset
-    )
+def renewed_records(status: Status) -> dict[str, Record]:
+    """Those that an earlier rule signed, and that are up to date by that rule."""
+    folder, earlier = status.folder, {}
+    if any(_is_of_format_1(folder, stage) for stage in _READS):
+        status = _in_format_1(status)
+        earlier = _format_1_fingerprints(status.config, status.plan, status.dataset)
+    records = {stage: record for stage in status.fingerprints if (record := folder.record(stage))}
+    # Format 2 left the records of format 1 as they were, and noted their digests in tinykiln.json.
+    adopted, renewed = folder.memory.saved().adopted, {}
+    for stage, record in records.items():
+        identity = adopted.get(record.inputs)
+        if not identity and stage in earlier and record.inputs == status.inputs(stage, earlier[stage]):
+            identity = status.wanted(stage)
+            if "data" not in renewed:  # so the stored samples may not be those that it was made from
+                identity.samples = record.samples
+        if identity:
+            renewed[stage] = record.model_copy(update={"format": FORMAT, **identity.model_dump()})
+    return renewed
 
 
-def _as_it_was(config: Config) -> Config:
-    """Without the keys that came later. Whatever they ask for is a change to the run."""
+def _is_of_format_1(folder: RunFolder, stage: str) -> bool:
+    return (record := folder.record(stage)) is not None and record.format == 1
+
+
+def _in_format_1(status: Status) -> Status:
+    """Without this command's options, and the keys that came later: those are a change to the run."""
+    config = status.config
+    with suppress(Error):  # unless they mend settings that no longer load
+        if not status.folder.memory.is_blank:
+            config = status.folder.memory.settings().config()
     kept = {name: getattr(config, name) for name in ("seed", "augment", "train")}
     for name, keys in _KEYS.items():
         section = getattr(config, name)
         kept[name] = type(section)().model_copy(update={key: getattr(section, key) for key in keys.split()})
-    return Config().model_copy(update=kept)
+    return replace(status, config=Config().model_copy(update=kept), dataset=Dataset(status.dataset.labelled))
 
 
-def _current_stages(folder: RunFolder, config: Config, dataset: Dataset) -> dict[str, str]:
-    """Those up to `quantize` that are up to date by that format's rule, with their inputs."""
-    trained = folder.record("train")
-    if not trained or _asks_for_another(config, trained.plan):
+def _format_1_fingerprints(config: Config, plan: Plan, dataset: Dataset) -> dict[str, str]:
+    if _asks_for_another(config, plan):
         return {}
-    inputs = _inputs(config, trained.plan, dataset.labelled.digest, trained.files)
-    return {stage: old for stage, old in inputs.items() if (r := folder.record(stage)) and r.inputs == old}
-
-
-def _inputs(config: Config, plan: Plan, photos: str, trained: dict[str, str]) -> dict[str, str]:
-    values = config_values(config, _UNREAD_KEYS) | {"plan": plan_values(plan), "photos": photos}
-    inputs: dict[str, str] = {}
-    earlier: list[str] = []
+    values = config_values(config, _UNREAD_KEYS)
+    values |= {"plan": plan_values(plan), "photos": dataset.labelled.digest}
+    found: dict[str, str] = {}
     for stage, keys in _READS.items():
-        earlier = [digest([stage, 1, picked(values, keys), earlier])]
-        inputs[stage] = digest([earlier[0], [trained] if stage == "quantize" else []])
-    return inputs
+        found[stage] = digest([stage, 1, picked(values, keys), list(found.values())[-1:]])
+    return found
 
 
 def _asks_for_another(config: Config, plan: Plan) -> bool:

@@ -14,9 +14,9 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
+from pipeline.cache import Cache
 from pipeline.config.base import absolute_path
 from pipeline.results.base import Results
-from pipeline.runs.digests import Digests
 from pipeline.runs.graph import STAGES
 from pipeline.runs.memory import Memory
 from pipeline.runs.record import RECORD, Record, read_versioned
@@ -24,6 +24,7 @@ from stm32_export.errors import Error
 from stm32_export.files import file_digest, flush_to_disk, our_files
 
 DEFAULT = "runs/default"
+_LARGE_BYTES = 2**20
 
 R = TypeVar("R", bound=Results)
 
@@ -36,7 +37,6 @@ class RunFolder:
         self.log = self.path / "tinykiln.log"
         self.lock = FileLock(self.hidden / "lock")
         self.memory = Memory(self.path, self.hidden / "written")
-        self._digests = Digests(self.cache / "digests.json")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -54,7 +54,6 @@ class RunFolder:
                 self._clear_replaced(stage)
                 self._restore_record(stage)
             yield
-            self._digests.save()
         finally:
             self.lock.release()
 
@@ -76,7 +75,7 @@ class RunFolder:
         """The files of a stage that are missing, or are not as it wrote them."""
         record, folder = self.record(stage), self.path / stage
         digests = record.files if record else {}
-        return sorted({folder / name for name in digests} - set(our_files(folder, digests, self._digests)))
+        return sorted({folder / name for name in digests} - set(our_files(folder, digests, self._digest)))
 
     def check_ours(self, stage: str) -> None:
         """Refuses a folder of the user's that has a stage's name."""
@@ -130,6 +129,19 @@ class RunFolder:
         # A copy, so that we still know our files when stage.json is damaged, or deleted to force the stage.
         record.write(self._record_copy(stage))
         shutil.rmtree(self.hidden / "checkpoints" / stage, ignore_errors=True)
+
+    def rewrite(self, stage: str, record: Record) -> None:
+        for file in (self.path / stage / RECORD, self._record_copy(stage)):
+            record.write(file)
+
+    def _digest(self, file: Path) -> str:
+        """A large file is read again only when its size or times change."""
+        stat = file.stat()
+        cache = Cache(self.cache if stat.st_size >= _LARGE_BYTES else None)
+        key = ["digest", str(file), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
+        if not (found := cache.get(key, str)):
+            cache.put(key, str, found := file_digest(file))
+        return found
 
     def _replaced(self, stage: str) -> Path:
         return self.hidden / "replaced" / stage

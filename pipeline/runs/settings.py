@@ -5,11 +5,11 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from pipeline.config.base import Written, absolute_path
 from pipeline.config.model import FILE_MODEL_KEYS, NAMED_MODEL_KEYS
@@ -89,21 +89,13 @@ def _pairs(settings: Mapping[str, Any] | Iterable[str] | str) -> list[tuple[str,
     return pairs
 
 
-class SavedSettings(BaseModel):
-    config: Path | None
-    sections: dict[str, Any] | None = None  # what that file held
-    data: Path | None
-    set: dict[str, tuple[str, Path]]
+class Settings(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
+    """All the options so far. The aliases are their names in tinykiln.json."""
 
-
-@dataclass(frozen=True)
-class Settings:
-    """All the options so far."""
-
-    file: Path | None = None
-    keys: dict[str, Setting] = field(default_factory=dict)
-    photos: Path | None = None  # the data last used, which stays until other data is named
+    file: Path | None = Field(None, alias="config")
     sections: dict[str, Any] | None = None  # a copy of what `file` held, which serves when the file is gone
+    data: Path | None = None  # the data last used, which stays until other data is named
+    keys: dict[str, Setting] = Field(default_factory=dict, alias="set")
 
     @property
     def file_is_gone(self) -> bool:
@@ -121,14 +113,14 @@ class Settings:
             for key, setting in keys.items()
             if key not in withdrawn and not any(_within(key, new) for new in options.keys)
         }
-        return replace(self, file=file, keys=kept | options.keys, sections=sections)
+        return self.model_copy(update={"file": file, "keys": kept | options.keys, "sections": sections})
 
     def config(self) -> Config:
         values: dict[str, Any] = {}
         if self.file and self.file_is_gone:
             values = written_in(self.sections, self.file.parent, str(self.file))
-            if self.photos and _holds(values, DATA):
-                del values["data"]["path"]  # `photos` has followed the run if it moved
+            if self.data and _holds(values, DATA):
+                del values["data"]["path"]  # `data` has followed the run if it moved
         elif self.file:
             values = read_config_file(self.file)
         for key in _withdrawn(self.keys):
@@ -136,8 +128,8 @@ class Settings:
                 del values["model"][key.removeprefix("model.")]
         for key, setting in self.keys.items():
             _assign(values, key, setting.value(key))
-        if self.photos and not _holds(values, DATA):
-            _assign(values, DATA, self.photos)
+        if self.data and not _holds(values, DATA):
+            _assign(values, DATA, self.data)
         return validate(values, self.source_of)
 
     def source_of(self, key: str) -> str:
@@ -148,12 +140,7 @@ class Settings:
                 return f"The setting {name}={setting.text}{also}"
         return str(self.file or "The settings")
 
-    def saved(self) -> SavedSettings:
-        keys = {key: (text, folder) for key, (text, folder) in self.keys.items()}
-        return SavedSettings(config=self.file, sections=self.sections, data=self.photos, set=keys)
-
-    @classmethod
-    def restored(cls, saved: SavedSettings, saved_in: Path, run: Path) -> Self:
+    def moved(self, saved_in: Path, run: Path) -> Self:
         """If the run folder has moved from `saved_in`, its config and data may have moved with it."""
 
         def followed(name: Path, inside: str = "") -> Path:
@@ -164,13 +151,13 @@ class Settings:
             return name
 
         keys = {}
-        for key, (text, folder) in saved.set.items():
+        for key, (text, folder) in self.keys.items():
             files = re.findall(r"[^\s\[{,'\"]+\.py(?=:)", text) or [text.strip("'\"")[:255]]
             keys[key] = Setting(text, followed(folder, inside=files[0]))
-        file, photos = (name and followed(name) for name in (saved.config, saved.data))
-        if DATA in keys and photos:
-            keys[DATA] = Setting(_as_yaml(photos), run)
-        return cls(file, keys, photos, saved.sections)
+        file, data = (name and followed(name) for name in (self.file, self.data))
+        if DATA in keys and data:
+            keys[DATA] = Setting(_as_yaml(data), run)
+        return self.model_copy(update={"file": file, "keys": keys, "data": data})
 
 
 def _within(key: str, section: str) -> bool:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from pipeline.cache import digest
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
 from pipeline.results.train import Trained
-from pipeline.runs.fingerprint import digest, fingerprints
+from pipeline.runs.fingerprint import fingerprints
 from pipeline.runs.graph import PREPARATORY, RECIPE, STAGES, steps_to
 from pipeline.runs.plan import Plan
 from pipeline.runs.record import Identity
@@ -31,29 +32,20 @@ class Status:
         return fingerprints(self.config, self.plan, self.dataset)
 
     def wanted(self, stage: str) -> Identity:
-        """What the stage would be made from now.
+        """What the stage would be made from now."""
+        fingerprint, lists = self.fingerprints[stage], self._files("data")
+        samples = None if stage == "data" else digest([lists.get(name) for name in _SAMPLE_LISTS])
+        return Identity(fingerprint=fingerprint, inputs=self.inputs(stage, fingerprint), samples=samples)
 
-        Earlier stages' files can change under one fingerprint: a deleted model may be trained again with
-        other callbacks.
-        """
+    def inputs(self, stage: str, fingerprint: str) -> str:
+        """Earlier stages' files can change under one fingerprint, as when other callbacks train a model."""
         earlier = [name for name in steps_to(stage)[:-1] if name not in PREPARATORY]
         earlier += filter(self.is_current, STAGES[stage].also_shows)
-        fingerprint, lists = self.fingerprints[stage], self._files("data")
-        return Identity(
-            fingerprint=fingerprint,
-            inputs=digest([fingerprint, [self._files(name) for name in earlier]]),
-            samples=None if stage == "data" else digest([lists.get(name) for name in _SAMPLE_LISTS]),
-        )
-
-    def made_from(self, stage: str) -> Identity | None:
-        record = self.folder.record(stage)
-        if record and record.format == 1:
-            return self.folder.memory.saved().adopted.get(record.inputs)
-        return record
+        return digest([fingerprint, [self._files(name) for name in earlier]])
 
     def agrees(self, stage: str) -> bool:
         """Whether the stage was made from these settings and this data."""
-        made, wanted = self.made_from(stage), self.wanted(stage)
+        made, wanted = self.folder.record(stage), self.wanted(stage)
         return made is not None and made.inputs == wanted.inputs and made.samples in (None, wanted.samples)
 
     def is_current(self, stage: str) -> bool:
@@ -73,7 +65,7 @@ class Status:
     @property
     def keeps_its_model(self) -> bool:
         """The run has a model that was trained with these settings, this plan and these files."""
-        made = self.made_from("train")
+        made = self.folder.record("train")
         return made is not None and made.fingerprint == self.fingerprints["train"]
 
     def _files(self, stage: str) -> dict[str, str]:

@@ -1,18 +1,19 @@
 """What a large model makes of the photos."""
 
 from dataclasses import replace
+from functools import partial
 
+from pipeline.backend.alone import outside_the_cluster
 from pipeline.results.data import Stored
 from pipeline.results.teach import Taught
 from pipeline.runs.job import Job
-from pipeline.runs.memo import outside_the_cluster
 
 
 def run(job: Job) -> Taught:
     if job.plan.teacher:
         from pipeline.teacher.teaching import teach  # TensorFlow is slow to import
 
-        taught = outside_the_cluster(teach, (replace(job, callbacks=()),), job.checkpoints)
+        taught = outside_the_cluster(partial(teach, replace(job, callbacks=())))
         _describe(taught, job)
     else:
         taught = Taught()

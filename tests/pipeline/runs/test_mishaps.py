@@ -15,7 +15,7 @@ from pipeline.commands.exit_status import plain_endings
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset, read_files
 from pipeline.runner import assessing, workers
-from pipeline.runs import graph, memo
+from pipeline.runs import graph
 from pipeline.runs.fingerprint import questions
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Options
@@ -80,7 +80,7 @@ def test_a_large_file_is_not_read_by_every_command_but_a_change_to_it_is_seen(pr
     stages.BEFORE["data"] = lambda job: (job.out / "large").write_bytes(bytes(2**22))
     run("data", config="config.yaml")
     with monkeypatch.context() as patched:
-        patched.setattr("pipeline.runs.digests.file_digest", lambda file: file.name)
+        patched.setattr("pipeline.runs.run_folder.file_digest", lambda file: file.name)
         assert [file.name for file in RunFolder("run").spoilt_files("data")] == ["output", "output"]
     with Path("run/data/large").open("r+b") as file:
         file.write(b"1")
@@ -122,7 +122,7 @@ def upgraded(finished, monkeypatch):
     for name, stage in graph.STAGES.items():
         monkeypatch.setitem(graph.STAGES, name, replace(stage, revision=stage.revision + 1))
     make_plan = assessing._make_plan
-    monkeypatch.setattr(memo, "PLAN_REVISION", graph.PLAN_REVISION + 1)
+    monkeypatch.setattr(assessing, "PLAN_REVISION", graph.PLAN_REVISION + 1)
     monkeypatch.setattr(assessing, "_make_plan", lambda *given: replace(make_plan(*given), width=2))
     return finished
 
