@@ -3,11 +3,13 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import pytest
 
 import tinykiln
 from pipeline.results.data import Stored
+from pipeline.runner.assessing import assess
 from pipeline.runs.run_folder import RunFolder
 from tests.commands import ROOT, snapshot, write_photos
 
@@ -119,3 +121,16 @@ def test_a_run_of_format_2_predicts_and_reports_without_training_or_a_teacher(
     tinykiln.run(run=old / "run")
     assert (model_files(old), snapshot(old / "run" / "teach")) == before
     assert shown in (old / "run" / "report" / "index.html").read_text(encoding="utf-8")
+
+
+def test_a_sound_run_that_hashed_its_rate_as_a_whole_number_is_up_to_date(tmp_path, capsys):
+    old = shutil.copytree(ROOT / "tests" / "fixtures" / "sound_run", tmp_path / "project")
+    folder, before = RunFolder(old / "run"), model_files(old)
+    status = assess(folder, folder.memory.settings())
+    then = replace(status, plan=replace(status.plan, signal=replace(status.plan.signal, rate_hz=8000)))
+    for stage in ("data", "teach", "augment", "train", "quantize", "export-tflite"):
+        folder.rewrite(stage, folder.record(stage).model_copy(update=then.wanted(stage).model_dump()))
+    assert not status.keeps_its_model
+    tinykiln.predict(old / "sounds/up/who0_0.wav", run=old / "run")
+    tinykiln.run("quantize", run=old / "run")
+    assert model_files(old) == before and "have changed" not in capsys.readouterr().err

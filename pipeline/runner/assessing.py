@@ -95,8 +95,8 @@ def _once(
         return found
     if not is_chief():
         raise NotReadyError
-    cache.put(key, kind, found := outside_the_cluster(step))
-    return found
+    cache.put(key, kind, made := outside_the_cluster(step))
+    return cache.get(key, kind) or made  # as the next command will read it: 16000 becomes 16000.0
 
 
 def _make_plan(config: Config, dataset: Dataset) -> Plan:

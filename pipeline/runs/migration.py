@@ -50,6 +50,10 @@ def renewed_records(status: Status) -> dict[str, Record]:
     if any(_is_of_format_1(folder, stage) for stage in _READS):
         status = _in_format_1(status)
         earlier = _format_1_fingerprints(status.config, status.plan, status.dataset)
+    elif (signal := status.plan.signal) and signal.rate_hz.is_integer():
+        # `tinykiln run` of format 2 hashed a sound's rate as 16000, where make hashed 16000.0.
+        plan = replace(status.plan, signal=replace(signal, rate_hz=int(signal.rate_hz)))
+        earlier = replace(status, plan=plan).fingerprints
     records = {stage: record for stage in status.fingerprints if (record := folder.record(stage))}
     # Format 2 left the records of format 1 as they were, and noted their digests in tinykiln.json.
     adopted, renewed = folder.memory.saved().adopted, {}
@@ -57,7 +61,7 @@ def renewed_records(status: Status) -> dict[str, Record]:
         identity = adopted.get(record.inputs)
         if not identity and stage in earlier and record.inputs == status.inputs(stage, earlier[stage]):
             identity = status.wanted(stage)
-            if "data" not in renewed:  # so the stored samples may not be those that it was made from
+            if record.samples or "data" not in renewed:  # the stored ones may not be those that it used
                 identity.samples = record.samples
         if identity:
             renewed[stage] = record.model_copy(update={"format": FORMAT, **identity.model_dump()})

@@ -19,6 +19,7 @@ from pipeline.runs import graph
 from pipeline.runs.fingerprint import questions
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Options
+from pipeline.runs.signal_format import SignalFormat
 from pipeline.tasks.listing import scan
 from tests.commands import TINYKILN, call, snapshot, write_photos
 from tests.light import stages
@@ -43,6 +44,16 @@ def test_the_data_stage_gets_the_listing_that_the_plan_was_made_from(project, mo
     assert job.dataset.labelled.classes == job.plan.classes == ["cat", "dog"]
     with pytest.raises(tinykiln.Error, match=r"cat/0\.png changed in .* while this command ran"):
         list(read_files(job.dataset.labelled))
+
+
+def test_a_plan_counts_as_it_is_read_back_so_that_the_next_command_has_nothing_to_do(project, monkeypatch):
+    make_plan, signal = assessing._make_plan, SignalFormat(16000, 8000, "log_mel")
+    monkeypatch.setattr(
+        assessing, "_make_plan", lambda *given: replace(make_plan(*given), signal=signal, width=2)
+    )
+    assert run(config="config.yaml") == EVERYTHING
+    assert not assessing.is_stale(RunFolder("run"), "export-tflite")
+    assert run() == []
 
 
 def test_class_folders_that_trade_names_after_the_listing_are_noticed(project):
