@@ -149,7 +149,7 @@ def as_array(name, content, form="0x{:02x}"):
 def test_a_c_array_compiles_as_the_file_that_it_holds(files, tmp_path, name, form, encoding):
     small, large = (file.read_bytes() for file in files)
     source = (
-        f'#include "model.h"\n/* Modèle {as_array("old", large)} */\nconst int shape[] = {{96, 300, 0xFFF}};\n'
+        f'#include "model.h"\n/* Modèle {as_array("old", large)} */\nint shape[] = {{96, 300, 0xFFF}};\n'
         f"{as_array('g_model', small, form)}const int g_model_len = {len(small)};\n"
     )
     (tmp_path / name).write_text(source, encoding, newline="\r\n")

@@ -90,6 +90,4 @@ def lower_lstm(operator: Operator) -> Kernel:
 
 
 def _gate_scales(operator: Operator, values: Tensor, gates: list[Tensor]) -> list[tuple[int, int]]:
-    """TFLite multiplies the two scales in float32."""
-    products = (float(np.float32(values.scale * weights.scale)) for weights in gates)
-    return [scale_fields(operator, product / GATE_SCALE) for product in products]
+    return [scale_fields(operator, values.scale * weights.scale / GATE_SCALE) for weights in gates]

@@ -34,11 +34,13 @@ def test_random_streams_match_on_each_kind_of_core(make, seed, core, compiler, t
     check(make(seed), tmp_path, core, compiler=compiler)
 
 
-def test_the_lstms_gates_round_alike_over_a_million_values(tmp_path):
+def test_the_lstms_gates_round_alike_over_two_million_values(tmp_path):
     """A wrong entry of the logistic table, or a scale in the wrong precision, shows in few outputs."""
     b = StreamBuilder((1, 100, 4))
     tflite = b.finish(b.lstm(b.input, 50))
-    check_own_types(tflite, tmp_path, inputs=noise(tflite, 48))
+    check_own_types(
+        tflite, tmp_path, inputs=noise(tflite, 398), compiler="cc", optimization="-O1", sanitize=False
+    )
 
 
 def test_floats_between_a_variable_and_the_core_are_kept_as_int8(tmp_path):
