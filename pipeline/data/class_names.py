@@ -21,8 +21,7 @@ def unify_spellings(entries: list[Entry], path: str, kind: FileKind, notes: list
     if not trained:
         raise Error(f"{path} has validation or test {kind.file}s, but none for training. Add a train split.")
     classes = sorted(trained.intersection(clean.values()))
-    _check_classes(classes, path)
-    _refuse_twins(classes, {clean.get(entry.label, ""): entry.name for entry in reversed(entries)}, path)
+    _check_classes(classes, {clean.get(entry.label, ""): entry.name for entry in reversed(entries)}, path)
     by_case = {name.casefold(): name for name in classes}
     for label, name in sorted(clean.items()):
         if name not in trained and name.casefold() in by_case:
@@ -32,32 +31,33 @@ def unify_spellings(entries: list[Entry], path: str, kind: FileKind, notes: list
     return [entry._replace(label=clean.get(entry.label, "")) for entry in entries]
 
 
-def _check_classes(classes: list[str], path: str) -> None:
+def _check_classes(classes: list[str], examples: dict[str, str], path: str) -> None:
     if len(classes) > MAX_CLASSES:
         raise Error(
             f"{path} has {len(classes):,} classes ({few(classes)}), and the limit is {MAX_CLASSES:,}. "
             "Check that these are the labels."
         )
-    seen: dict[str, str] = {}
     for name in classes:
         if not name or any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in name):
             raise Error(f"The class name {name!a} in {path} is not one line of UTF-8 text. Rename it.")
-        # A and a are fair classes for a reader of letters; Cat and cat are a slip.
-        if len(name) > 1 and (twin := seen.setdefault(name.casefold(), name)) != name:
-            raise Error(
-                f"The classes '{twin}' and '{name}' in {path} differ only in letter case. "
-                "Spell them alike if they are one class, or rename one."
-            )
-
-
-def _refuse_twins(classes: list[str], examples: dict[str, str], path: str) -> None:
-    for spell, fault in ((_as_seen, "look the same"), (_without_decimals, "are the same number")):
+    faults = {
+        "differ only in letter case": folded,
+        "look the same": _as_seen,
+        "are the same number": _as_whole,
+    }
+    for fault, spell in faults.items():
         for twins in _alike(classes, spell):
-            shown = " and ".join(f"{_with_escapes(name)} (of {examples[name]})" for name in twins)
-            raise Error(
-                f"The classes {shown} in {path} {fault}. "
-                "Spell them alike if they are one class, or rename one."
+            # `repr` shows what has no width, but for a variation selector.
+            shown = " and ".join(f"{name!r} (of {examples[name]})" for name in twins).replace(
+                "\ufe0f", "\\ufe0f"
             )
+            raise Error(f"The classes {shown} in {path} {fault}. Spell them alike, or rename one.")
+
+
+def folded(name: str) -> str:
+    """A and a are fair classes for a reader of letters; Cat and cat are a slip."""
+    name = unicodedata.normalize("NFC", name).strip()
+    return name.casefold() if len(name) > 1 else name
 
 
 def _doubts(classes: list[str], files: Counter[str]) -> Iterator[str]:
@@ -80,19 +80,13 @@ def _as_seen(name: str) -> str:
     return " ".join(seen.split())
 
 
-def _without_decimals(name: str) -> str:
+def _as_whole(name: str) -> str:
     """pandas writes 1 as 1.0 once a column has had an empty cell."""
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", name)
 
 
 def _loosely(name: str) -> str:
     """One spelling for red_apple and Red-Apple, for curly and straight quotes, and for 01 and 1."""
-    if len(name) > 1:  # A and a are fair classes
-        name = unicodedata.normalize("NFKC", name).casefold()
+    name = folded(unicodedata.normalize("NFKC", name))
     name = re.sub(r"(?<=[^\W\d_])[\s_'’‐-―-]+(?=[^\W_])", "", name)
     return re.sub(r"^0+(?=\d)", "", name)
-
-
-def _with_escapes(name: str) -> str:
-    """`repr` shows what has no width, but for a variation selector."""
-    return repr(name).replace("\ufe0f", "\\ufe0f")

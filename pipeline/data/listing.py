@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -64,7 +64,7 @@ class Dataset:
 
 def open_files(listing: Listing) -> Iterator[tuple[Entry, IO[bytes] | OSError]]:
     """Each file, open until the next, or why it cannot be read; in the order that is quickest."""
-    with closing(open_source(listing.path)) as source:
+    with open_source(listing.path) as source:
         for entry in source.in_reading_order(listing.entries):
             with ExitStack() as stack:
                 opened: IO[bytes] | OSError

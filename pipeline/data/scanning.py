@@ -1,7 +1,7 @@
 """Makes a listing, and keeps it until a file's size or times change."""
 
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,7 +51,7 @@ def scanned(
 
     settled = all(known.stamps.values()) and (packed or all(entry.digest for entry in known.entries))
     if not settled or marks(known.entries) != (known.stamps, known.surroundings):
-        with closing(folder if path.is_dir() else open_source(path, run)) as source:
+        with folder if path.is_dir() else open_source(path, run) as source:
             (entries, notes, classes), kind, task = find(source, None if source.path == path else path.name)
             stamps, surroundings = marks(entries)
             same = {name for name, stamp in known.stamps.items() if stamp and stamp == stamps.get(name)}

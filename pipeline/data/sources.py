@@ -9,33 +9,33 @@ import time
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO
 
 from pipeline.data.entry import Entry, few
 from pipeline.data.limits import MAX_ARCHIVE_BYTES, MAX_FILE_BYTES, MAX_FILES
 from pipeline.data.placeholders import refuse_placeholder
 from stm32_export.errors import Error
 
-T = TypeVar("T")
-
 _CLUTTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information", "lost+found"}
 _CLUTTER |= {"thumbs.db", "desktop.ini", ".ds_store", ".appledouble", ".spotlight-v100", ".fseventsd"}
 _CLUTTER |= {".git", ".hg", ".svn", ".dvc", ".venv", ".cache", ".ipynb_checkpoints", ".thumbnails"}
 # RuntimeError is how zipfile reports a password, or a compression method that it lacks.
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
-ARCHIVE_ERRORS = (*_DAMAGE, EOFError, OSError, RuntimeError, ValueError)
+_ARCHIVE_ERRORS = (*_DAMAGE, EOFError, OSError, RuntimeError, ValueError)
 # FAT keeps times to 2 seconds, so a file as fresh as that can change again under the same stamp.
 _SETTLED_SECONDS = 2.0
 _UTF8_FLAG = 0x800
 _RUN_FILES = ("tinykiln.json", "stage.json")
 
 
-class Source(ABC):
+class Source(ExitStack, ABC):
     def __init__(self, path: Path) -> None:
+        super().__init__()
         self.path = path
         self.entries: list[Entry] = []  # filled by a format that holds its own labels
         self.notes: list[str] = []  # on those entries
@@ -53,12 +53,12 @@ class Source(ABC):
         """Every file but hidden ones and the clutter of tools, in the order that is quickest to read."""
 
     @abstractmethod
-    def read(self, name: str) -> bytes:
-        """A file's content, or OSError. Not for several threads at once."""
-
     def open(self, name: str) -> IO[bytes]:
-        """The same, to seek in. A folder's file stays on the disk."""
-        return io.BytesIO(self.read(name))
+        """A file to read and seek in, or OSError. Not for several threads at once."""
+
+    def read(self, name: str) -> bytes:
+        with self.open(name) as file:
+            return file.read()
 
     def has(self, name: str) -> bool:
         return name in self._positions
@@ -76,9 +76,6 @@ class Source(ABC):
                 "and give the folder as the data."
             )
 
-    def close(self) -> None:  # noqa: B027
-        pass
-
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names)}
@@ -92,11 +89,9 @@ class Folder(Source):
 
     @cached_property
     def names(self) -> list[str]:
-        return sorted(_counted(self._walk(self.path, "", ()), self.path))
-
-    def read(self, name: str) -> bytes:
-        with self.open(name) as file:
-            return file.read()
+        names = sorted(islice(self._walk(self.path, "", ()), MAX_FILES + 1))
+        check_file_count(len(names), self.path)
+        return names
 
     def open(self, name: str) -> IO[bytes]:
         _check_size(os.path.getsize(self._locate(name)))  # noqa: PTH202
@@ -159,21 +154,25 @@ class Folder(Source):
                 yield from self._walk(Path(child), f"{prefix}{child.name}/", (*above, real))
 
 
-class _Archive(Source):
-    _archive: Any
-
+class Archive(Source):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._members: dict[str, Any] = {}
+        self._members: dict[str, Callable[[], bytes]] = {}
 
     @property
     def names(self) -> list[str]:
         return list(self._members)
 
-    def close(self) -> None:
-        self._archive.close()
+    def open(self, name: str) -> IO[bytes]:
+        if name not in self._members:
+            raise OSError("the archive has no such file")
+        try:
+            return io.BytesIO(self._members[name]())
+        except _ARCHIVE_ERRORS as error:  # the other members may be whole
+            raise OSError(str(error)) from error
 
-    def _add(self, path: str, member: Any, is_folder: bool) -> None:
+    def _add(self, path: str, read: Callable[[], bytes], is_folder: bool) -> None:
+        check_file_count(len(self._members) + len(self.folders) + len(self.hidden), self.path)
         parts = [part for part in path.replace("\\", "/").split("/") if part not in ("", ".")]
         name = "/".join(parts)
         if any(map(_is_clutter, parts)):
@@ -185,79 +184,64 @@ class _Archive(Source):
         elif name:
             if name in self._members:
                 self.repeated.append(name)
-            self._members[name] = member
-
-    def _member(self, name: str) -> Any:
-        if name not in self._members:
-            raise OSError("the archive has no such file")
-        return self._members[name]
+            self._members[name] = read
 
 
-class Zip(_Archive):
+class Zip(Archive):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         with archive_errors(path):
             try:  # macOS writes UTF-8 names without saying so
-                self._archive = zipfile.ZipFile(path, metadata_encoding="utf-8")
+                archive = self.enter_context(zipfile.ZipFile(path, metadata_encoding="utf-8"))
             except UnicodeDecodeError:
-                self._archive = zipfile.ZipFile(path)
-        members = list(_counted(self._archive.infolist(), path))
+                archive = self.enter_context(zipfile.ZipFile(path))
+        members = archive.infolist()
         check_unpacked_size(sum(member.file_size for member in members), path)
         if any(member.flag_bits & 1 for member in members):
             raise Error(f"{path} is protected by a password. Unpack it, and give the folder as the data.")
+
+        def read(member: zipfile.ZipInfo) -> bytes:
+            _check_size(member.file_size)
+            return archive.read(member)
+
         for member in members:
-            self._add(member.filename, member, member.is_dir())
-        if not self._archive.metadata_encoding:
-            self._find_garbled(members)
-
-    def _find_garbled(self, members: list[zipfile.ZipInfo]) -> None:
-        """Windows writes names in its own code page. That is harmless in a folder that wraps all else."""
-        wrapper = posixpath.commonprefix([member.filename for member in members]).rfind("/") + 1
-        unmarked = (member for member in members if not member.flag_bits & _UTF8_FLAG)
-        names = (member.filename[wrapper:] for member in unmarked)
-        self.garbled = [name for name in names if not name.isascii()]
-        if not all(posixpath.dirname(name.replace("\\", "/")).isascii() for name in self.garbled):
-            self.refuse_garbled()
-
-    def read(self, name: str) -> bytes:
-        member = self._member(name)
-        try:
-            with self._archive.open(member) as file:
-                return file.read(_check_size(member.file_size))
-        except ARCHIVE_ERRORS as error:  # the other members may be whole
-            raise OSError(str(error)) from error
+            self._add(member.filename, partial(read, member), member.is_dir())
+        if not archive.metadata_encoding:
+            # Windows writes names in its own code page. That is harmless in a folder that wraps all else.
+            wrapper = posixpath.commonprefix([member.filename for member in members]).rfind("/") + 1
+            names = (member.filename[wrapper:] for member in members if not member.flag_bits & _UTF8_FLAG)
+            self.garbled = [name for name in names if not name.isascii()]
+            if not all(posixpath.dirname(name.replace("\\", "/")).isascii() for name in self.garbled):
+                self.refuse_garbled()
 
 
-class Tar(_Archive):
+class Tar(Archive):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        with archive_errors(path):
-            self._archive = tarfile.open(path)  # noqa: SIM115
-            for member in _counted(self._archive, path):
-                check_unpacked_size(member.offset_data + member.size, path)
-                self._add(member.name, member, member.isdir())
-            # tarfile takes a header that is cut short for the end of the archive.
-            self._archive.fileobj.seek(self._archive.offset)
-            if self._archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-                raise EOFError("it is cut short")
 
-    def read(self, name: str) -> bytes:
-        member = self._member(name)
-        try:
-            file = self._archive.extractfile(member)  # follows links within the archive only
-        except (KeyError, RecursionError):
-            file = None
-        if file is None:
+        def read(member: tarfile.TarInfo) -> bytes:
+            _check_size(member.size)
+            with suppress(KeyError, RecursionError):
+                if file := archive.extractfile(member):  # follows links within the archive only
+                    return file.read(member.size or MAX_FILE_BYTES)
             raise OSError("it is a link to something that the archive lacks")
-        with file:
-            return file.read(_check_size(member.size if member.isfile() else MAX_FILE_BYTES))
+
+        with archive_errors(path):
+            archive = self.enter_context(tarfile.open(path))  # noqa: SIM115
+            for member in archive:
+                check_unpacked_size(member.offset_data + member.size, path)
+                self._add(member.name, partial(read, member), member.isdir())
+            # tarfile takes a header that is cut short for the end of the archive.
+            archive.fileobj.seek(archive.offset)
+            if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                raise EOFError("it is cut short")
 
 
 @contextmanager
 def archive_errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except ARCHIVE_ERRORS as error:
+    except _ARCHIVE_ERRORS as error:
         with suppress(OSError):
             refuse_placeholder(path)
         cause = str(error).partition(":\n")[0]
@@ -277,16 +261,9 @@ def check_file_count(count: int, path: Path) -> None:
         raise Error(f"{path} holds more than {MAX_FILES:,} files, which is the limit. Give a part of it.")
 
 
-def _counted(items: Iterable[T], path: Path) -> Iterator[T]:
-    for count, item in enumerate(items, 1):
-        check_file_count(count, path)
-        yield item
-
-
-def _check_size(size: int) -> int:
+def _check_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise OSError(f"it is larger than {MAX_FILE_BYTES >> 30} GiB")
-    return size
 
 
 def _is_clutter(name: str) -> bool:

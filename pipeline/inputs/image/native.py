@@ -1,10 +1,10 @@
 """What the user's photos are like, from a look at a few."""
 
-from contextlib import closing
+from dataclasses import replace
 from statistics import median_low
 
 from pipeline.data.entry import few
-from pipeline.data.listing import Listing, open_source
+from pipeline.data.listing import Listing, read_files
 from pipeline.inputs.image.files import Unreadable, peek
 from stm32_export.errors import Error
 
@@ -16,12 +16,13 @@ def native_format(listing: Listing) -> tuple[tuple[int, int], str]:
     # Picked by content, so that the names and the order of the files do not matter.
     picked = sorted(listing.training_entries, key=lambda entry: entry.digest or "~")[:_PEEKED_IMAGES]
     seen, problems = [], []
-    with closing(open_source(listing.path)) as source:
-        for entry in source.in_reading_order(picked):
-            try:
-                seen.append(peek(source.read(entry.name)))
-            except (OSError, Unreadable) as error:
-                problems.append(f"{entry.name} ({error})")
+    for entry, content in read_files(replace(listing, entries=picked)):
+        try:
+            if isinstance(content, OSError):
+                raise content
+            seen.append(peek(content))
+        except (OSError, Unreadable) as error:
+            problems.append(f"{entry.name} ({error})")
     if not seen:  # otherwise the data stage reports them
         raise Error(f"No image that we tried in {listing.path} can be read: {few(problems)}.")
     sizes, coloured = zip(*seen, strict=True)

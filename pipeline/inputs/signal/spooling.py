@@ -1,6 +1,5 @@
 """Decodes each recording once, into one file of samples, and cuts the windows from that."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
@@ -8,6 +7,7 @@ from hashlib import sha256
 import numpy as np
 
 from pipeline.config.data import Data
+from pipeline.data.class_names import folded
 from pipeline.data.entry import Entry
 from pipeline.data.findings import Cause, Finding, found
 from pipeline.data.listing import Listing
@@ -114,9 +114,4 @@ class SignalSpool(Spool):
 
 
 def _belongs(stretch: Stretch, entry: Entry) -> bool:
-    return stretch.label is None or not entry.label or _spelling(stretch.label) == _spelling(entry.label)
-
-
-def _spelling(label: str) -> str:
-    """The listing has settled on one spelling for each class, and the rows of a log have not."""
-    return unicodedata.normalize("NFC", label).strip().casefold() if len(label) > 1 else label
+    return stretch.label is None or not entry.label or folded(stretch.label) == folded(entry.label)
