@@ -5,7 +5,15 @@ from pathlib import Path
 from string import Template
 
 from stm32_export.boards import KIB, Board
-from stm32_export.firmware.toolchain import SOURCES, STRICT, call, copy_model, cross_compiler, model_macros
+from stm32_export.firmware.toolchain import (
+    SOURCES,
+    STRICT,
+    call,
+    copy_model,
+    cross_compiler,
+    home_of,
+    model_macros,
+)
 from stm32_export.frontends.front_end import FrontEnd
 
 
@@ -27,6 +35,9 @@ class Linker:
         self.macros = model_macros(name, front_end, scratch)
         self.command = [*cross_compiler(compiler, core), *STRICT, "-g", "-ffunction-sections"]
         self.command += ["-fdata-sections", "-fno-unwind-tables", *flags]
+        # The debug information names no folder of this computer. Of two that match, the later counts.
+        places = {home_of(compiler): compiler, SOURCES: "tinykiln", scratch.resolve(): "."}
+        self.command += [f"-ffile-prefix-map={folder}={name}" for folder, name in places.items()]
         # GCC's default, and so what a user's project gets. Zig's differs.
         frames = "-fno-omit-frame-pointer" if optimization == "-O0" else "-fomit-frame-pointer"
         self.objects = []

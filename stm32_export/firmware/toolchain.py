@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -76,6 +77,13 @@ def cross_compiler(compiler: str, core: str) -> list[str]:
         )
     abi = "hard" if helium else "soft"
     return [gcc, "-mthumb", f"-mcpu={CORES[core].gcc_cpu}", f"-mfloat-abi={abi}", "-nostartfiles"]
+
+
+def home_of(compiler: str) -> Path:
+    """The folder that holds a compiler's own headers."""
+    if compiler == "zig":
+        return Path(str(files("ziglang")))
+    return Path(cross_compiler(compiler, "m4")[0]).resolve().parents[1]
 
 
 def copy_model(c_dir: Path, name: str, front_end: FrontEnd | None, folder: Path) -> list[Path]:

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -44,6 +45,14 @@ def test_the_binary_passes_on_an_stm32_and_fails_with_one_bad_bit(tmp_path, comp
     image[image.index(WEIGHTS) + 5] ^= 1  # a weight that no image would show
     (tmp_path / "firmware.bin").write_bytes(image)
     assert boot(tmp_path / "firmware.bin", F401).status == "corrupt flash"
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_the_elf_file_keeps_its_debug_information_and_names_no_folder(tmp_path, compiler):
+    link(tmp_path, compiler=compiler)
+    content = (tmp_path / "firmware.elf").read_bytes()
+    assert b"tinykiln/self_test.c" in content
+    assert re.findall(rb"(?<![\w.])/\w{3,}/[\w/.-]+", content) == []
 
 
 @needs_qemu
