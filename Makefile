@@ -8,7 +8,7 @@
 
 # ---- Options: taken from the command line only, and as plain text ----
 
-OPTIONS := CONFIG DATA BOARD RUN SET MODELS PYTHON
+OPTIONS := CONFIG DATA BOARD TASK RUN SET MODELS PYTHON
 unexport $(OPTIONS)
 MAKEOVERRIDES :=
 
@@ -69,7 +69,8 @@ goals := $(filter $(STAGES),$(patsubst all,report,$(or $(MAKECMDGOALS),all)))
 
 prepare: $(VENV)
 	@$(STEP) prepare $(goals) $(if $(link),--link=$(link)) \
-	    $(call flag,config,CONFIG) $(call flag,data,DATA) $(call flag,board,BOARD) $(call flag,set,SET)
+	    $(call flag,config,CONFIG) $(call flag,data,DATA) $(call flag,board,BOARD) \
+	    $(call flag,task,TASK) $(call flag,set,SET)
 
 # A stage publishes whole or not at all, so Ctrl-C leaves make nothing to delete.
 .PRECIOUS: $(STAGES:%=$(R)/%/stage.json) $(STAGES:%=$(R)/.tinykiln/fingerprints/%)
@@ -88,6 +89,7 @@ lint: $(VENV)
 	$(PY) -m ruff check .
 	$(PY) -m ruff format --check .
 	$(PY) -m mypy
+	.venv/bin/lint-imports --no-cache
 
 bench-inference: $(VENV)
 	@$(PY) -m benchmarks.inference $(if $(call option,MODELS),$(call quote,$(call option,MODELS)))

@@ -24,6 +24,7 @@ from pipeline.catalog.weights import IMAGENET
 from pipeline.config.augment import Augment, Resolution
 from pipeline.config.training import Average, Optimizer, Quantize, Train
 from pipeline.data.store import Split, load_split
+from pipeline.inputs.image.batching import PhotoBatches
 from pipeline.inputs.image.transforms import default_transforms
 from pipeline.models.forms import resized
 from pipeline.models.weights.fetching import fetch
@@ -31,12 +32,13 @@ from pipeline.models.zoo.build import build
 from pipeline.models.zoo.imagenet import load_imagenet
 from pipeline.quantization import repair
 from pipeline.quantization.fake_quant import calibrated
+from pipeline.tasks.classify.transfer import Transfer
 from pipeline.training.averaging import live_share
-from pipeline.training.batches import Batches
+from pipeline.training.batches import Batches, OneHot
+from pipeline.training.cross_entropy import CrossEntropy
 from pipeline.training.learner import Learner
 from pipeline.training.optimizers import build_optimizer
 from pipeline.training.resolution import Epoch, plan_epochs
-from pipeline.training.transfer import Transfer
 from pipeline.training.validation import predictor
 from stm32_export.frontends.camera.resizing import resize
 
@@ -90,7 +92,7 @@ class Trials:
         live = distributed_copy(twin)
         rate = _FINE_TUNING_RATE if setting.pretrained else None
         optimizer = build_optimizer(Optimizer(learning_rate=rate), live, setting.pretrained)
-        self.learner = Learner(live, twin, optimizer, seed=0, label_smoothing=Train().label_smoothing)
+        self.learner = Learner(live, twin, optimizer, CrossEntropy(Train().label_smoothing), seed=0)
         self._untouched = [variable.numpy() for variable in self.learner.variables]
 
     def scores(self, seed: int) -> Iterator[Score]:
@@ -106,7 +108,9 @@ class Trials:
 
     def _batches(self, seed: int, epochs: list[Epoch]) -> Batches:
         transforms = default_transforms(SIZE, len(self.labels))
-        return Batches(self.images, self.labels, self.classes, epochs, BATCH, seed, transforms)
+        return PhotoBatches(
+            OneHot(self.labels, self.classes), epochs, BATCH, seed, transforms, images=self.images
+        )
 
     def _train(
         self, seed: int, epochs: int, resolution: Resolution
@@ -144,15 +148,15 @@ class Trials:
         images, labels = self.held_out.images, self.held_out.labels
         average = calibrated(exact, self.plain, weight_bits=bits)
         live = distributed_copy(average, lambda: calibrated(exact, self.plain[:2], weight_bits=bits))
-        answers, predict = predictor(exact)(images), predictor(average)
+        answers, predict = predictor(exact, CrossEntropy())(images), predictor(average, CrossEntropy())
 
         def scores(name: str, logs: np.ndarray) -> Iterator[Score]:
             yield f"{bits} bits, {name}", np.mean(logs.argmax(axis=1) == labels)
             yield f"{bits} bits, {name}: agrees with float", np.mean(logs.argmax(1) == answers.argmax(1))
 
         yield from scores("PTQ", rounded := predict(images))
-        steps = min(_MOST_QAT_STEPS, repair.steps_to_repair(repair.divergence(answers, rounded)))
-        learner = repair.imitator(live, average, exact, Quantize().learning_rate)
+        steps = min(_MOST_QAT_STEPS, repair.steps_to_repair(CrossEntropy().divergence(answers, rounded)))
+        learner = repair.imitator(live, average, exact, CrossEntropy(), Quantize().learning_rate)
         list(steps_of(learner, self._batches(seed, [Epoch(*SIZE, 1)] * steps), steps))
         yield from scores("QAT, average", predict(images))
         average.set_weights(live.get_weights())

@@ -7,16 +7,15 @@ import argparse
 
 import numpy as np
 
-from pipeline.inputs.signal.front_end import exported_front_end
-from pipeline.inputs.signal.listening import recording_accuracy
 from pipeline.inputs.signal.store import Store
 from pipeline.results.data import Stored
 from pipeline.results.export_c import ExportedC
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.runs.run_folder import RunFolder
+from pipeline.tasks.classify.listening import listening_front_end, recording_accuracy
+from pipeline.tasks.classify.results import ExportedClassifier
 from stm32_export.firmware.emulator import emulate
 from stm32_export.firmware.host import run_on_host
-from stm32_export.frontends.signal.signal import Signal
 
 _EMULATED = 8  # windows
 
@@ -24,12 +23,13 @@ _EMULATED = 8  # windows
 class SignalRun:
     def __init__(self, path: str) -> None:
         self.folder = RunFolder(path)
-        record, exported = self.folder.record(ExportedTflite.stage), self.folder.results(ExportedTflite)
+        record, exported = self.folder.record(ExportedTflite.stage), self.folder.results(ExportedClassifier)
         stored, c = self.folder.results(Stored), self.folder.results(ExportedC)
         if not (record and record.plan.signal and exported and stored and c):
             raise SystemExit(f"{path} is no run on sound or motion that has reached export-c.")
         self.stored, self.c_dir, self.store = stored, c.folder, Store(stored.folder, record.plan.signal)
-        self.front_end: Signal = exported_front_end(record.plan, exported)
+        self.classes = record.plan.classes
+        self.front_end, self.detector = listening_front_end(record.plan, exported.stream, exported)
 
 
 def row(run: SignalRun) -> str:
@@ -40,11 +40,13 @@ def row(run: SignalRun) -> str:
     m4 = emulate(run.c_dir, samples[some], "m4", "gcc", front_end=front_end)
     if not np.array_equal(m4.outputs, outputs[some]):
         raise SystemExit("The Cortex-M4's bytes differ from this computer's.")
-    scores = outputs[:, : front_end.classes] + 128.0
-    whole = [f"{one.accuracy:.1%} of {one.count}" for one in recording_accuracy(scores, labels, windows)]
+    scores = outputs[:, : len(run.classes)] + 128.0
+    whole = (
+        f"{one.accuracy:.1%} of {one.count}" if (one := recording_accuracy(scores, labels, windows)) else ""
+    )
     return (
         f"| {run.folder.path.name} | {np.mean(scores.argmax(axis=1) == labels):.1%} of {len(labels):,} "
-        f"| {''.join(whole)} | {m4.instructions:,} | {m4.flash_bytes / 1024:.1f} | {m4.ram_bytes / 1024:.1f} "
+        f"| {whole} | {m4.instructions:,} | {m4.flash_bytes / 1024:.1f} | {m4.ram_bytes / 1024:.1f} "
         f"| {(m4.ram_bytes + front_end.buffer_bytes) / 1024:.1f} |"
     )
 

@@ -16,7 +16,6 @@ from pipeline.data.listing import read_files
 from pipeline.inputs.signal.recording import content_of
 from pipeline.inputs.sound.files import read_sound, to_pcm
 from pipeline.tasks.listing import gather
-from stm32_export.frontends.signal.signal import Signal
 
 _PAUSE_WINDOWS = (1, 3)  # between two clips
 _NOISE_DBFS = -45
@@ -47,15 +46,15 @@ def join(clips: np.ndarray, labels: np.ndarray, noise: np.ndarray, seed: int = 0
     return Stream(to_pcm(samples), starts, labels[order])
 
 
-def tally(stream: Stream, front_end: Signal, fired: list[tuple[int, int]]) -> Tally:
+def tally(stream: Stream, run: SignalRun, fired: list[tuple[int, int]]) -> Tally:
     """Of (hop, class) pairs. One is right if its window overlaps a clip of that class."""
-    found, twice = set(), 0
+    found, twice, front_end = set(), 0, run.front_end
     for hop, label in fired:
         overlaps = np.abs(stream.starts - hop * front_end.hop) < front_end.window
         for clip in np.flatnonzero(overlaps & (stream.labels == label))[:1]:
             twice += clip in found
             found.add(clip)
-    events = int(np.isin(stream.labels, front_end.detector.idle, invert=True).sum())
+    events = int(np.isin(stream.labels, run.detector.idle, invert=True).sum())
     return Tally(events, events - len(found), twice, len(fired) - len(found) - twice)
 
 
@@ -94,7 +93,7 @@ def main() -> None:
                 fired = [
                     (f.hop, f.label) for f in replace(front_end.detector, percent=percent).firings(scores)
                 ]
-            events, misses, twice, false = tally(stream, front_end, fired)
+            events, misses, twice, false = tally(stream, run, fired)
             print(
                 f"| {title} | {60 * hours:.0f} | {percent}%{' (the C)' * in_c} | {events} "
                 f"| {misses / max(1, events):.1%} | {twice} | {false} | {false / hours:.1f} |"

@@ -15,6 +15,7 @@ def run(
     config: str | Path | None = None,
     data: str | Path | None = None,
     board: str | None = None,
+    task: str | None = None,
     run: str | Path | None = None,
     set: Mapping[str, Any] | Iterable[str] | str | None = None,
     callbacks: Sequence[Any] = (),
@@ -30,20 +31,21 @@ def run(
 
     folder = RunFolder(run)
     with environment_restored():
-        running.run(stage or LAST, folder, Options.parse(config, data, board, set), callbacks)
+        running.run(stage or LAST, folder, Options.parse(config, data, board, set, task), callbacks)
     return folder.path
 
 
 def predict(
     files: Iterable[str | Path] | str | Path, *, run: str | Path | None = None
 ) -> list[dict[str, Any]]:
-    """Classify files and folders with a run's int8 model: `{"file", "label", "sure", "scores"}` for each."""
+    """Run a run's int8 model on files and folders. Each file gets a row, as `predict --json` prints it."""
     from pipeline.runs.run_folder import RunFolder
 
     with environment_restored():
         from pipeline.commands.predict import predict
 
-        return predict([files] if isinstance(files, str | Path) else list(files), RunFolder(run))
+        paths = [files] if isinstance(files, str | Path) else list(files)
+        return [prediction.row for prediction in predict(paths, RunFolder(run))]
 
 
 def compile(tflite: str | Path, out: str | Path, *, name: str = "model", board: str | None = None) -> Path:

@@ -54,12 +54,13 @@ def _command_for(stage: str) -> Callable[..., None]:
         config: Annotated[str | None, typer.Option(metavar="FILE", help="A YAML config.")] = None,
         data: Annotated[str | None, typer.Option(metavar="PATH", help="The labelled data.")] = None,
         board: Board = None,
+        task: Annotated[str | None, typer.Option(metavar="NAME", help="What the model is to do.")] = None,
         run: Run = None,
         settings: Annotated[
             list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A config key. Repeatable.")
         ] = None,
     ) -> None:
-        api.run(stage, config=config, data=data, board=board, run=run, set=settings)
+        api.run(stage, config=config, data=data, board=board, task=task, run=run, set=settings)
 
     return command
 
@@ -74,24 +75,18 @@ for _name, _stage in STAGES.items():
 def predict(
     files: Annotated[list[str], typer.Argument(metavar="PATH...")],
     run: Run = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print every class's score, as JSON.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print all of each answer, as JSON.")] = False,
 ) -> None:
-    """Classify files, or all in a folder, with a run's int8 model"""
+    """Run a run's int8 model on files, or on all in a folder"""
+    from pipeline.commands.predict import predict  # LiteRT is slow to import
+    from pipeline.runs.run_folder import RunFolder
+
     with redirect_stdout(sys.stderr):
-        answers = api.predict(files, run=run)
+        predictions = predict(files, RunFolder(run))
     if as_json:
-        print(json.dumps(answers, indent=2))
-        return
-    rows: list[tuple[str, ...]] = []
-    for one in answers:
-        confidence = f"{one['scores'][one['label']]:.0%}"
-        rows.append((one["file"], one["label"], confidence if one["sure"] else f"{confidence}, not sure"))
-        for event in one.get("events", ()):
-            when = f"  {event['start_s']:.2f} to {event['end_s']:.2f} s"
-            rows.append((when, event["label"], f"{event['confidence']:.0%}"))
-        if one.get("events") == []:
-            rows.append(("  no events",))
-    print_table(rows)
+        print(json.dumps([one.row for one in predictions], indent=2))
+    else:
+        print_table([line for one in predictions for line in one.lines])
 
 
 @app.command()

@@ -17,7 +17,7 @@ from pipeline.runs.status import Status
 from stm32_export.environment import environment_restored
 
 HELP = """\
-make [STAGE] [CONFIG=file] [DATA=path] [BOARD=name] [RUN=dir] [SET="key=value ..."]
+make [STAGE] [CONFIG=file] [DATA=path] [BOARD=name] [TASK=name] [RUN=dir] [SET="key=value ..."]
 
 `make` alone does every stage but emulate. A stage first does whatever it needs that is stale.
 RUN (runs/default) remembers the other options, and holds a folder for each stage.
@@ -81,7 +81,7 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("step", choices=["prepare", "stage", "finish", "help"])
     parser.add_argument("stages", nargs="*")
-    for option in ("--run", "--link", "--config", "--data", "--board", "--set"):
+    for option in ("--run", "--link", "--config", "--data", "--board", "--task", "--set"):
         parser.add_argument(option)
     given = parser.parse_args()
     folder = RunFolder(given.run)
@@ -89,7 +89,9 @@ def main() -> None:
     if given.step == "help":
         print(HELP.format(stages="\n".join(f"  {name:17}{stage.summary}" for name, stage in STAGES.items())))
     elif given.step == "prepare":
-        prepare(folder, Options.parse(given.config, given.data, given.board, given.set), given.stages)
+        prepare(
+            folder, Options.parse(given.config, given.data, given.board, given.set, given.task), given.stages
+        )
         if given.link:
             link_to(folder.path, Path(given.link))
     else:

@@ -1,40 +1,43 @@
-"""Classify files with a run's exported int8 model, without TensorFlow."""
+"""Answer for files with a run's exported int8 model, without TensorFlow."""
 
 import os
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 from pipeline.data.entry import few
 from pipeline.data.file_kind import FileKind
 from pipeline.data.sources import Folder
-from pipeline.inputs.kind import Prediction
-from pipeline.inputs.kinds import KINDS, kind_named
+from pipeline.inputs.kinds import KINDS
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.runner.assessing import is_stale
 from pipeline.runs.run_folder import RunFolder
-from pipeline.scoring.inference import tflite_scores
+from pipeline.tasks.table import task_of
+from pipeline.tasks.task import Prediction, Shipped
 from stm32_export.errors import Error
 
 
-def predict(paths: Sequence[Path | str], run: RunFolder) -> list[dict[str, Any]]:
-    """A row for each file, in order, as `predict --json` prints it. A folder stands for the files in it."""
-    record, exported = run.record(ExportedTflite.stage), run.results(ExportedTflite)
+def shipped_model(run: RunFolder) -> Shipped:
+    record = run.record(ExportedTflite.stage)
+    exported = record and run.results(task_of(record.plan).exported)
     if not (record and exported and exported.model_file.exists() and exported.labels_file.exists()):
         raise Error(f"{run.path} has no exported model. Run the export-tflite stage first, or name another.")
     if exported.model_file in run.spoilt_files(exported.stage):
         raise Error(f"{exported.model_file} has changed since it was written. Run export-tflite again.")
     if is_stale(run, exported.stage):
         _warn(f"the data or the settings of {run.path} have changed since this model was exported")
-    plan, labels = record.plan, _labels(exported.labels_file, len(record.plan.classes))
-    kind, score = kind_named(plan.kind), partial(tflite_scores, exported.model_file.read_bytes())
+    labels = _labels(exported.labels_file, len(record.plan.classes))
+    return Shipped(record.plan, exported, exported.model_file.read_bytes(), labels)
 
-    def answer(file: Path | str, named: bool) -> dict[str, Any] | None:
+
+def predict(paths: Sequence[Path | str], run: RunFolder) -> list[Prediction]:
+    """One for each file, in order. A folder stands for the files in it."""
+    shipped = shipped_model(run)
+
+    def answer(file: Path | str, named: bool) -> Prediction | None:
         try:
-            prediction = kind.predict(file, plan, exported, score)
+            prediction = task_of(shipped.plan).predict(file, shipped)
         except Error as error:
             if named:
                 raise
@@ -42,9 +45,9 @@ def predict(paths: Sequence[Path | str], run: RunFolder) -> list[dict[str, Any]]
             return None
         if prediction.doubts:
             _warn(f"{file}: {'; '.join(prediction.doubts)}")
-        return _row(str(file), prediction, labels)
+        return prediction
 
-    files = list(_files(paths, KINDS[plan.kind]))
+    files = list(_files(paths, KINDS[shipped.plan.kind]))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         rows = [row for row in pool.map(lambda file: answer(*file), files) if row]
     if files and not rows:
@@ -79,19 +82,6 @@ def _labels(file: Path, classes: int) -> list[str]:
             "Give each class one line, in the order of the model's outputs."
         )
     return labels
-
-
-def _row(file: str, prediction: Prediction, labels: list[str]) -> dict[str, Any]:
-    scores = prediction.scores[: len(labels)]
-    row = {
-        "file": file,
-        "label": labels[scores.argmax()],
-        "sure": prediction.sure,
-        "scores": dict(zip(labels, scores.tolist(), strict=True)),
-    }
-    if prediction.events is not None:
-        row["events"] = [event._asdict() | {"label": labels[event.label]} for event in prediction.events]
-    return row
 
 
 def _warn(words: str) -> None:

@@ -30,4 +30,6 @@ def finish(status: Status, *goals: str) -> None:
     scored = any(Evaluated.stage in steps_to(goal) for goal in goals)
     evaluated = status.folder.results(Evaluated) if scored else None
     if least and evaluated and (found := evaluated.shipped_score.accuracy) < least:
-        raise Error(f"The int8 model's test accuracy is {found:.2%}, below answers.min_accuracy={least:g}.")
+        raise Error(
+            f"The int8 model's test {evaluated.measure} is {found:.2%}, below answers.min_accuracy={least:g}."
+        )

@@ -70,17 +70,18 @@ def print_results(status: Status, goal: str) -> None:
     def results(kind: type[R]) -> R | None:
         return folder.results(kind) if kind.stage in done else None
 
+    evaluated = results(Evaluated)
     written = {stage: folder.path / stage / _FILES[stage] for stage in done if stage in _FILES}
     for table in (
-        _accuracies(results(Evaluated), results(Quantized), results(Trained), KINDS[status.plan.kind].sample),
-        _sureness(results(Evaluated)),
+        _accuracies(evaluated, results(Quantized), results(Trained), KINDS[status.plan.kind].sample),
+        evaluated.remarks if evaluated else [],
         _memory(results(Linked), results(Emulated)),
         [(stage, _shown(file)) for stage, file in written.items() if file.exists()],
     ):
         if table:
             print()
             print_table(table)
-    for note in _notes(status, results(Stored), results(Evaluated)):
+    for note in _notes(status, results(Stored), evaluated):
         print(f"\n{note}")
 
 
@@ -115,7 +116,7 @@ def _accuracies(
 ) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = []
     if evaluated:
-        rows.append(("Model", f"Test accuracy ({evaluated.images:,} {sample}s)", "File"))
+        rows.append(("Model", f"Test {evaluated.measure} ({evaluated.images:,} {sample}s)", "File"))
         for key, name in _MODELS.items():
             if score := getattr(evaluated, key):
                 low, high = score.interval
@@ -135,17 +136,6 @@ def _accuracies(
     elif trained:
         rows += [("Model", "Validation accuracy"), ("float", f"{trained.val_accuracy:.1%}")]
     return rows
-
-
-def _sureness(evaluated: Evaluated | None) -> list[tuple[str, ...]]:
-    if not (evaluated and (sure := evaluated.sure)):
-        return []
-    right = "" if sure.accuracy is None else f", and right on {sure.accuracy:.1%} of those"
-    return [
-        *((more.title, f"{more.accuracy:.1%} of {more.count:,}") for more in evaluated.more_scores),
-        (f"Sure from {sure.threshold:.0%}", f"of {sure.answered:.1%} of the test split{right}"),
-        *((some.title, f"sure of {some.sure:,} of {some.count:,}") for some in evaluated.unknowns),
-    ]
 
 
 def _memory(linked: Linked | None, emulated: Emulated | None) -> list[tuple[str, ...]]:

@@ -1,14 +1,13 @@
-"""What the stages ask of a kind of input. No other module asks which kind it has.
+"""What tasks and stages ask of a kind of input. No module outside `inputs/` asks which kind it has.
 
 Whatever the kind, a model takes height x width x channels bytes. The pipeline holds them as uint8, which is
 the model's int8 value plus 128.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,36 +15,34 @@ from pipeline.config.base import Call
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
 from pipeline.results.data import Stored
-from pipeline.results.evaluate import MoreScore
-from pipeline.results.export_tflite import ExportedTflite
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
-from pipeline.training.resolution import Epoch
+from stm32_export.fit import Fit
 from stm32_export.frontends.front_end import FrontEnd
 
 if TYPE_CHECKING:
+    from pipeline.models.importing.loading import Imported
     from pipeline.training.batches import Batches
 
-Scorer = Callable[[np.ndarray], np.ndarray]  # from a batch of the model's inputs to probabilities
+# A sample is a picture, in which things have a place; or a window of a stream, which may be one to listen to.
+Capability = Literal["geometry", "stream", "audio"]
+
+SHARES = (0.75, 0.5, 0.25)  # of a width or a size, to try when a model does not fit
 
 
-class Event(NamedTuple):
-    """A class that the detector found in a long recording."""
+class Remedy(NamedTuple):
+    """For a model that does not fit."""
 
-    label: int  # the class's index
-    start_s: float
-    end_s: float
-    confidence: float
+    words: str
+    tries: Sequence[Mapping[str, object]]  # settings by dotted key, the mildest first
 
 
-@dataclass(frozen=True)
-class Prediction:
-    """The answer for one file."""
+class Variation(NamedTuple):
+    """Test samples as another unit's sensor might deliver them."""
 
-    scores: np.ndarray  # a probability for each output
-    sure: bool
-    events: list[Event] | None = None
-    doubts: Sequence[str] = ()  # about the file, in words that follow its name
+    title: str
+    rows: slice  # of the test split
+    samples: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -57,11 +54,26 @@ class Exhibit:
 
 
 class Kind(ABC):
-    takes_camera: ClassVar[bool] = False
+    capabilities: ClassVar[frozenset[Capability]]
 
     @abstractmethod
-    def plan(self, config: Config, dataset: Dataset) -> Plan:
-        """Chooses the input and the model, and refuses what cannot be deployed or cannot fit."""
+    def describe(self, config: Config, dataset: Dataset) -> Plan:
+        """A plan that has no model yet, and the input as the files have it. It refuses other kinds' keys."""
+
+    @abstractmethod
+    def backbones(self, config: Config, dataset: Dataset, described: Plan) -> list[Plan]:
+        """The built-in models that suit this input and these settings, the most accurate first."""
+
+    @abstractmethod
+    def shaped_for(self, config: Config, described: Plan, imported: "Imported") -> Plan:
+        """The input of the user's own model, or an Error that says why it cannot take this data."""
+
+    @abstractmethod
+    def smaller_inputs(self, config: Config, plan: Plan, fit: Fit) -> list[Remedy]: ...
+
+    @abstractmethod
+    def front_end(self, config: Config, plan: Plan) -> FrontEnd:
+        """The C from the sensor's values to the model's input. It has no answer yet."""
 
     @abstractmethod
     def check_transforms(self, calls: Sequence[Call]) -> None:
@@ -72,53 +84,44 @@ class Kind(ABC):
         """Decodes and splits the files, and writes each split's samples in `job.out`."""
 
     @abstractmethod
-    def schedule(self, job: Job) -> tuple[list[Epoch], int]:
-        """The epochs of training, and the batch size."""
+    def try_transforms(self, job: Job, batches: "Batches", plain: np.ndarray) -> None:
+        """Forces each one, so that a rare one cannot fail deep into a run. `plain` are not augmented."""
 
     @abstractmethod
-    def batches(self, job: Job, epochs: list[Epoch], batch_size: int) -> "Batches":
-        """The augmented training samples."""
-
-    @abstractmethod
-    def plain_samples(self, job: Job, count: int) -> np.ndarray:
-        """A seeded choice of training samples, not augmented, as the deployed model takes them."""
-
-    @abstractmethod
-    def preview(self, job: Job, batches: "Batches", file: Path) -> None:
-        """Tries every transform, and draws what the model will see."""
+    def drawing(self, plan: Plan) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from a sample to a picture of it."""
 
     @abstractmethod
     def preparation(self, job: Job) -> str:
         """A sentence or two for the report, on how a file becomes samples."""
 
     @abstractmethod
-    def exhibit(self, job: Job, split: str, index: int) -> Exhibit:
-        """Draws a stored sample."""
-
-    @abstractmethod
-    def predict(self, file: Path | str, plan: Plan, exported: ExportedTflite, score: Scorer) -> Prediction:
-        """Classifies one of the user's files as the chip would. It imports no TensorFlow."""
-
-    @abstractmethod
-    def front_end(self, job: Job) -> FrontEnd:
-        """The C from the sensor's values to the model's input."""
-
-    @abstractmethod
     def raw_samples(self, job: Job, rows: Sequence[int]) -> np.ndarray:
         """Rows of the test split, as the self-test and the emulator give them to the front end."""
+
+    def exhibit(self, job: Job, split: str, index: int) -> Exhibit:
+        return Exhibit(self.drawing(job.plan)(job.results(Stored).split(split).images[index]))
 
     def as_sensed(self, job: Job, split: str) -> np.ndarray:
         """A held-out split's samples, as the model would get them on the board."""
         return job.results(Stored).split(split).images
 
-    def unknowns(self, job: Job) -> dict[str, np.ndarray]:
-        """Sets of samples that belong to no class and were not trained on, by title."""
-        return {"Held-out negatives": self.as_sensed(job, "unknown")} if job.results(Stored).unknown else {}
+    def variations(self, job: Job) -> Iterator[Variation]:
+        return iter(())
 
-    def blank_limit(self, job: Job) -> int:
-        """The least structure of an input that the model may be sure of. 0 is no limit."""
-        return 0
 
-    def more_scores(self, job: Job, scores: np.ndarray, score: Scorer) -> list[MoreScore]:
-        """Other views of the shipped model's accuracy. `scores` are its answers on the test split."""
-        return []
+def modelless(config: Config, dataset: Dataset, size: tuple[int, int], color: str) -> Plan:
+    """The part of `Kind.describe` that is the same for every kind."""
+    return Plan(
+        dataset.labelled.classes,
+        size,
+        color,
+        model=None,
+        width=1.0,
+        fixed_size=False,
+        pretrained=False,
+        kind=dataset.labelled.kind,
+        task=dataset.task,
+        negatives=dataset.negatives is not None,
+        weight_bits=4 if config.quantize.weight_bits == 4 else 8,
+    )

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageDraw
 
-from pipeline.training.batches import Batches
+if TYPE_CHECKING:
+    from pipeline.training.batches import Batches
 
-_COLUMNS, _CELL, _GAP, _CAPTION = 10, 96, 4, 22
+PREVIEWED = 10  # samples in a row
+
+_CELL, _GAP, _CAPTION = 96, 4, 22
 
 
 def write_preview(
-    batches: Batches, plain: np.ndarray, file: Path, draw: Callable[[np.ndarray], np.ndarray] = np.asarray
+    batches: "Batches", plain: np.ndarray, file: Path, draw: Callable[[np.ndarray], np.ndarray] = np.asarray
 ) -> None:
     """A row of `plain` images, then a row of a real batch for the start of each size, and for the end.
 
@@ -28,10 +32,10 @@ def write_preview(
     drawn = draw(plain[0]).shape[:2]
     height, width = (max(1, round(side * _CELL / max(drawn))) for side in drawn)
     pitch = _CAPTION + height + _GAP
-    sheet = Image.new("RGB", (max(_COLUMNS * (width + _GAP) + _GAP, 300), len(rows) * pitch), "white")
+    sheet = Image.new("RGB", (max(PREVIEWED * (width + _GAP) + _GAP, 300), len(rows) * pitch), "white")
     for row, (caption, images) in enumerate(rows):
         ImageDraw.Draw(sheet).text((_GAP, row * pitch + _GAP), caption, fill="black", font_size=13)
-        for column, pixels in enumerate(map(draw, images[:_COLUMNS])):
+        for column, pixels in enumerate(map(draw, images[:PREVIEWED])):
             image = Image.fromarray(pixels if pixels.shape[2] == 3 else pixels[..., 0])
             corner = (_GAP + column * (width + _GAP), row * pitch + _CAPTION)
             sheet.paste(image.resize((width, height), Image.Resampling.NEAREST), corner)

@@ -1,8 +1,11 @@
 """The two forms that every model takes.
 
 In training a model is flat and functional, takes pixels as floats in 0..255, and gives logits; its
-height and width are open unless it needs one size. Deployed, it has one size and ends in a softmax.
+height and width are open unless it needs one size. Deployed, it has one size and ends in a softmax or
+a sigmoid.
 """
+
+from functools import partial
 
 from pipeline.backend.frameworks import keras, tf
 
@@ -28,12 +31,13 @@ def takes(model: keras.Model, size: tuple[int, int]) -> bool:
     return True
 
 
-def deployed(model: keras.Model, size: tuple[int, int]) -> keras.Model:
+def deployed(model: keras.Model, size: tuple[int, int], ending: str = "softmax") -> keras.Model:
     """A copy of `model` for one size that gives probabilities, and that plain tf-keras can load."""
     copy = resized(model, size)
-    return keras.Model(copy.input, keras.layers.Softmax(name="scores")(copy.output), name=model.name)
+    last = keras.layers.Softmax if ending == "softmax" else partial(keras.layers.Activation, ending)
+    return keras.Model(copy.input, last(name="scores")(copy.output), name=model.name)
 
 
 def logits_of(model: keras.Model) -> keras.Model:
-    """A deployed model without its softmax. The two share their layers."""
+    """A deployed model without its ending. The two share their layers."""
     return keras.Model(model.input, model.layers[-1].input, name=model.name)

@@ -3,25 +3,23 @@
 import io
 import json
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
 from functools import reduce
-from typing import Any
 
 from pydantic import ValidationError
 
 from pipeline.config.schema import Config
+from pipeline.inputs.kind import SHARES, Remedy
 from pipeline.runs.plan import Plan
 from stm32_export.boards import KIB
 from stm32_export.errors import Error
 from stm32_export.fit import SMALLEST_FIRST, Fit, larger_boards
 
-Settings = dict[str, Any]  # by dotted key
-Remedy = tuple[str, list[Settings]]  # its words, and the settings to try for it, the mildest first
+Settings = Mapping[str, object]  # by dotted key
 FitWith = Callable[[Config], Fit]
 
 _BY_ROWS = {"target.camera.feed": "rows"}
-SHARES = (0.75, 0.5, 0.25)  # of a width or a size, to try
 
 
 def refusal(
@@ -39,7 +37,9 @@ def refusal(
     lines, remedies = [], [*_other_models(config, plan, fit), *smaller_inputs] if plan else []
     if config.target.camera and config.target.camera.feed == "frame":
         if not works(_BY_ROWS):
-            remedies = [(words, [_BY_ROWS | settings for settings in tries]) for words, tries in remedies]
+            remedies = [
+                Remedy(words, [{**_BY_ROWS, **settings} for settings in tries]) for words, tries in remedies
+            ]
         else:
             lines.append(f"take the camera's frames row by row: {_written(_BY_ROWS)}")
             if fit.front_end and fit.front_end.buffer_bytes >= fit.room.ram_bytes:
@@ -55,13 +55,15 @@ def _other_models(config: Config, plan: Plan, fit: Fit) -> Iterator[Remedy]:
     if not fit.keeps_up:
         # A longer hop has more samples to take in, too.
         hops = [{"stream.hop_ms": math.ceil(fit.ms_a_hop * more)} for more in (1.1, 1.5, 2)]
-        yield "answer less often", hops
+        yield Remedy("answer less often", hops)
     chosen = config.model.model_dump(exclude_defaults=True, exclude={"dropout"})
     auto = {f"model.{key}": type(config.model).model_fields[key].default for key in chosen}
     tries = [auto] * bool(auto) + [auto | {"input.size": None}] * bool(config.input.size)
-    yield "let tinykiln choose the model", tries
+    yield Remedy("let tinykiln choose the model", tries)
     if "name" in chosen:
-        yield "make the model narrower", [{"model.width": round(plan.width * share, 3)} for share in SHARES]
+        yield Remedy(
+            "make the model narrower", [{"model.width": round(plan.width * share, 3)} for share in SHARES]
+        )
 
 
 def _more_room(config: Config, fit: Fit) -> Iterator[Remedy]:
@@ -75,11 +77,11 @@ def _more_room(config: Config, fit: Fit) -> Iterator[Remedy]:
         for memory, needed, available, total in needs
         if needed > available
     }
-    yield "keep less for the application", [reserve] * bool(reserve)
+    yield Remedy("keep less for the application", [reserve] * bool(reserve))
     if config.target.board:
         # The cycles are this core's, so a better one may keep up where they say that it cannot.
         boards = [*larger_boards(fit), *([] if fit.keeps_up else [max(SMALLEST_FIRST, key=lambda b: b.mhz)])]
-        yield "choose a larger or faster board", [{"target.board": other.name} for other in boards]
+        yield Remedy("choose a larger or faster board", [{"target.board": other.name} for other in boards])
 
 
 def _changed(config: Config, settings: Settings) -> Config:

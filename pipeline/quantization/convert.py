@@ -37,8 +37,8 @@ _OPERATORS = {
 }
 
 
-def to_tflite(model: keras.Model) -> bytes:
-    """Full-integer, batch 1, input `pixel - 128`, with a softmax at the end. `model` is `calibrated`'s."""
+def to_tflite(model: keras.Model, ending: str = "softmax") -> bytes:
+    """Full-integer, batch 1, input `pixel - 128`, then a softmax or sigmoid. `model` is `calibrated`'s."""
     if not all(np.isfinite(weight).all() for weight in model.get_weights()):
         raise Error("Fine-tuning left weights that are NaN or infinite. Use a lower learning rate.")
     layers = {layer.node: layer for layer in model.layers if isinstance(layer, Quantized)}
@@ -63,7 +63,9 @@ def to_tflite(model: keras.Model) -> bytes:
         writer.operator(_OPERATORS[node.op], inputs, tensors[node], _options(node))
 
     scores = writer.activation("scores", rest[-1].shape, PROBABILITIES)
-    writer.operator("SOFTMAX", [tensors[rest[-1]]], scores, {"beta": 1.0})
+    writer.operator(
+        _OPERATORS[ending], [tensors[rest[-1]]], scores, {"beta": 1.0} if ending == "softmax" else {}
+    )
     return writer.finish(tensors[first], scores)
 
 

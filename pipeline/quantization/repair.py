@@ -8,6 +8,7 @@ from pipeline.backend.frameworks import keras
 from pipeline.config.training import Optimizer
 from pipeline.quantization.fake_quant import Quantized
 from pipeline.training.learner import Learner
+from pipeline.training.objective import Objective
 from pipeline.training.optimizers import build_optimizer
 
 BATCH_SIZE = 32  # with no BatchNorm left, more steps help more than larger ones
@@ -18,17 +19,14 @@ _USUAL_WEIGHT = 0.3  # the root mean square of a kernel that learns at the state
 _FOUR_BIT_BOOST = 12
 
 
-def divergence(exact: np.ndarray, rounded: np.ndarray) -> float:
-    """How far two models' log-probabilities are apart: the mean Kullback-Leibler divergence, in nats."""
-    return float((np.exp(exact) * (exact - rounded)).sum(axis=1).mean().clip(0))
-
-
 def steps_to_repair(lost: float) -> int:
     """For a divergence of `lost` from the float model."""
     return min(_MOST_STEPS, max(_FEWEST_STEPS, math.ceil(_STEPS_A_NAT * (lost - _HARMLESS))))
 
 
-def imitator(live: keras.Model, average: keras.Model, exact: keras.Model, rate: float) -> Learner:
+def imitator(
+    live: keras.Model, average: keras.Model, exact: keras.Model, objective: Objective, rate: float
+) -> Learner:
     """Teaches the fake-quantized `live` the answers of the float model `exact`."""
     layers = [layer for layer in live.layers if isinstance(layer, Quantized) and layer.trainable_weights]
     if any(layer.quantize_config.kernel.levels.bits == 4 for layer in layers):
@@ -36,7 +34,7 @@ def imitator(live: keras.Model, average: keras.Model, exact: keras.Model, rate: 
     # Adam's steps have one length, but the kernels of one MobileNet differ a hundredfold in size.
     boosts = [(layer.layer.kernel, _size(layer.node.kernel) / _USUAL_WEIGHT) for layer in layers]
     optimizer = build_optimizer(Optimizer(name="adam", learning_rate=rate), live)
-    return Learner(live, average, optimizer, seed=0, imitate=exact, boosts=boosts)
+    return Learner(live, average, optimizer, objective, seed=0, imitate=exact, boosts=boosts)
 
 
 def _size(kernel: np.ndarray) -> float:

@@ -1,11 +1,9 @@
 """The geometry of the charts, for a template to draw as SVG."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-
-from pipeline.results.evaluate import Coverage
 
 History = list[dict[str, float]]
 
@@ -63,19 +61,15 @@ def chart(history: History, columns: list[str], kept_epoch: int, percent: bool) 
     )
 
 
-def tradeoff(curve: Sequence[Coverage], chosen: Coverage) -> Chart:
-    """The share right against the share answered."""
-    series = {
-        name: [(point.answered, point.accuracy) for point in points if point.accuracy is not None]
-        for name, points in (("curve", curve), ("chosen", [chosen]))
-    }
-    levels, y = _upright_axis([1, *(right for points in series.values() for _, right in points)])
+def share_chart(series: Mapping[str, Sequence[tuple[float, float]]]) -> Chart:
+    """One share against another."""
+    levels, y = _upright_axis([1, *(up for points in series.values() for _, up in points)])
 
-    def x(answered: float) -> float:
-        return round(LEFT + answered * (RIGHT - LEFT - 8), 1)  # the last label needs room
+    def x(share: float) -> float:
+        return round(LEFT + share * (RIGHT - LEFT - 8), 1)  # the last label needs room
 
     return Chart(
-        lines={name: [(x(share), y(right)) for share, right in points] for name, points in series.items()},
+        lines={name: [(x(across), y(up)) for across, up in points] for name, points in series.items()},
         bands=[],
         x_ticks=[(x(fifth / 5), f"{fifth / 5:.0%}") for fifth in range(6)],
         y_ticks=[(y(level), f"{level:.0%}") for level in levels],

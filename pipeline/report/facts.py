@@ -1,8 +1,10 @@
 """What the report is drawn from: the results of the earlier stages."""
 
 import csv
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from pipeline.results.data import Stored
 from pipeline.results.emulate import Emulated
@@ -13,6 +15,8 @@ from pipeline.results.firmware import Linked
 from pipeline.results.quantize import Quantized
 from pipeline.results.teach import Taught
 from pipeline.results.train import Trained
+
+ScoredT = TypeVar("ScoredT", bound=Evaluated)
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class About:
 
 
 @dataclass(frozen=True)
-class Facts:
+class Facts(Generic[ScoredT]):
     about: About
     files: str  # what the user's files are called: images, recordings
     samples: str  # and the model's inputs: images, windows
@@ -54,7 +58,7 @@ class Facts:
     export_c: ExportedC
     firmware: Linked
     emulate: Emulated | None
-    evaluate: Evaluated
+    evaluate: ScoredT
 
     @property
     def shipped(self) -> FileScore:
@@ -81,14 +85,26 @@ class Facts:
         ptq, qat = (self.quantize.divergence.get(method) for method in ("ptq", "qat"))
         return max(0, 1 - qat / ptq) if ptq and qat is not None else 0
 
-    @property
-    def guessing(self) -> float:
-        """The test accuracy of always giving the commonest answer."""
-        return max(map(sum, self.evaluate.confusion)) / self.evaluate.images
 
-    @property
-    def beats_guessing(self) -> bool:
-        return self.shipped.interval[0] > self.guessing
+@dataclass(frozen=True)
+class Advice:
+    title: str
+    reason: str
+    setting: str | None = None  # key=value
+
+
+@dataclass(frozen=True)
+class Page:
+    """A task's share of the report."""
+
+    # score.html is the first card, and sections.html all between the verdict and the layers. They may include
+    # models.html and curves.html, and use the macros of parts.html.
+    templates: Path
+    headline: str  # "91.2% accurate"
+    flaw: str | None  # what follows "which", if the headline is not to be trusted
+    purpose: str  # "names one of 3 classes"
+    advice: Sequence[Advice]  # the most pressing first
+    values: Mapping[str, object]  # what its templates read, beside `run`
 
 
 def read_history(file: Path) -> list[dict[str, float]]:

@@ -1,11 +1,11 @@
 """Fills in the page. Everything from the user is escaped, and nothing is loaded from elsewhere."""
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from pipeline.report import curves
-from pipeline.report.advice import advise
-from pipeline.report.facts import Facts
-from pipeline.report.mistakes import Dispute, matrix_classes
+from pipeline.report.facts import Facts, Page
 from stm32_export.cores import CORES
 from stm32_export.fit import kib
 
@@ -13,35 +13,32 @@ _ACCURACIES = ["accuracy", "val_accuracy_live", "val_accuracy"]
 _LOSSES = ["loss", "val_loss_live", "val_loss"]
 
 
-def render(facts: Facts, mistakes: list[Dispute], suspects: list[Dispute]) -> str:
+def render(facts: Facts, page: Page) -> str:
     environment = Environment(
-        loader=PackageLoader("pipeline.report"),
+        loader=FileSystemLoader([page.templates, Path(__file__).parent / "templates"]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": _percent, "number": "{:,}".format, "kib": kib, "duration": _duration}
-    assert facts.evaluate.sure
+    environment.filters |= {"percent": percent, "number": "{:,}".format, "kib": kib, "duration": _duration}
+    measure = facts.evaluate.measure
     charts = {
         title: curves.chart(facts.history, columns, facts.train.best_epoch, percent=columns is _ACCURACIES)
-        for title, columns in (("Accuracy", _ACCURACIES), ("Loss", _LOSSES))
+        for title, columns in ((measure[0].upper() + measure[1:], _ACCURACIES), ("Loss", _LOSSES))
         if facts.history
     }
     return environment.get_template("page.html").render(
         run=facts,
         core=CORES[facts.firmware.board.core].title,
         charts=charts,
-        tradeoff=curves.tradeoff(facts.evaluate.coverage, facts.evaluate.sure),
         plot=curves,
-        shown_classes=matrix_classes(facts.evaluate.confusion),
-        mistakes=mistakes,
-        suspects=suspects,
-        advice=advise(facts),
+        page=page,
+        **page.values,
     )
 
 
-def _percent(share: float | None, digits: int = 1) -> str:
+def percent(share: float | None, digits: int = 1) -> str:
     """Rounding never makes a perfect score."""
     if share is None:
         return "–"

@@ -7,8 +7,6 @@ from pydantic import BaseModel
 
 from pipeline.results.base import File, Results
 
-WHOLE_RECORDINGS = "Whole recordings"
-
 
 class Accuracy(BaseModel):
     accuracy: float
@@ -23,61 +21,24 @@ class OnnxScore(FileScore):
     agreement: float  # with the shipped model's answers
 
 
-class ClassScore(BaseModel):
-    label: str
-    images: int
-    recall: float | None
-    precision: float | None
-
-
-class Coverage(BaseModel):
-    """What a threshold makes of the test split."""
-
-    threshold: float
-    answered: float  # the share that is sure
-    accuracy: float | None  # of those
-
-
-class Unknowns(BaseModel):
-    """Samples of no class, of which the model should never be sure."""
-
-    title: str
-    count: int
-    sure: int
-
-
-class MoreScore(Accuracy):
-    """The shipped model on the test split, scored in a way that is particular to the kind of input."""
-
-    title: str
-    count: int
-
-
 class Evaluated(Results):
+    """A task adds its own figures."""
+
     stage = "evaluate"
     metrics_file: ClassVar = File("metrics.json")
     scores_file: ClassVar = File("scores.npy")
     answers_file: ClassVar = File("answers.csv")
     outcomes_file: ClassVar = File("outcomes.npz")  # `samples` and whether each was `right`, for `compare`
 
+    measure: str = "accuracy"  # what the task counts as that: a share, of which more is better
     shipped: str
     images: int
-    float: FileScore
-    ptq: FileScore
-    qat: FileScore | None
-    onnx: OnnxScore
-    classes: list[str]
-    confusion: list[list[int]]  # a row for each true class
-    per_class: list[ClassScore]
-    sure: Coverage | None = None  # at the run's threshold
-    coverage: Sequence[Coverage] = ()
-    unknowns: Sequence[Unknowns] = ()
-    more_scores: Sequence[MoreScore] = ()
-
-    @property
-    def recordings(self) -> int | None:
-        """How many the test's windows were cut from, if any gave several. Those are no separate trials."""
-        return next((score.count for score in self.more_scores if score.title == WHOLE_RECORDINGS), None)
+    recordings: int | None = None  # that the test's windows were cut from, if any gave several
+    remarks: Sequence[tuple[str, str]] = ()  # a title and a figure, for the command's last lines
+    float: FileScore | None = None
+    ptq: FileScore | None = None
+    qat: FileScore | None = None
+    onnx: OnnxScore | None = None
 
     @property
     def is_small(self) -> bool:

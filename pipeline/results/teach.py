@@ -1,11 +1,8 @@
 """The results of `teach`."""
 
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from pipeline.results.base import File, Results
-
-if TYPE_CHECKING:
-    from pipeline.teacher.lessons import Lessons
 
 
 class Suspect(NamedTuple):
@@ -35,8 +32,3 @@ class Taught(Results):
     labelled: int = 0  # unlabelled photos, which labels.csv lists
     suspect_count: int = 0  # in suspects.csv
     suspects: tuple[Suspect, ...] = ()  # its first rows, for the report
-
-    def lessons(self) -> "Lessons | None":
-        from pipeline.teacher.lessons import Lessons  # NumPy is slow to import
-
-        return Lessons.load(self.lessons_file) if self.teaches else None

@@ -21,6 +21,7 @@ from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Settings
 from pipeline.runs.status import Status
 from pipeline.tasks.listing import list_dataset
+from pipeline.tasks.table import task_named
 from stm32_export.errors import Error, did_you_mean
 
 T = TypeVar("T")
@@ -100,7 +101,9 @@ def _once(
 
 
 def _make_plan(config: Config, dataset: Dataset) -> Plan:
-    return kind_named(dataset.labelled.kind).plan(config, dataset)
+    from pipeline.planning.planner import make_plan  # NumPy is slow to import
+
+    return make_plan(task_named(dataset.task, dataset.labelled.kind), config, dataset)
 
 
 def _check_places(folder: RunFolder, config: Config) -> None:

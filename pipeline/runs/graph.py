@@ -16,7 +16,7 @@ class Stage:
     revision: int = 1  # raise it when the same inputs begin to give other results
 
 
-_INPUT = tuple(f"plan.{name}" for name in ("classes", "size", "color", "kind", "signal"))
+_INPUT = tuple(f"plan.{name}" for name in ("classes", "size", "color", "kind", "task", "signal"))
 
 STAGES = {
     "data": Stage(
@@ -51,7 +51,7 @@ STAGES = {
     ),
     "export-onnx": Stage("Write the int8 and the float model as ONNX", ("export-tflite",), revision=3),
     "export-c": Stage(
-        "Compile the model to standalone C", ("export-tflite",), ("target.camera",), revision=2
+        "Compile the model to standalone C", ("export-tflite",), ("target.camera",), revision=3
     ),
     "firmware": Stage(
         "Link a self-test for the board; read its flash and RAM",
@@ -67,7 +67,7 @@ STAGES = {
         revision=2,
     ),
     "evaluate": Stage(
-        "Score the exported files on the test split", ("export-onnx", "firmware"), reads_test=True
+        "Score the exported files on the test split", ("export-onnx", "firmware"), reads_test=True, revision=2
     ),
     "report": Stage(
         "Write the report, one self-contained page", ("evaluate",), reads_test=True, also_shows=("emulate",)
@@ -83,7 +83,7 @@ UNREAD_KEYS = (
 
 # The plan is made from these keys and from the files, but for the test split.
 PLANNED_FROM = (
-    *("input", "model", "teacher", "target", "stream"),
+    *("task", "input", "model", "teacher", "target", "stream"),
     *("quantize.per_channel_dense", "quantize.weight_bits"),
 )
 

@@ -3,16 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
-from pipeline.inputs.kinds import kind_named
 from pipeline.runs.plan import Plan
 from pipeline.runs.run_folder import R, RunFolder
-
-if TYPE_CHECKING:
-    from pipeline.inputs.kind import Kind
 
 
 @dataclass(frozen=True)
@@ -25,10 +21,6 @@ class Job:
     checkpoints: Path  # survives a kill; one for each set of inputs, deleted when the stage is published
     callbacks: Sequence[Any] = ()
     up_to_date: Sequence[str] = ()  # the stages whose folders agree with this config and data
-
-    @property
-    def kind(self) -> "Kind":
-        return kind_named(self.plan.kind)
 
     def results(self, record: type[R]) -> R:
         """What an earlier stage returned."""

@@ -20,6 +20,7 @@ class Plan:
     fixed_size: bool  # the model runs at one size only
     pretrained: bool  # it starts from trained weights, which for a built-in model are ImageNet's
     kind: str = "image"
+    task: str = "classify"
     negatives: bool = False  # one more output, after the classes, stands for none of them
     weight_bits: int = 8
     signal: SignalFormat | None = None

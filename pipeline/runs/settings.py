@@ -18,7 +18,7 @@ from pipeline.config.schema import Config
 from pipeline.config.validation import validate
 from stm32_export.errors import Error
 
-DATA, BOARD = "data.path", "target.board"
+DATA, BOARD, TASK = "data.path", "target.board", "task"
 _PATHS = (DATA, "data.unlabelled", "data.negatives", "data.background", "model.file")
 
 # Choosing one kind of model withdraws what was said earlier about the other kind.
@@ -49,9 +49,11 @@ class Options:
         data: str | Path | None = None,
         board: str | None = None,
         settings: Mapping[str, Any] | Iterable[str] | str | None = None,
+        task: str | None = None,
     ) -> Self:
         pairs = [(DATA, _as_yaml(data))] if data else []
         pairs += [(BOARD, _as_yaml(board))] if board else []
+        pairs += [(TASK, task)] if task else []
         keys: dict[str, Setting] = {}
         for key, text in pairs + _pairs(settings or ()):
             for name, setting in _single_keys(key, Setting(text, Path.cwd())):

@@ -1,4 +1,4 @@
-"""Class probabilities from exported files, without TensorFlow."""
+"""The outputs of exported files, without TensorFlow."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -7,22 +7,31 @@ from functools import partial
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from stm32_export.tflite import PROBABILITIES, as_input
+from stm32_export.tflite import PROBABILITIES, Grid, as_input
 
 
 def tflite_scores(tflite: bytes, images: np.ndarray) -> np.ndarray:
-    """Probabilities for uint8 images, as images x classes, on every core.
+    """The real values of `tflite_outputs`."""
+    return _real(tflite_outputs(tflite, images), output_grid(tflite))
+
+
+def output_grid(tflite: bytes) -> Grid:
+    return Grid(*Interpreter(model_content=tflite).get_output_details()[0]["quantization"])
+
+
+def tflite_outputs(tflite: bytes, images: np.ndarray) -> np.ndarray:
+    """The int8 output for each of the uint8 images, on every core.
 
     The reference kernels are slow, but they are the ones that round as TFLite Micro does.
     """
     workers = max(1, min(os.cpu_count() or 1, len(images)))
     with ThreadPoolExecutor(workers) as pool:  # `invoke` releases the GIL
         parts = pool.map(partial(_interpret, tflite), np.array_split(images, workers))
-        return _probabilities(np.concatenate(list(parts)))
+        return np.concatenate(list(parts))
 
 
-def onnx_scores(onnx: bytes, images: np.ndarray) -> np.ndarray:
-    """Probabilities for uint8 images from `model.onnx` or `model_float.onnx`, in ONNX Runtime."""
+def onnx_scores(onnx: bytes, images: np.ndarray, grid: Grid = PROBABILITIES) -> np.ndarray:
+    """The same from `model.onnx`, whose output is on `grid`, or `model_float.onnx`, in ONNX Runtime."""
     import onnxruntime  # `predict` need not wait for it
 
     options = onnxruntime.SessionOptions()
@@ -36,7 +45,7 @@ def onnx_scores(onnx: bytes, images: np.ndarray) -> np.ndarray:
     def score(pixels: np.ndarray) -> np.ndarray:
         values = as_input(pixels) if quantized else pixels.astype(np.float32)
         (scores,) = session.run(None, {image.name: values[None]})
-        return _probabilities(scores[0]) if quantized else scores[0]
+        return _real(scores[0], grid) if quantized else scores[0]
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return np.stack(list(pool.map(score, images)))
@@ -46,7 +55,7 @@ def _interpret(tflite: bytes, images: np.ndarray) -> np.ndarray:
     interpreter = Interpreter(model_content=tflite, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
     interpreter.allocate_tensors()
     (image,), (scores,) = interpreter.get_input_details(), interpreter.get_output_details()
-    outputs = np.empty((len(images), scores["shape"][-1]), np.int8)
+    outputs = np.empty((len(images), *scores["shape"][1:]), np.int8)
     for pixels, output in zip(images, outputs, strict=True):
         interpreter.set_tensor(image["index"], as_input(pixels)[None])
         interpreter.invoke()
@@ -54,5 +63,5 @@ def _interpret(tflite: bytes, images: np.ndarray) -> np.ndarray:
     return outputs
 
 
-def _probabilities(outputs: np.ndarray) -> np.ndarray:
-    return (outputs.astype(np.float32) - PROBABILITIES.zero_point) * PROBABILITIES.scale
+def _real(outputs: np.ndarray, grid: Grid) -> np.ndarray:
+    return (outputs.astype(np.float32) - grid.zero_point) * grid.scale

@@ -1,11 +1,11 @@
-"""How well predicted classes match the true ones."""
+"""Shares with their intervals, and whether a difference is luck."""
 
 import math
 from statistics import NormalDist
 
 import numpy as np
 
-from pipeline.results.evaluate import Accuracy, ClassScore
+from pipeline.results.evaluate import Accuracy
 
 
 def accuracy(predicted: np.ndarray, labels: np.ndarray) -> Accuracy:
@@ -20,22 +20,3 @@ def accuracy(predicted: np.ndarray, labels: np.ndarray) -> Accuracy:
 def chance_of_luck(won: int, lost: int) -> float:
     """McNemar's exact test: how often two equally good models would differ as much on the same samples."""
     return min(1.0, 2 * sum(math.comb(won + lost, k) for k in range(min(won, lost) + 1)) / 2 ** (won + lost))
-
-
-def by_class(
-    predicted: np.ndarray, labels: np.ndarray, classes: list[str]
-) -> tuple[list[list[int]], list[ClassScore]]:
-    """The confusion matrix, a row for each true class, and what each class's row and column say."""
-    confusion = np.zeros((len(classes), len(classes)), int)
-    np.add.at(confusion, (labels, predicted), 1)
-    totals = (confusion.diagonal().tolist(), confusion.sum(axis=1).tolist(), confusion.sum(axis=0).tolist())
-    per_class = [
-        ClassScore(
-            label=label,
-            images=images,
-            recall=right / images if images else None,
-            precision=right / answers if answers else None,
-        )
-        for label, right, images, answers in zip(classes, *totals, strict=True)
-    ]
-    return confusion.tolist(), per_class

@@ -2,9 +2,8 @@
 
 from pipeline.results.augment import Scheduled
 from pipeline.runs.job import Job
+from pipeline.tasks.table import task_of
 
 
 def run(job: Job) -> Scheduled:
-    epochs, batch_size = job.kind.schedule(job)
-    job.kind.preview(job, job.kind.batches(job, epochs, batch_size), job.out / Scheduled.preview_file)
-    return Scheduled(epochs=epochs, batch_size=batch_size)
+    return task_of(job.plan).schedule(job)

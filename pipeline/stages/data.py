@@ -3,10 +3,11 @@
 from pipeline.data.checks import count_table
 from pipeline.results.data import Stored
 from pipeline.runs.job import Job
+from pipeline.tasks.table import task_of
 
 
 def run(job: Job) -> Stored:
-    stored = job.kind.store(job)
+    stored = task_of(job.plan).store(job)
     print(count_table(stored.counts))
     if stored.negatives:
         print(f"Negatives: {stored.negatives:,} to train on, and {stored.unknown:,} to test on.")

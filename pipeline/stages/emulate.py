@@ -6,6 +6,7 @@ from pipeline.results.firmware import Linked
 from pipeline.results.table import print_table
 from pipeline.runs.job import Job
 from pipeline.stages.firmware import samples_to_run
+from pipeline.tasks.table import task_of
 from stm32_export.boards import KIB, Board
 from stm32_export.cores import CORES
 from stm32_export.errors import Error
@@ -21,7 +22,7 @@ _HARNESS_BYTES = 160 * KIB  # its stack and its records
 def run(job: Job) -> Emulated:
     linked, c_dir = job.results(Linked), job.results(ExportedC).folder
     board = linked.board
-    machine, front_end = emulated_board(board.core), job.kind.front_end(job)
+    machine, front_end = emulated_board(board.core), task_of(job.plan).front_end(job)
     inputs = samples_to_run(job, _SAMPLES)
     if max(linked.flash_bytes, linked.ram_bytes + inputs[0].nbytes) + _HARNESS_BYTES > machine.ram_kib * KIB:
         raise Error("The model and one sample are too large for QEMU's 4 MiB of flash and of RAM.")

@@ -17,6 +17,7 @@ from pipeline.results.export_c import ExportedC
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.results.firmware import Linked, SelfTestImage
 from pipeline.runs.job import Job
+from pipeline.tasks.table import task_of
 from stm32_export.boards import BOARDS, KIB, Board
 from stm32_export.chips import series_of
 from stm32_export.firmware.ports import BAUD
@@ -38,12 +39,15 @@ def run(job: Job) -> Linked:
         @cache
         def build(core: str, front_end: FrontEnd) -> tuple[SelfTest, Needs]:
             model = SelfTest(c_dir, core, target.compiler, Path(mkdtemp(dir=scratch)), front_end=front_end)
-            needs = estimate_needs(tflite, front_end, job.plan.classes, core)
+            needs = estimate_needs(tflite, front_end, core)
             return model, replace(needs, flash_bytes=model.flash_bytes, stack_bytes=model.stack_bytes)
 
         def fit_with(config: Config) -> Fit:
             """On the board that is named; or on the smallest that fits, or else the largest."""
-            front_end, named = job.kind.front_end(replace(job, config=config)), config.target.named_board()
+            front_end, named = (
+                task_of(job.plan).front_end(replace(job, config=config)),
+                config.target.named_board(),
+            )
             for board in [named] if named else SMALLEST_FIRST:
                 fit = Fit(Room(board, config.target.reserve), build(board.core, front_end)[1], front_end)
                 if fit.fits:
@@ -84,9 +88,10 @@ def run(job: Job) -> Linked:
 
 def samples_to_run(job: Job, count: int) -> np.ndarray:
     """Up to `count` of the test split, spread over its classes, as the front end is given them."""
+    kind = task_of(job.plan).kind
     rows = take_turns(job.results(Stored).split("test").labels).tolist()
-    affordable = _MOST_SAMPLE_BYTES // job.kind.raw_samples(job, rows[:1]).nbytes
-    return job.kind.raw_samples(job, rows[: min(count, affordable)])
+    affordable = _MOST_SAMPLE_BYTES // kind.raw_samples(job, rows[:1]).nbytes
+    return kind.raw_samples(job, rows[: min(count, affordable)])
 
 
 def _write_self_test(job: Job, model: SelfTest, board: Board) -> SelfTestImage | None:
@@ -97,8 +102,8 @@ def _write_self_test(job: Job, model: SelfTest, board: Board) -> SelfTestImage |
             f"and flash for {kib(HARNESS_FLASH_BYTES)} of code and its samples."
         )
         return None
-    if vectors.class_count == 1:
-        print("The model gives every sample of the self-test the same class, so that test proves little.")
+    if vectors.outcome_count == 1:
+        print("The model gives every sample of the self-test the same answer, so that test proves little.")
     coarser = f", stored at 1/{vectors.step} of their size to fit" if vectors.step > 1 else ""
     print(
         f"The self-test runs {len(vectors.samples)} test samples{coarser}.", *_what_to_expect(board), sep="\n"
@@ -110,7 +115,7 @@ def _write_self_test(job: Job, model: SelfTest, board: Board) -> SelfTestImage |
     print(f"To flash firmware.bin{by_copying}:\n  {join(command)} -v -rst")
     return SelfTestImage(
         images=len(vectors.samples),
-        classes=vectors.class_count,
+        classes=vectors.outcome_count,
         step=vectors.step,
         bin_bytes=(job.out / Linked.bin_file).stat().st_size,
     )

@@ -1,31 +1,26 @@
 """One self-contained page on the run."""
 
 from datetime import date
-from functools import partial
-
-import numpy as np
 
 from pipeline.config.validation import dotted_values, shown
 from pipeline.inputs.kinds import KINDS
 from pipeline.report.facts import About, Facts, read_history
-from pipeline.report.mistakes import Dispute, worst_mistakes
 from pipeline.report.page import render
 from pipeline.results.augment import Scheduled
 from pipeline.results.data import Stored
 from pipeline.results.emulate import Emulated
-from pipeline.results.evaluate import Evaluated
 from pipeline.results.export_c import ExportedC
-from pipeline.results.export_tflite import ExportedTflite
 from pipeline.results.firmware import Linked
 from pipeline.results.quantize import Quantized
 from pipeline.results.report import Reported
 from pipeline.results.teach import Taught
 from pipeline.results.train import Trained
 from pipeline.runs.job import Job
+from pipeline.tasks.table import task_of
 
 
 def run(job: Job) -> Reported:
-    config, plan = job.config, job.plan
+    config, plan, task = job.config, job.plan, task_of(job.plan)
     trained = job.results(Trained)
     history = [] if job.run.spoilt_files(trained.stage) else read_history(trained.history_file)
     nouns = KINDS[plan.kind]
@@ -37,8 +32,8 @@ def run(job: Job) -> Reported:
         model=config.model.file.name if config.model.file else plan.title,
         shape=plan.shape,
         input=plan.input_title,
-        preparation=job.kind.preparation(job),
-        sensor_note=job.kind.front_end(job).note,
+        preparation=task.kind.preparation(job),
+        sensor_note=task.front_end(job).note,
         weight_bits=plan.weight_bits,
         lacks=plan.lacks,
         from_file=config.model.file is not None,
@@ -52,23 +47,14 @@ def run(job: Job) -> Reported:
         taught=job.results(Taught),
         train=trained,
         quantize=job.results(Quantized),
-        exported=job.results(ExportedTflite),
+        exported=job.results(task.exported),
         export_c=job.results(ExportedC),
         firmware=job.results(Linked),
         emulate=job.results(Emulated) if "emulate" in job.up_to_date else None,
-        evaluate=job.results(Evaluated),
+        evaluate=job.results(task.scored),
     )
-    scores = np.load(job.results(Evaluated).scores_file)[:, : len(plan.classes)]
-    mistakes = worst_mistakes(
-        job.results(Stored).split("test"), scores, plan.classes, partial(job.kind.exhibit, job, "test")
-    )
-    suspects = [
-        Dispute.showing(
-            job.kind.exhibit(job, one.split, one.row), one.file, one.label, one.suggested, one.confidence
-        )
-        for one in facts.taught.suspects
-    ]
-    (job.out / Reported.page_file).write_text(render(facts, mistakes, suspects), encoding="utf-8")
+    page = render(facts, task.report(job, facts))
+    (job.out / Reported.page_file).write_text(page, encoding="utf-8")
     return Reported()
 
 

@@ -4,11 +4,12 @@ import math
 import os
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar, Protocol
 
 import cv2
 import numpy as np
@@ -19,36 +20,53 @@ from pipeline.training.mixing import mix
 from pipeline.training.resolution import Epoch
 from stm32_export.frontends.camera.resizing import Size
 
-if TYPE_CHECKING:
-    from pipeline.teacher.views import Views
-
-Batch = tuple[np.ndarray, np.ndarray]  # uint8 images, and each one's share of every class
+Batch = tuple[np.ndarray, np.ndarray]  # uint8 samples, and their float32 targets
 
 _ORDER, _AUGMENT = range(2)  # separate random streams
 
 
+class Rows(Protocol):
+    """An array, or something that makes its rows when they are asked for."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: np.ndarray, /) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class OneHot:
+    """Labels as targets."""
+
+    labels: np.ndarray
+    outputs: int
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        return (self.labels[rows, None] == np.arange(self.outputs)).astype(np.float32)
+
+
 @dataclass
-class Batches:
+class Batches(ABC):
+    """A kind's subclass makes the samples, and the task gives the targets."""
+
     rescales: ClassVar[bool] = True  # a smaller size shows the same scene, so validation is resized too
 
-    images: "np.ndarray | Views"
-    labels: np.ndarray
-    classes: int
+    targets: Rows  # one for each sample of an epoch
     epochs: Sequence[Epoch]
     batch_size: int
     seed: int
     transforms: Sequence[Call] = ()
     mixup: float = 0
     cutmix: float = 0
-    targets: np.ndarray | None = None  # a row for each image, to learn instead of its label alone
-    has_validation: bool = False  # the validation samples are among the images
-    negative: np.ndarray | None = None  # whether each image shows only things of no class
+    has_validation: bool = False  # the validation samples are among them
     seconds_waited: float = field(default=0, init=False)  # by the callers of `prefetched`
     _thread: threading.local = field(default_factory=threading.local, init=False, repr=False)
 
     @property
     def steps_per_epoch(self) -> int:
-        return math.ceil(len(self.labels) / self.batch_size)
+        return math.ceil(len(self.targets) / self.batch_size)
 
     @property
     def steps(self) -> int:
@@ -62,24 +80,19 @@ class Batches:
             local.epoch, local.rows = epoch, self._shuffle(epoch)
         rows, planned = local.rows[index], self.epochs[epoch]
         rng = np.random.default_rng([self.seed, _AUGMENT, step])
-        images = self.augmented(rows, Context(step, epoch, size or planned.size, planned.strength, rng))
-        if self.targets is None:
-            targets = (self.labels[rows, None] == np.arange(self.classes)).astype(np.float32)
-        else:
-            targets = self.targets[rows]
+        context = Context(step, epoch, size or planned.size, planned.strength, rng)
+        images, targets = self.examples(rows, context)
         if (self.mixup or self.cutmix) and rng.random() < planned.strength:
             return mix(images, targets, self.mixup, self.cutmix, rng)
         return images, targets
 
-    def augmented(self, rows: np.ndarray, context: Context) -> np.ndarray:
-        """These samples as a uint8 batch. A kind of input that is not photos overrides it."""
-        from pipeline.inputs.image.coarsening import coarsened  # albumentations is slow to import
-        from pipeline.inputs.image.transforms import Transforms
+    def examples(self, rows: np.ndarray, context: Context) -> Batch:
+        """Override it where augmentation moves the targets."""
+        return self.augmented(rows, context), self.targets[rows]
 
-        if not hasattr(self._thread, "transforms"):
-            self._thread.transforms = Transforms(self.transforms)
-        images = self._thread.transforms(self.images[rows], context)
-        return images if self.negative is None else coarsened(images, self.negative[rows], context)
+    @abstractmethod
+    def augmented(self, rows: np.ndarray, context: Context) -> np.ndarray:
+        """These samples as a uint8 batch, at the context's size."""
 
     @contextmanager
     def prefetched(self, workers: int | None = None) -> Iterator[Callable[[int, Size | None], Batch]]:
@@ -105,7 +118,7 @@ class Batches:
             cv2.setNumThreads(opencv_threads)
 
     def _shuffle(self, epoch: int) -> list[np.ndarray]:
-        order = np.random.default_rng([self.seed, _ORDER, epoch]).permutation(len(self.labels))
+        order = np.random.default_rng([self.seed, _ORDER, epoch]).permutation(len(self.targets))
         rows = np.split(order, range(self.batch_size, len(order), self.batch_size))
         # A step on a handful of images has wild BatchNorm statistics, so the last two even out.
         if len(rows) > 1 and len(rows[-1]) < self.batch_size / 4:

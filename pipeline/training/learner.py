@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
@@ -13,26 +12,17 @@ from pipeline.backend.frameworks import keras, tf
 from pipeline.backend.optimizers import optimizer_state
 from pipeline.backend.towers import as_tower, rows_of_part, summed
 from pipeline.training.averaging import AveragedModel
+from pipeline.training.objective import Objective
 from pipeline.training.validation import scorer
 
 _LIVE_MOMENTUM = 0.8  # Keras' 0.99 needs hundreds of steps to catch up, more than a small run has
 
 
-class SideLoss(Protocol):
-    """A second loss, on an inner layer's output. Its aim follows the classes in each row of the targets."""
-
-    layer: str
-    variables: list[tf.Variable]  # its own: trained and checkpointed, but not averaged
-
-    def __call__(self, features: tf.Tensor, wanted: tf.Tensor) -> tf.Tensor:
-        """A loss a row."""
-
-
 class Learner:
     """`model` is a `distributed_copy` of `twin`, which becomes the average.
 
-    It learns each row's share of every class: those in the targets, or the answers of the model to
-    `imitate`. `boosts` multiplies the steps of single variables, such as a new head's on a trained backbone.
+    It learns a batch's targets, or else the answers of the model to `imitate`. `boosts` multiplies the steps
+    of single variables, such as a new head's on a trained backbone.
     """
 
     def __init__(
@@ -40,22 +30,17 @@ class Learner:
         model: keras.Model,
         twin: keras.Model,
         optimizer: keras.optimizers.Optimizer,
+        objective: Objective,
         *,
         seed: int,
-        label_smoothing: float = 0,
-        class_weights: np.ndarray | None = None,
         imitate: keras.Model | None = None,
-        side_loss: SideLoss | None = None,
         boosts: Sequence[tuple[tf.Variable, float]] = (),
         bfloat16: bool = False,
     ) -> None:
         self.model, self.optimizer, self.average = model, optimizer, AveragedModel(model, twin)
-        self.score_live, self.score_average = scorer(model), scorer(twin)
-        self._seed, self._label_smoothing, self._boosts = seed, label_smoothing, boosts
-        self._class_weights = np.float32(1 if class_weights is None else class_weights)
-        self._imitate, self._side_loss = imitate, side_loss
-        self._side_variables = side_loss.variables if side_loss else []
-        self._trained = [*model.trainable_variables, *self._side_variables]
+        self.score_live, self.score_average = scorer(model, objective), scorer(twin, objective)
+        self._objective, self._seed, self._imitate, self._boosts = objective, seed, imitate, boosts
+        self._trained = [*model.trainable_variables, *objective.variables]
         self._precision = bfloat16_arithmetic if bfloat16 else nullcontext
         self._towers = 1
 
@@ -63,7 +48,7 @@ class Learner:
     def variables(self) -> list[tf.Variable]:
         """Everything that the next step depends on."""
         optimizer = optimizer_state(self.optimizer)
-        return [*self.model.weights, *self._side_variables, *optimizer, *self.average.model.weights]
+        return [*self.model.weights, *self._objective.variables, *optimizer, *self.average.model.weights]
 
     @property
     def rate(self) -> float:
@@ -85,7 +70,8 @@ class Learner:
     @cached_property
     def _traced_step(self) -> Callable[..., tf.Tensor]:
         # One trace serves every resolution and batch size: a trace costs as much as fifty steps.
-        batch = [tf.TensorSpec(self.model.input_shape, tf.uint8), tf.TensorSpec((None, None))]
+        targets = tf.TensorSpec([None] * self._objective.target_rank)
+        batch = [tf.TensorSpec(self.model.input_shape, tf.uint8), targets]
         signature = [*batch, tf.TensorSpec(()), tf.TensorSpec(())]
         return tf.function(self._on_every_device, input_signature=signature, autograph=False)
 
@@ -117,21 +103,17 @@ class Learner:
         self, images: tf.Tensor, targets: tf.Tensor, part: tf.Tensor
     ) -> tuple[tf.Tensor, list[tf.Tensor], dict[str, tf.Tensor]]:
         """One part's share of the batch's loss, accuracy and gradients, and its BatchNorm statistics."""
-        parts, classes = self._towers * strategy().num_replicas_in_sync, self.model.output_shape[-1]
+        parts = self._towers * strategy().num_replicas_in_sync
         rows, shares = rows_of_part(tf.shape(images)[0], part, parts)
         images, targets = tf.gather(images, rows), tf.gather(targets, rows)
-        targets, wanted = targets[:, :classes], targets[:, classes:]
         if self._imitate:
-            targets = tf.nn.softmax(forward(self._imitate, images).logits)
+            targets = self._objective.imitated(forward(self._imitate, images).logits)
         key = tf.random.fold_in(
             tf.stack([tf.constant(self._seed, tf.int64), self.optimizer.iterations]), part
         )
         with tf.GradientTape() as tape:
             done = forward(self.model, images, learning=True, dropout_key=key)
-            losses = keras.losses.categorical_crossentropy(targets, done.logits, True, self._label_smoothing)
-            losses *= tf.reduce_sum(targets * self._class_weights, axis=1)
-            if self._side_loss:
-                losses += self._side_loss(done.outputs[self._side_loss.layer], wanted)
+            losses, accuracies = self._objective.judge(targets, done)
             loss = tf.reduce_sum(losses * shares) + penalty(self.model, done) / parts
-        right = tf.reduce_sum(keras.metrics.categorical_accuracy(targets, done.logits) * shares)
+        right = tf.reduce_sum(accuracies * shares)
         return tf.stack([loss, right]), tape.gradient(loss, self._trained), done.statistics

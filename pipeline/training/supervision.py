@@ -129,9 +129,9 @@ class Chief(Worker):
         learner, validation = self.loop.learner, self.loop.validation
         learner.average.measure_statistics(validation.statistics, size)
         self._events.on_test_begin()
-        loss, accuracy = learner.score_average(validation.images, validation.labels, size)
+        loss, accuracy = learner.score_average(validation.images, validation.truth, size)
         self._events.on_test_end({"loss": loss, "accuracy": accuracy})
-        live_loss, live_accuracy = learner.score_live(validation.images, validation.labels, size)
+        live_loss, live_accuracy = learner.score_live(validation.images, validation.truth, size)
         return {
             "val_loss": loss,
             "val_accuracy": accuracy,
@@ -143,7 +143,7 @@ class Chief(Worker):
     def _compete(self, logs: dict[str, float]) -> None:
         """Keeps the average's weights, which scored `logs`, if they are the ones to ship so far."""
         state, choice = self.state, self.loop.settings.checkpoint
-        keep = choice.keep or ("best" if len(self.loop.validation.labels) >= FEWEST_TO_CHOOSE_BY else "last")
+        keep = choice.keep or ("best" if len(self.loop.validation.truth) >= FEWEST_TO_CHOOSE_BY else "last")
         sign, monitor = 1 if choice.direction == "max" else -1, choice.monitor
         if keep == "last" or not state.kept or sign * logs[monitor] >= sign * state.kept[monitor]:
             state.kept, state.kept_weights = logs, self.loop.learner.average.model.get_weights()

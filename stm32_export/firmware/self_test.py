@@ -50,8 +50,11 @@ class SelfTest:
         buffer_bytes = self._front_end.buffer_bytes if self._front_end else 0
         if self.arena_bytes + self.stack_bytes + buffer_bytes + HARNESS_RAM_BYTES > board.block_kib * KIB:
             return None
-        # The labels are printed, even where the verdict counts no front end.
-        functions = [*self._functions, *(["model_best"] if self._front_end else [])]
+        # The answers are printed, even where the verdict counts no front end.
+        functions = [
+            *self._functions,
+            *(self._front_end.answer.printing_functions if self._front_end else ()),
+        ]
         linked = Elf(self._linker.link("sizes.c", _BOUNDLESS, functions=functions)).model_flash_bytes
         free = board.flash_kib * KIB - linked - HARNESS_FLASH_BYTES - len(board.name.encode())
         vectors = choose_vectors(self._c_dir, samples, free, self._front_end)

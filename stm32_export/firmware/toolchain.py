@@ -95,6 +95,8 @@ def copy_model(c_dir: Path, name: str, front_end: FrontEnd | None, folder: Path)
     (folder / _COPY).mkdir(exist_ok=True)
     for file in (*sources, f"{name}.h", *(header.name for header in c_dir.glob(f"{name}_*.h"))):
         shutil.copyfile(c_dir / file, folder / _COPY / file)
+    if front_end:
+        shutil.copyfile(front_end.answer.templates / "harness.h", folder / _COPY / "answer_harness.h")
     return [folder.resolve() / _COPY / source for source in sources]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from stm32_export.firmware.host import run_on_host
+from stm32_export.frontends.answer import Answer
 from stm32_export.frontends.front_end import FrontEnd
 
 MOST_SAMPLES = 10
@@ -18,10 +19,7 @@ class Vectors:
     step: int  # every step-th row and cell is stored, and the board repeats them
     samples: np.ndarray  # their bytes, as stored
     expected: np.ndarray  # int8, a row a sample
-
-    @property
-    def class_count(self) -> int:
-        return len(set(self.expected.argmax(axis=1)))
+    outcome_count: int  # how many different answers those are
 
 
 def take_turns(classes: np.ndarray) -> np.ndarray:
@@ -57,5 +55,6 @@ def choose_vectors(
     # By the model's answer, so that no constant answer passes; and the least sure first, since a
     # saturated softmax hides errors.
     by_doubt = np.argsort(expected.max(axis=1), kind="stable")
-    chosen = by_doubt[take_turns(expected[by_doubt].argmax(axis=1))][:count]
-    return Vectors(cells.shape[1:], step, stored[chosen], expected[chosen])
+    outcomes = (front_end.answer if front_end else Answer()).outcomes(expected)
+    chosen = by_doubt[take_turns(outcomes[by_doubt])][:count]
+    return Vectors(cells.shape[1:], step, stored[chosen], expected[chosen], len(set(outcomes[chosen])))

@@ -1,17 +1,15 @@
 """What every front end gives its callers, which do not know its kind."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from stm32_export.c_text import write_from_template
+from stm32_export.frontends.answer import Answer
 
-if TYPE_CHECKING:
-    from stm32_export.frontends.answers import Answers
-
-# The frame of a function that holds a model_answer and calls on: the application's, or model_classify.
+# The frame of a function that holds an answer and calls on: the application's, or the task's.
 CALLER_STACK_BYTES = 64
 
 
@@ -25,8 +23,11 @@ class Cost:
     hop_instructions: int = 0  # from the new samples of one hop of a stream
 
 
+@dataclass(frozen=True)
 class FrontEnd(ABC):
-    """The C between a sensor and the model. A subclass is a frozen dataclass of its settings."""
+    """The C from a sensor to the model's input, in one pair of files with a task's `answer`."""
+
+    answer: Answer = field(default=Answer(), kw_only=True)
 
     # It writes <stem>.h and <stem>.c, whose templates include answer.h.j2 and answer.c.j2.
     stem: ClassVar[str]
@@ -34,15 +35,15 @@ class FrontEnd(ABC):
 
     @abstractmethod
     def template_values(self) -> dict[str, Any]:
-        """What its templates read, beside `answers` and `model_id`."""
+        """What its templates read, beside `answer` and `model_id`."""
 
     @abstractmethod
     def cost(self, core: str) -> Cost: ...
 
     @property
+    @abstractmethod
     def functions(self) -> tuple[str, ...]:
         """What an application calls, in that order. The verdict counts their flash and deepest stack."""
-        return ("model_classify",)
 
     @property
     def scratch_bytes(self) -> int:
@@ -52,7 +53,7 @@ class FrontEnd(ABC):
     @property
     def buffer_bytes(self) -> int:
         """RAM that the application has to give it beside the arena."""
-        return 0
+        return self.answer.buffer_bytes
 
     @property
     def hop_ms(self) -> float | None:
@@ -69,10 +70,10 @@ class FrontEnd(ABC):
         """A sentence for the verdict on fit: what it counts of the sensor, and what it leaves out."""
         return ""
 
-    def write(self, tflite: bytes, answers: "Answers", out: Path) -> None:
+    def write(self, tflite: bytes, out: Path) -> None:
         """Its two files, for the model.h that was compiled from `tflite`."""
-        folders = (*self.template_folders, Path(__file__).parent / "templates")
-        values = self.template_values() | {"answers": answers, "model_id": model_id(tflite)}
+        folders = (self.answer.templates, *self.template_folders, Path(__file__).parent / "templates")
+        values = self.template_values() | {"answer": self.answer, "model_id": model_id(tflite)}
         for suffix in (".h", ".c"):
             write_from_template(folders, out / f"{self.stem}{suffix}", **values)
 

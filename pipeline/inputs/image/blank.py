@@ -1,24 +1,6 @@
-"""Frames with nothing to see: whether a model may be sure of them, and some to try it on."""
+"""Frames with nothing to see, to try a model on."""
 
 import numpy as np
-
-from pipeline.data.store import Split
-from stm32_export.frontends.camera.resizing import Size, resize
-from stm32_export.frontends.camera.structure import structure
-from stm32_export.tflite import as_input
-
-_LIMIT = 12  # levels. Simulated covered lenses measure 9 or less, and most photos of waste over 80
-_LOOKED_AT = 40  # of each class
-
-
-def blank_limit(train: Split, size: Size, classes: int) -> int:
-    """0, which is off, if such frames are one of the classes."""
-    for label in range(classes):
-        rows = np.flatnonzero(train.labels == label)
-        images = [resize(train.images[row], size, "stretch") for row in rows[:: len(rows) // _LOOKED_AT + 1]]
-        if np.median(structure(as_input(np.stack(images)))) < _LIMIT:
-            return 0
-    return _LIMIT
 
 
 def blank_frames(shape: tuple[int, int, int]) -> np.ndarray:

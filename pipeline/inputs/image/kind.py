@@ -1,7 +1,6 @@
 """Photos as a kind of input. What is slow to import is imported where it is needed."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
@@ -9,22 +8,17 @@ import numpy as np
 
 from pipeline.config.base import Call
 from pipeline.config.schema import Config
-from pipeline.data.listing import Dataset
-from pipeline.inputs.image.blank import blank_frames, blank_limit
+from pipeline.inputs.image import shaping
 from pipeline.inputs.image.camera import frame_of
 from pipeline.inputs.image.decoding import Framing, training_size
-from pipeline.inputs.image.files import load_image
 from pipeline.inputs.image.native import native_format
 from pipeline.inputs.image.sensed import sensed_photos
 from pipeline.inputs.image.spooling import PhotoSpool
-from pipeline.inputs.kind import Exhibit, Kind, Prediction, Scorer
+from pipeline.inputs.kind import Kind
 from pipeline.inputs.storing import store
 from pipeline.results.data import Stored
-from pipeline.results.export_tflite import ExportedTflite
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
-from pipeline.scoring.sureness import are_sure
-from pipeline.training.resolution import Epoch
 from stm32_export.frontends.camera.camera import Camera
 from stm32_export.tflite import as_input
 
@@ -35,12 +29,12 @@ _FRAMED = {"crop": "cropped to its centre and scaled", "pad": "scaled and padded
 
 
 class Images(Kind):
-    takes_camera = True
+    capabilities = frozenset({"geometry"})
 
-    def plan(self, config: Config, dataset: Dataset) -> Plan:
-        from pipeline.inputs.image.choosing import make_plan
-
-        return make_plan(config, dataset)
+    describe = staticmethod(shaping.describe)
+    backbones = staticmethod(shaping.backbones)
+    shaped_for = staticmethod(shaping.shaped_for)
+    smaller_inputs = staticmethod(shaping.smaller_inputs)
 
     def check_transforms(self, calls: Sequence[Call]) -> None:
         from pipeline.inputs.image.transforms import check_transforms
@@ -56,56 +50,36 @@ class Images(Kind):
             spool = PhotoSpool(scratch, framing, native_size)
             return store(job.dataset, spool, job.config.data, job.config.seed, job.out)
 
-    def schedule(self, job: Job) -> tuple[list[Epoch], int]:
-        from pipeline.inputs.image.batching import schedule
+    def try_transforms(self, job: Job, batches: "Batches", plain: np.ndarray) -> None:
+        from pipeline.inputs.image.transforms import try_transforms
+        from pipeline.inputs.image.wiped_out import warn_if_wiped_out
 
-        return schedule(job)
+        stored = job.results(Stored).split("train").images
+        for size in sorted({job.plan.size, *(epoch.size for epoch in batches.epochs)}):
+            try_transforms(batches.transforms, stored[: len(plain)].copy(), size)
+        warn_if_wiped_out(batches, plain)
 
-    def batches(self, job: Job, epochs: list[Epoch], batch_size: int) -> "Batches":
-        from pipeline.inputs.image.batching import training_batches
-
-        return training_batches(job, epochs, batch_size)
-
-    def plain_samples(self, job: Job, count: int) -> np.ndarray:
-        from pipeline.inputs.image.batching import plain_images
-
-        return plain_images(job, count)
-
-    def preview(self, job: Job, batches: "Batches", file: Path) -> None:
-        from pipeline.inputs.image.batching import preview
-
-        preview(job, batches, file)
-
-    def exhibit(self, job: Job, split: str, index: int) -> Exhibit:
-        return Exhibit(job.results(Stored).split(split).images[index])
-
-    def predict(self, file: Path | str, plan: Plan, exported: ExportedTflite, score: Scorer) -> Prediction:
-        images = load_image(file, plan.size, plan.color, exported.resize)[None]
-        scores = score(images)
-        return Prediction(scores[0], bool(are_sure(exported.answers(plan), scores, images)[0]))
+    def drawing(self, plan: Plan) -> Callable[[np.ndarray], np.ndarray]:
+        return np.asarray
 
     def preparation(self, job: Job) -> str:
         height, width = job.plan.size
         return f"Each photo is {_FRAMED[job.config.input.resize]} to {height}×{width}."
 
-    def front_end(self, job: Job) -> Camera:
-        return Camera(job.plan.shape, job.config.input.resize, job.config.target.sensor())
+    def front_end(self, config: Config, plan: Plan) -> Camera:
+        return Camera(plan.shape, config.input.resize, config.target.sensor())
 
     def raw_samples(self, job: Job, rows: Sequence[int]) -> np.ndarray:
-        images, camera = job.results(Stored).split("test").images[list(rows)], self.front_end(job)
+        images, camera = (
+            job.results(Stored).split("test").images[list(rows)],
+            self.front_end(job.config, job.plan),
+        )
         return frame_of(images, camera) if camera.sensor else as_input(images)
 
     def as_sensed(self, job: Job, split: str) -> np.ndarray:
-        stored, camera = job.results(Stored).split(split), self.front_end(job)
+        stored, camera = job.results(Stored).split(split), self.front_end(job.config, job.plan)
         listing = job.dataset.negatives if split == "unknown" else job.dataset.labelled
         return sensed_photos(listing, stored.names, camera) if camera.sensor and listing else stored.images
-
-    def unknowns(self, job: Job) -> dict[str, np.ndarray]:
-        blank = {"Blank frames": blank_frames(job.plan.shape)} if self.blank_limit(job) else {}
-        return super().unknowns(job) | blank
-
-    def blank_limit(self, job: Job) -> int:
-        return blank_limit(job.results(Stored).split("train"), job.plan.size, len(job.plan.classes))
 
 
 KIND = Images()

@@ -20,10 +20,10 @@ from stm32_export.errors import Error
 
 
 class Motion(Signals):
-    def plan(self, config: Config, dataset: Dataset) -> Plan:
+    def describe(self, config: Config, dataset: Dataset) -> Plan:
         if dataset.background:
             raise Error("data.background is only for sound, and the data is a sensor's logs. Remove it.")
-        return super().plan(config, dataset)
+        return super().describe(config, dataset)
 
     def format_of(self, keys: Input, listing: Listing) -> SignalFormat:
         return motion_format(keys, listing)

@@ -35,7 +35,7 @@ class WindowBatches(Batches):
 
     shape: tuple[int, int, int] = field(kw_only=True)  # of the deployed input
     store: Store = field(kw_only=True)
-    windows: np.ndarray = field(kw_only=True)  # one for each label
+    windows: np.ndarray = field(kw_only=True)  # one for each target
 
     def augmented(self, rows: np.ndarray, context: Context) -> np.ndarray:
         signal, frames, shape = self.store.signal, frames_of(self.store.signal), self.shape

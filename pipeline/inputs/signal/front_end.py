@@ -4,21 +4,17 @@ import math
 from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from pipeline.config.input import Stream
-from pipeline.results.export_tflite import ExportedTflite
-from pipeline.runs.plan import Plan
 from pipeline.runs.signal_format import SignalFormat
 from stm32_export.errors import Error
 from stm32_export.frontends.log_mel.bands import Bands
 from stm32_export.frontends.log_mel.spectrogram import Spectrogram
-from stm32_export.frontends.signal.detector import Detector
 from stm32_export.frontends.signal.frames import Frames
 from stm32_export.frontends.signal.signal import Signal
 from stm32_export.frontends.window.axes import Axis
 from stm32_export.frontends.window.window import Scaled
-
-DETECTOR_PERCENT = 70
 
 _MELS, _MEL_KNEE_HZ = 40, 700
 _FRAME_SECONDS, _STEP_SECONDS = 0.032, 0.02
@@ -39,32 +35,28 @@ def frames_of(signal: SignalFormat) -> Frames:
     return Spectrogram(Bands(size, _MELS, _MEL_KNEE_HZ / signal.rate_hz), step)
 
 
-def front_end_of(
-    signal: SignalFormat, classes: list[str], stream: Stream, percent: int = DETECTOR_PERCENT
-) -> Signal:
+def front_end_of(signal: SignalFormat, stream: Stream) -> Signal:
     frames = frames_of(signal)
     count, step_ms = frames.count(signal.window), 1000 * frames.step / signal.rate_hz
     if stream.hop_ms and stream.hop_ms > (window_ms := 1000 * signal.window / signal.rate_hz) + 1:
         raise Error(f"stream.hop_ms is longer than the window of {window_ms:.4g} ms, and would skip samples.")
     wanted = stream.hop_ms / step_ms if stream.hop_ms else count / (4 if signal.channels else 10)
-    hop = min(count, max(1, round(wanted)))
-    smoothing_ms = _SMOOTHED_HOPS * hop * step_ms if stream.smoothing_ms is None else stream.smoothing_ms
-    detector = Detector(
-        smoothing=min(255, max(1, round(smoothing_ms / (hop * step_ms)))),
-        percent=percent,
-        pause=round(0.6 * count / hop),  # a word stays in the window so long, and its tail is like others
-        idle=tuple(classes.index(name) for name in signal.idle),
-    )
-    return Signal(signal.rate_hz, signal.window, frames, hop, detector, len(classes))
+    return Signal(signal.rate_hz, signal.window, frames, min(count, max(1, round(wanted))))
+
+
+def smoothed_hops(front_end: Signal, stream: Stream) -> int:
+    """How many answers a detector averages."""
+    hops = _SMOOTHED_HOPS if stream.smoothing_ms is None else stream.smoothing_ms / front_end.hop_ms
+    return min(255, max(1, round(hops)))
+
+
+def streamed_inputs(samples: np.ndarray, front_end: Signal, shape: tuple[int, ...]) -> np.ndarray:
+    """The model's input at each hop of a stream of these samples, as a view that takes little memory."""
+    frames = front_end.frames
+    windows = sliding_window_view(frames.compute(samples), frames.count(front_end.window), axis=0)
+    return as_model_input(windows[:: front_end.hop_frames].swapaxes(1, 2), shape)
 
 
 def as_model_input(levels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """(windows, frames, levels) in the layout of a model of this input `shape`. The bytes are the same."""
     return levels[:, None] if shape[0] == 1 else levels[..., None]
-
-
-def exported_front_end(plan: Plan, exported: ExportedTflite) -> Signal:
-    """A stream tries far more often than a test does, so its detector has a threshold of its own."""
-    assert plan.signal
-    percent = round(100 * exported.threshold) if exported.threshold_source == "setting" else DETECTOR_PERCENT
-    return front_end_of(plan.signal, plan.classes, exported.stream, min(max(percent, 1), 99))

@@ -1,8 +1,9 @@
 """What sound and motion share as kinds of input. What is slow to import is imported where it is needed."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,31 +14,27 @@ from pipeline.config.input import Input
 from pipeline.config.schema import Config
 from pipeline.data.entry import Entry, printable
 from pipeline.data.listing import Dataset, Listing
-from pipeline.inputs.kind import Exhibit, Kind, Prediction, Scorer
-from pipeline.inputs.signal.epoch import balanced_rows, epoch_windows
-from pipeline.inputs.signal.front_end import exported_front_end, frames_of
-from pipeline.inputs.signal.listening import listen, recording_accuracy
-from pipeline.inputs.signal.recording import Recording, Unreadable
+from pipeline.inputs.kind import Kind, modelless
+from pipeline.inputs.signal import shaping
+from pipeline.inputs.signal.front_end import frames_of, front_end_of
+from pipeline.inputs.signal.pictures import draw
+from pipeline.inputs.signal.recording import Recording, Stretch, Unreadable
 from pipeline.inputs.signal.spooling import SignalSpool
 from pipeline.inputs.signal.store import Store
+from pipeline.inputs.signal.windows import SHORTEST
 from pipeline.inputs.storing import store
 from pipeline.results.data import Stored
-from pipeline.results.evaluate import MoreScore
-from pipeline.results.export_tflite import ExportedTflite
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
 from pipeline.runs.signal_format import SignalFormat
-from pipeline.training.resolution import Epoch, plan_epochs
+from pipeline.training.augmenting import Context
+from pipeline.training.resolution import Epoch
 from stm32_export.errors import Error
-from stm32_export.frontends.front_end import FrontEnd
+from stm32_export.frontends.signal.signal import Signal
 
 if TYPE_CHECKING:
-    from pipeline.training.batches import Batches
+    from pipeline.training.batches import Batches, Rows
 
-_BATCH_SIZE = 64
-_WINDOWS_SEEN = 160_000  # in a whole training, fragments aside
-_EPOCHS = (8, 50)
-_PREVIEWED = 10
 _DOUBTS = {
     "silent": "it is silent",
     "clipped": "it is clipped ({})",
@@ -49,6 +46,12 @@ _DOUBTS = {
 
 
 class Signals(Kind):
+    capabilities = frozenset({"stream"})
+
+    backbones = staticmethod(shaping.backbones)
+    shaped_for = staticmethod(shaping.shaped_for)
+    smaller_inputs = staticmethod(shaping.smaller_inputs)
+
     @abstractmethod
     def format_of(self, keys: Input, listing: Listing) -> SignalFormat:
         """From the settings, and from some of the files where those say nothing."""
@@ -67,10 +70,14 @@ class Signals(Kind):
     def default_transforms(self, signal: SignalFormat) -> list[Any]:
         """As the config would have them."""
 
-    def plan(self, config: Config, dataset: Dataset) -> Plan:
-        from pipeline.inputs.signal.planning import make_plan
+    def describe(self, config: Config, dataset: Dataset) -> Plan:
+        shaping.refuse_keys_of_photos(config)
+        signal = self.format_of(config.input, dataset.labelled)
+        return replace(modelless(config, dataset, (0, 0), "gray"), signal=signal)
 
-        return make_plan(config, dataset, self.format_of)
+    def front_end(self, config: Config, plan: Plan) -> Signal:
+        assert plan.signal
+        return front_end_of(plan.signal, config.stream)
 
     def check_transforms(self, calls: Sequence[Call]) -> None:
         from pipeline.inputs.signal.batching import build_steps
@@ -84,60 +91,32 @@ class Signals(Kind):
         spool = SignalSpool(Store(job.out, job.plan.signal), self.read_all, job.plan.shape)
         return store(job.dataset, spool, job.config.data, job.config.seed, job.out)
 
-    def schedule(self, job: Job) -> tuple[list[Epoch], int]:
-        train, augment, (height, width) = job.config.train, job.config.augment, job.plan.size
-        rows = len(balanced_rows(job.results(Stored).split("train").labels))
-        count = int(np.clip(round(_WINDOWS_SEEN / rows), *_EPOCHS)) if train.epochs is None else train.epochs
-        resolution = augment.resolution
-        if job.plan.fixed_size or not resolution.model_fields_set:
-            resolution = resolution.model_copy(update={"sizes": [job.plan.size]})
-        epochs = plan_epochs(count, job.plan.size, resolution, augment.start_strength)
-        # Only time can be shorter.
-        fixed = {"height": 1} if height == 1 else {"width": width}
-        return [replace(epoch, **fixed) for epoch in epochs], train.batch_size or _BATCH_SIZE
-
-    def batches(self, job: Job, epochs: list[Epoch], batch_size: int) -> "Batches":
+    def batches(
+        self, job: Job, windows: np.ndarray, targets: "Rows", epochs: list[Epoch], batch_size: int
+    ) -> "Batches":
+        """Of these stored `windows`, each with its target."""
         from pipeline.inputs.signal.batching import WindowBatches
 
-        split, augment, store = job.results(Stored).split("train"), job.config.augment, store_of(job)
-        windows, labels = epoch_windows(store, split, job.plan.classes, job.config.seed)
+        augment, store = job.config.augment, store_of(job)
         transforms = augment.transforms
         if transforms is None:
             transforms = list(map(Call.model_validate, self.default_transforms(store.signal)))
+        recipe = (job.config.seed, transforms, augment.mixup, augment.cutmix)
         return WindowBatches(
-            split.images,
-            labels,
-            job.plan.outputs,
-            epochs,
-            batch_size,
-            job.config.seed,
-            transforms,
-            augment.mixup,
-            augment.cutmix,
-            shape=job.plan.shape,
-            store=store,
-            windows=windows,
+            targets, epochs, batch_size, *recipe, shape=job.plan.shape, store=store, windows=windows
         )
 
-    def plain_samples(self, job: Job, count: int) -> np.ndarray:
-        split = job.results(Stored).split("train")
-        return split.images[
-            np.random.default_rng(job.config.seed).permutation(balanced_rows(split.labels))[:count]
-        ]
-
-    def preview(self, job: Job, batches: "Batches", file: Path) -> None:
-        from pipeline.inputs.preview import write_preview
-        from pipeline.inputs.signal.pictures import draw
-        from pipeline.training.augmenting import Context
-
+    def try_transforms(self, job: Job, batches: "Batches", plain: np.ndarray) -> None:
         forced = [
             c if c.code else c.model_copy(update={"arguments": c.arguments | {"p": 1}})
             for c in batches.transforms
         ]
         context = Context(step=0, epoch=0, size=job.plan.size, strength=1, rng=np.random.default_rng(0))
-        replace(batches, transforms=forced).augmented(np.arange(_PREVIEWED), context)
-        signal = store_of(job).signal
-        write_preview(batches, self.plain_samples(job, _PREVIEWED), file, lambda sample: draw(sample, signal))
+        replace(batches, transforms=forced).augmented(np.arange(len(plain)), context)
+
+    def drawing(self, plan: Plan) -> Callable[[np.ndarray], np.ndarray]:
+        assert plan.signal
+        return partial(draw, signal=plan.signal)
 
     def preparation(self, job: Job) -> str:
         signal = store_of(job).signal
@@ -149,32 +128,23 @@ class Signals(Kind):
             f"{signal.columns}"
         ).strip()
 
-    def exhibit(self, job: Job, split: str, index: int) -> Exhibit:
-        from pipeline.inputs.signal.pictures import draw
-
-        return Exhibit(draw(job.results(Stored).split(split).images[index], store_of(job).signal))
-
-    def predict(self, file: Path | str, plan: Plan, exported: ExportedTflite, score: Scorer) -> Prediction:
-        assert plan.signal
+    def read(self, file: Path | str, signal: SignalFormat) -> tuple[list[Stretch], list[str]]:
+        """The stretches of a user's file that give a window, and doubts in words that follow its name."""
         try:
-            recording = self.read_one(Path(file), plan.signal)
-            doubts = [
-                _DOUBTS[name].format(detail) for name, detail in recording.findings.items() if name in _DOUBTS
-            ]
-            return replace(listen(recording, plan, exported, score), doubts=doubts)
+            recording = self.read_one(Path(file), signal)
+            stretches = [one for one in recording.stretches if len(one.samples) >= SHORTEST * signal.window]
+            if not stretches:
+                raise Unreadable(
+                    f"it is far shorter than the window of {signal.window / signal.rate_hz:.3g} s"
+                )
         except (Unreadable, OSError) as error:
-            raise Error(f"Cannot classify {file}: {getattr(error, 'strerror', None) or error}.") from error
-
-    def front_end(self, job: Job) -> FrontEnd:
-        return exported_front_end(job.plan, job.results(ExportedTflite))
+            raise Error(f"Cannot use {file}: {getattr(error, 'strerror', None) or error}.") from error
+        findings = recording.findings.items()
+        return stretches, [_DOUBTS[name].format(detail) for name, detail in findings if name in _DOUBTS]
 
     def raw_samples(self, job: Job, rows: Sequence[int]) -> np.ndarray:
         store = store_of(job)
         return store.cut(store.windows("test")[list(rows)])
-
-    def more_scores(self, job: Job, scores: np.ndarray, score: Scorer) -> list[MoreScore]:
-        labels, windows = job.results(Stored).split("test").labels, store_of(job).windows("test")
-        return recording_accuracy(scores[:, : len(job.plan.classes)], labels, windows)
 
 
 def store_of(job: Job) -> Store:

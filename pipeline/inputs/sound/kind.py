@@ -13,17 +13,14 @@ import numpy as np
 from pipeline.config.input import Input
 from pipeline.data.entry import Entry, few
 from pipeline.data.listing import Listing, open_files
-from pipeline.inputs.kind import Exhibit, Scorer
+from pipeline.inputs.kind import Exhibit, Variation
 from pipeline.inputs.signal.front_end import as_model_input, frames_of
 from pipeline.inputs.signal.kind import Signals, store_of
 from pipeline.inputs.signal.peeking import idle_classes, peeked
 from pipeline.inputs.signal.recording import Recording, Unreadable, content_of
 from pipeline.inputs.sound.files import peek, read_sound, to_pcm, wav_bytes
-from pipeline.results.data import Stored
-from pipeline.results.evaluate import MoreScore
 from pipeline.runs.job import Job
 from pipeline.runs.signal_format import SignalFormat
-from pipeline.scoring.metrics import accuracy
 from stm32_export.errors import Error
 
 _RATES_HZ = (4000, 16_000)  # the least that the bands need, and the most that we choose
@@ -33,6 +30,8 @@ _MOST_REPLAYED = 1200  # test windows
 
 
 class Sound(Signals):
+    capabilities = frozenset({"stream", "audio"})
+
     def format_of(self, keys: Input, listing: Listing) -> SignalFormat:
         if keys.features or keys.columns:
             raise Error(f"input.{'features' if keys.features else 'columns'} is only for motion. Remove it.")
@@ -91,26 +90,19 @@ class Sound(Signals):
         (samples,) = store.cut(store.windows(split)[[index]])
         return replace(super().exhibit(job, split, index), wav=wav_bytes(samples, store.signal.rate_hz))
 
-    def more_scores(self, job: Job, scores: np.ndarray, score: Scorer) -> list[MoreScore]:
+    def variations(self, job: Job) -> Iterator[Variation]:
         """The board's microphone will have another gain, and an offset."""
-        store, labels = store_of(job), job.results(Stored).split("test").labels
-        every = -(-len(labels) // _MOST_REPLAYED)
-        windows, labels = store.windows("test")[::every], labels[::every]
+        store = store_of(job)
+        windows = store.windows("test")
+        rows = np.s_[:: -(-len(windows) // _MOST_REPLAYED)]
         changes = {f"With a gain of {db:+} dB": (10 ** (db / 20), 0.0) for db in _GAINS_DB}
         changes[f"With an offset of {_OFFSET:.0%}"] = (1, _OFFSET)
-        found = super().more_scores(job, scores, score)
         for title, (gain, offset) in changes.items():
-            parts = (store.cut(some) for some in np.array_split(windows, len(windows) // 64 + 1))
+            parts = (store.cut(some) for some in np.array_split(windows[rows], len(windows[rows]) // 64 + 1))
             levels = [
                 frames_of(store.signal).compute(to_pcm(part * (gain / 32768) + offset)) for part in parts
             ]
-            answers = score(as_model_input(np.concatenate(levels), job.plan.shape))[
-                :, : len(job.plan.classes)
-            ]
-            found.append(
-                MoreScore(title=title, count=len(labels), **dict(accuracy(answers.argmax(axis=1), labels)))
-            )
-        return found
+            yield Variation(title, rows, as_model_input(np.concatenate(levels), job.plan.shape))
 
 
 KIND = Sound()

@@ -38,7 +38,9 @@ _PRETRAINED = [
 
 @dataclass(frozen=True)
 class Choice:
-    name: str
+    """These fields of a plan."""
+
+    model: str
     width: float
     size: Size
     blocks: int | None = None

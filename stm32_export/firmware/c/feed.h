@@ -28,6 +28,10 @@ static inline void run_model(void *arena)
 #define run_model API(run)
 #endif
 
+#ifdef MODEL_ID
+#include "answer_harness.h"
+#endif
+
 #ifdef RAW_SAMPLES
 
 #if defined(MODEL_WINDOW_SAMPLES)
@@ -38,7 +42,7 @@ static inline void run_model(void *arena)
 static inline void feed(void *arena, const void *part, int index)
 {
     (void)index;
-    model_classify(arena, (const model_sample *)part);
+    answer_sample(arena, part);
 }
 
 #elif MODEL_CAMERA_BY_ROWS
@@ -54,7 +58,7 @@ static inline void feed(void *arena, const void *part, int index)
         model_begin_rows(&rows, model_input(arena), &frame);
     }
     if (model_load_rows(&rows, part, 1) == 0) {
-        model_classify_input(arena);
+        answer_input(arena);
     }
 }
 
@@ -67,7 +71,7 @@ static inline void feed(void *arena, const void *part, int index)
 {
     const model_frame frame = {part, MODEL_CAMERA_WIDTH, MODEL_CAMERA_HEIGHT, MODEL_CAMERA_FORMAT, 0};
     (void)index;
-    model_classify(arena, &frame);
+    answer_sample(arena, &frame);
 }
 
 #endif

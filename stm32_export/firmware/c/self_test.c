@@ -3,9 +3,10 @@
  */
 #include "self_test_board.inc"
 
-#include "feed.h"
 #include "ports.h"
 #include "startup.h"
+
+#include "feed.h" /* after the ports, so that it can print an answer */
 
 #include "self_test_samples.inc"
 
@@ -131,13 +132,11 @@ __attribute__((noinline)) static uint64_t run_measured(const uint8_t *sample, vo
     return cycles;
 }
 
-static void print_answer(int index, uint64_t cycles, int right)
+static void print_sample(int index, uint64_t cycles, int right)
 {
     print_number("", index + 1, 0, ": ");
 #ifdef MODEL_ID
-    const model_answer answer = model_best(model_output(arena));
-    print(answer.label);
-    print_number(" ", answer.percent, 0, answer.sure ? "%, " : "%, not sure, ");
+    print_answer(arena);
 #endif
     print_number("", cycles, 0, right ? " cycles\n" : " cycles, WRONG BYTES\n");
 }
@@ -159,7 +158,7 @@ static uint32_t test_samples(volatile struct verdict *round)
             return STACK_OVERFLOW;
         }
         const int right = output_equals(expected + index * CONSTANT(OUTPUT_BYTES));
-        print_answer(index, cycles, right);
+        print_sample(index, cycles, right);
         round->passed += right;
         if (!right && round->first_wrong < 0) {
             round->first_wrong = index;
@@ -201,8 +200,11 @@ static void test_forever(void)
         start_round(round);
         print("\ntinykiln self-test on " BOARD_NAME "\n");
 #ifdef MODEL_ID
-        print_number("Model " MODEL_ID ": ", MODEL_CLASS_COUNT, 0, " classes");
-        print_number(", arena of ", MODEL_ARENA_BYTES, 0, " bytes\n");
+        print("Model " MODEL_ID ": ");
+#ifdef MODEL_CLASS_COUNT
+        print_number("", MODEL_CLASS_COUNT, 0, " classes, ");
+#endif
+        print_number("arena of ", MODEL_ARENA_BYTES, 0, " bytes\n");
 #endif
         round->status = flash_is_intact() ? test_samples(round) : CORRUPT_FLASH;
         if (tinykiln_verdict.status == PASSED && round->status != PASSED) {

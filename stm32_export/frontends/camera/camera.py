@@ -89,16 +89,18 @@ class Camera(FrontEnd):
         if not self.sensor:
             return ()
         if self.sensor.feed == "rows":
-            return "model_begin_rows", "model_load_rows", "model_classify_input"
-        return ("model_classify",)
+            return "model_begin_rows", "model_load_rows", self.answer.input_function
+        return (self.answer.function,)
 
     @property
     def buffer_bytes(self) -> int:
         if not self.sensor:
-            return 0
-        if self.sensor.feed == "rows":
-            return _ROW_BUFFERS * self.sensor.row_bytes + _ROWS_STATE_BYTES + 4 * math.prod(self.shape[1:])
-        return self.sensor.size[0] * self.sensor.row_bytes
+            pixels = 0
+        elif self.sensor.feed == "rows":
+            pixels = _ROW_BUFFERS * self.sensor.row_bytes + _ROWS_STATE_BYTES + 4 * math.prod(self.shape[1:])
+        else:
+            pixels = self.sensor.size[0] * self.sensor.row_bytes
+        return pixels + self.answer.buffer_bytes
 
     @property
     def takes_raw_samples(self) -> bool:

@@ -1,4 +1,4 @@
-"""From a stream of scores to events. model_detect in templates/model_signal.c.j2 fires at the same hops."""
+"""From a stream of scores to events. model_detect in templates/detector.c.j2 fires at the same hops."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -19,6 +19,13 @@ class Detector:
     percent: int  # an average that reaches it fires; the class can fire again once it is under half of it
     pause: int  # hops after an event in which nothing fires
     idle: tuple[int, ...] = ()  # classes that never fire
+
+    def buffer_bytes(self, classes: int) -> int:
+        """Of a model_detector."""
+        return -(-(12 + self.smoothing * classes) // 4) * 4
+
+    def instructions(self, classes: int) -> int:
+        return 10 * (self.smoothing + 2) * classes
 
     def firings(self, scores: np.ndarray) -> list[Firing]:
         """From a row of the classes' int8 scores for each hop."""

@@ -1,4 +1,4 @@
-"""model_signal.h and its C: from a window or a stream of samples to an answer."""
+"""model_signal.h and its C: from a window or a stream of samples to the model's input."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,10 +6,9 @@ from typing import Any
 
 from stm32_export.cores import CORES
 from stm32_export.frontends.front_end import Cost, FrontEnd
-from stm32_export.frontends.signal.detector import Detector
 from stm32_export.frontends.signal.frames import Frames
 
-_STREAM_FLASH_BYTES = 700  # model_classify, model_stream_next and model_detect
+_STREAM_FLASH_BYTES = 700  # model_load_window, model_stream_next, and the code of an answer to a stream
 
 
 @dataclass(frozen=True)
@@ -18,8 +17,6 @@ class Signal(FrontEnd):
     window: int  # samples
     frames: Frames
     hop_frames: int  # from one answer of a stream to the next
-    detector: Detector
-    classes: int
 
     stem = "model_signal"
     template_folders = tuple(
@@ -37,7 +34,7 @@ class Signal(FrontEnd):
 
     @property
     def functions(self) -> tuple[str, ...]:
-        return ("model_classify", "model_stream_next", "model_detect")
+        return (self.answer.function, "model_stream_next", *self.answer.stream_functions)
 
     @property
     def scratch_bytes(self) -> int:
@@ -45,10 +42,9 @@ class Signal(FrontEnd):
 
     @property
     def buffer_bytes(self) -> int:
-        """A model_stream and a model_detector."""
+        """A model_stream, and what the answer remembers of it."""
         stream = 12 + self.frames.size * self._sample_bytes + self._input_bytes
-        detector = 12 + self.detector.smoothing * self.classes
-        return -(-stream // 4) * 4 + -(-detector // 4) * 4
+        return -(-stream // 4) * 4 + self.answer.buffer_bytes
 
     @property
     def note(self) -> str:
@@ -60,12 +56,11 @@ class Signal(FrontEnd):
     def cost(self, core: str) -> Cost:
         frames, frame = self.frames, self.frames.cost(CORES[core].has_dsp)
         copying = 8 * frames.size * frames.channels + 60
-        once = 7 * self._input_bytes + 10 * (self.detector.smoothing + 2) * self.classes
         return Cost(
-            frame.flash_bytes + _STREAM_FLASH_BYTES + self.classes,
+            frame.flash_bytes + _STREAM_FLASH_BYTES,
             frame.stack_bytes,
             frames.count(self.window) * frame.instructions,
-            self.hop_frames * (frame.instructions + copying) + once,
+            self.hop_frames * (frame.instructions + copying) + 7 * self._input_bytes,
         )
 
     @property

@@ -6,6 +6,7 @@ from pipeline.quantization import repair
 from pipeline.quantization.convert import to_tflite
 from pipeline.quantization.fake_quant import calibrated
 from pipeline.quantization.rounding import EIGHT_BITS, FOUR_BITS
+from pipeline.training.cross_entropy import CrossEntropy
 from pipeline.training.validation import predictor
 from stm32_export.codegen.compiler import footprint
 from tests.pipeline.quantization.int8 import micro_scores, softmax
@@ -56,12 +57,12 @@ def test_large_inner_layers_take_16_values_and_the_compiler_packs_them(model):
 
 def test_training_wins_back_what_four_bits_lost_and_learns_the_scales(model):
     live, average = (calibrated(model, IMAGES, weight_bits=4) for _ in range(2))
-    answers, predict = predictor(model)(IMAGES), predictor(average)
-    lost, scales = repair.divergence(answers, predict(IMAGES)), live.layers[3].log_scales.numpy()
-    learner = repair.imitator(live, average, model, 5e-5)
+    answers, predict = predictor(model, CrossEntropy())(IMAGES), predictor(average, CrossEntropy())
+    lost, scales = CrossEntropy().divergence(answers, predict(IMAGES)), live.layers[3].log_scales.numpy()
+    learner = repair.imitator(live, average, model, CrossEntropy(), 5e-5)
     for _ in range(60):
         learner.step(IMAGES, np.zeros((64, 10), "f"), 0.3, 0.96)
-    assert repair.divergence(answers, predict(IMAGES)) < lost / 2
+    assert CrossEntropy().divergence(answers, predict(IMAGES)) < lost / 2
     assert not np.array_equal(live.layers[3].log_scales, scales)  # of the frozen layer
     assert [len(set(kernel)) <= 16 for kernel in kernels(to_tflite(average))] == [0, 0, 1, 0, 1, 0]
 
@@ -89,4 +90,4 @@ def test_the_length_of_training_follows_what_was_lost():
 
 def test_divergence_is_kullback_leiblers():
     even, skewed = np.log([[0.5, 0.5]]), np.log([[0.8, 0.2]])
-    assert repair.divergence(even, skewed) == pytest.approx(np.log(1.25))
+    assert CrossEntropy().divergence(even, skewed) == pytest.approx(np.log(1.25))

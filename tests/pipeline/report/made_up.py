@@ -6,7 +6,9 @@ from typing import get_args, get_type_hints
 import numpy as np
 
 from pipeline.report.facts import About, Facts
-from pipeline.scoring.metrics import accuracy, by_class
+from pipeline.scoring.metrics import accuracy
+from pipeline.tasks.classify.results import Classified, ExportedClassifier
+from pipeline.tasks.classify.scoring import by_class
 from stm32_export.boards import BOARDS
 
 BOARD = BOARDS["NUCLEO-F401RE"]
@@ -91,6 +93,7 @@ def facts(confusion=((97, 2, 1), (1, 97, 2), (2, 1, 97)), classes=("cat", "dog",
     merged = {key: (getattr(run, key) or {}) | new for key, new in changes.items() if isinstance(new, dict)}
     run = replace(run, **changes | merged)
     kinds = {key: get_args(kind) or [kind] for key, kind in get_type_hints(Facts).items()}
+    kinds |= {"exported": [ExportedClassifier], "evaluate": [Classified]}
     typed = {key: _typed(kinds[key][0], value) for key, value in vars(run).items() if isinstance(value, dict)}
     return replace(run, **typed)
 

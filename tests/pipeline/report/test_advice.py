@@ -6,8 +6,8 @@ import pytest
 import pipeline.report
 from pipeline.config.schema import Config
 from pipeline.config.validation import schema_keys
-from pipeline.report.advice import advise
 from pipeline.runs.settings import Options, Settings
+from pipeline.tasks.classify.advice import advise
 from tests.pipeline.report.made_up import facts, history, without_qat
 
 FAIR = ((80, 10, 10), (10, 80, 10), (10, 10, 80))
@@ -90,8 +90,8 @@ def test_every_suggested_setting_is_accepted_as_it_is_printed():
 
 
 def test_every_key_that_the_page_names_is_in_the_config():
-    folder = Path(pipeline.report.__file__).parent
-    text = "".join(file.read_text("utf-8") for file in [folder / "advice.py", *folder.glob("templates/*")])
+    folder = Path(pipeline.report.__file__).parents[1]
+    text = "".join(file.read_text("utf-8") for file in [*folder.rglob("advice.py"), *folder.rglob("*.html")])
     sections = "|".join(Config.model_fields)
     # In a sentence, a setting or <code>; the templates' own expressions go.
     named = set(re.findall(rf"""[ (">]((?:{sections})\.[\w.]*\w)""", re.sub(r"\{[{%].*?[}%]\}", "", text)))

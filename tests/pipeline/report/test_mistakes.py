@@ -6,7 +6,7 @@ from PIL import Image
 
 from pipeline.data.store import Split
 from pipeline.inputs.kind import Exhibit
-from pipeline.report.mistakes import matrix_classes, worst_mistakes
+from pipeline.tasks.classify.mistakes import matrix_classes, worst_mistakes
 
 
 def mistakes(labels, scores):

@@ -11,9 +11,10 @@ import pytest
 
 from pipeline.data.store import Split
 from pipeline.inputs.kind import Exhibit
-from pipeline.report.mistakes import worst_mistakes
 from pipeline.report.page import render
 from pipeline.results.teach import Taught
+from pipeline.tasks.classify.mistakes import worst_mistakes
+from pipeline.tasks.classify.report import page_with
 from tests.pipeline.report.made_up import facts, without_qat
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -54,7 +55,9 @@ PROBE = """<!doctype html><meta charset="utf-8">
 
 def text_of(run, element):
     """The words from the element with that id to the end of its section, or to the next id."""
-    markup = re.search(rf'id="{element}">(.*?)(<\w+[^<>]* id="|</main>)', render(run, [], []), re.DOTALL)[1]
+    markup = re.search(
+        rf'id="{element}">(.*?)(<\w+[^<>]* id="|</main>)', render(run, page_with(run, [], [])), re.DOTALL
+    )[1]
     return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", markup)).split())
 
 
@@ -161,7 +164,9 @@ def test_in_chromium_the_page_is_whole_offline_and_odd_names_stay_text(tmp_path)
     run = facts(np.eye(8, dtype=int) * 20 + 1, ODD_NAMES, data={"warnings": ODD_NAMES}, model=ODD_NAMES[5])
     test = Split(np.zeros((8, 4, 6, 3), np.uint8), np.arange(8), ODD_NAMES)
     mistakes = worst_mistakes(test, np.eye(8)[::-1], ODD_NAMES, lambda row: Exhibit(test.images[row]))
-    page = render(replace(run, taught=Taught(teacher="a teacher")), mistakes[:5], mistakes[5:])
+    page = render(
+        run := replace(run, taught=Taught(teacher="a teacher")), page_with(run, mistakes[:5], mistakes[5:])
+    )
     (tmp_path / "index.html").write_text(page, encoding="utf-8")
     (tmp_path / "probe.html").write_text(PROBE, encoding="utf-8")
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]

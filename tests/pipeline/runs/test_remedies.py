@@ -7,31 +7,28 @@ import pytest
 
 from pipeline.backend.frameworks import keras
 from pipeline.data.listing import Dataset
-from pipeline.inputs.image import choosing
-from pipeline.inputs.kinds import kind_named
-from pipeline.inputs.signal import planning as signal_planning
-from pipeline.runs.planning import untrained_tflite
 from pipeline.runs.settings import Options, Settings
+from pipeline.tasks.learnt import LearntTask
 from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
 from tests.commands import write_photos
 from tests.pipeline.inputs.signal.made import write_whistles
+from tests.pipeline.making import make_plan
 
 QVGA = {"size": [240, 320], "format": "rgb565_le"}
 
 
 @pytest.fixture(scope="module", autouse=True)
 def each_model_converted_once():
-    made = {}
+    made, untrained_tflite = {}, LearntTask.untrained_tflite
 
-    def remembered(config, plan, model=None):
+    def remembered(task, config, plan, model):
         if repr(plan) not in made:
-            made[repr(plan)] = untrained_tflite(config, plan, model)
+            made[repr(plan)] = untrained_tflite(task, config, plan, model)
         return made[repr(plan)]
 
     with pytest.MonkeyPatch.context() as patch:
-        for module in (choosing, signal_planning):
-            patch.setattr(module, "untrained_tflite", remembered)
+        patch.setattr(LearntTask, "untrained_tflite", remembered)
         yield
 
 
@@ -44,12 +41,12 @@ def advice_followed(data, **sections):
     """The keys of each piece of advice."""
     dataset, file = Dataset(scan(data)), data.parent / "config.yaml"
     file.write_text(json.dumps(sections))
-    kind, settings = kind_named(dataset.labelled.kind), Settings().updated(Options.parse(file))
+    settings = Settings().updated(Options.parse(file))
     with pytest.raises(Error, match="does not fit") as refusal:
-        kind.plan(settings.config(), dataset)
+        make_plan(settings.config(), dataset)
     advice = re.findall(r"(?m)^  - .*?: (.*)$", str(refusal.value))
     for words in advice:
-        kind.plan(settings.updated(Options.parse(settings=words)).config(), dataset)
+        make_plan(settings.updated(Options.parse(settings=words)).config(), dataset)
     return [" ".join(re.findall(r"(\S+)=", words)) for words in advice]
 
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from pipeline.scoring.metrics import accuracy, by_class, chance_of_luck
+from pipeline.scoring.metrics import accuracy, chance_of_luck
+from pipeline.tasks.classify.scoring import by_class
 
 
 # Worked from the quadratic (p - share)^2 = 1.96^2 p (1 - p) / images.

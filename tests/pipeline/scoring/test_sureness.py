@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from pipeline.scoring.sureness import (
+from pipeline.tasks.classify.answer import ClassAnswer
+from pipeline.tasks.classify.sureness import (
     are_sure,
     choose_threshold,
     coverage_curve,
     default_threshold,
     least_score,
 )
-from stm32_export.frontends.answers import Answers
 
 CONFIDENCE = np.arange(101) / 100
 
@@ -30,7 +30,7 @@ def test_a_threshold_becomes_the_least_score_that_reaches_it():
 
 def test_none_of_these_makes_even_a_confident_answer_unsure():
     scores = np.array([[128, 32, 96], [128, 97, 31], [63, 62, 1]]) / 256
-    assert are_sure(Answers(("a", "b"), least_score(0.25), True), scores).tolist() == [False, True, False]
+    assert are_sure(ClassAnswer(("a", "b"), least_score(0.25), True), scores).tolist() == [False, True, False]
 
 
 def test_the_curve_counts_only_answers_that_could_be_sure():

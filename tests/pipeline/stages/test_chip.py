@@ -17,6 +17,7 @@ from pipeline.quantization.fake_quant import calibrated
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.runs.plan import Plan
 from pipeline.stages import emulate, export_c, firmware
+from pipeline.tasks.classify.answer import ClassAnswer
 from stm32_export.boards import BOARDS
 from stm32_export.errors import Error
 from stm32_export.firmware.toolchain import call
@@ -114,7 +115,9 @@ def test_a_camera_is_counted_and_its_frames_are_run(run, board, camera, buffer_b
     assert 0.9 < linked["instructions"] / emulated["instructions"] < 1.6
 
     tflite, sensor = (run / "export-tflite/model.tflite").read_bytes(), Target(**target).sensor()
-    planned = estimate_fit(tflite, Camera(SHAPE, "crop", sensor), PLAN.classes, BOARDS[board], None)
+    planned = estimate_fit(
+        tflite, Camera(SHAPE, "crop", sensor, answer=ClassAnswer(tuple(PLAN.classes))), BOARDS[board], None
+    )
     assert planned.flash_bytes >= linked["flash_bytes"]
     assert planned.ram_bytes >= linked["ram_bytes"]
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from pipeline.tasks.classify.teaching.judging import among_neighbours, head, judge
 from pipeline.teacher.asking import unit_length
-from pipeline.teacher.judging import among_neighbours, head, judge
 from pipeline.training.regression import softmax
 
 

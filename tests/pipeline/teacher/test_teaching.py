@@ -9,12 +9,14 @@ from PIL import Image
 
 import tinykiln
 from pipeline.backend.frameworks import keras
-from pipeline.inputs.image import choosing
+from pipeline.planning import planner
 from pipeline.results.data import Stored
 from pipeline.results.teach import Taught
 from pipeline.results.train import Trained
 from pipeline.runs.run_folder import RunFolder
-from pipeline.teacher import dinov2, teaching
+from pipeline.tasks.classify.teaching import teach as teaching
+from pipeline.tasks.classify.teaching.lessons import lessons_of
+from pipeline.teacher import dinov2
 from tests.commands import write_photos
 
 SETTINGS = {"model.name": "resnet8", "model.width": 0.25, "input.size": 12, "teacher.name": "dinov2-small"}
@@ -36,7 +38,7 @@ class StandIn:
 def teacher(tmp_path, monkeypatch):
     stand_in, file = StandIn(), tmp_path / "weights"
     file.touch()
-    for module in (choosing, teaching):
+    for module in (planner, teaching):
         monkeypatch.setattr(module, "fetch", lambda weights: file)
     monkeypatch.setattr(dinov2, "embedder", lambda weights, size: stand_in)
     monkeypatch.chdir(tmp_path)
@@ -98,28 +100,28 @@ def test_an_interrupted_teacher_goes_on_and_ends_in_the_same_lessons(teacher, ca
     resumed = run("teach").results(Taught)
     assert len(teacher.seen) == batches and "going on from view 48" in capsys.readouterr().out
     for part in ("views", "targets", "embeddings"):
-        assert (getattr(resumed.lessons(), part) == getattr(whole.lessons(), part)).all()
+        assert (getattr(lessons_of(resumed), part) == getattr(lessons_of(whole), part)).all()
 
 
 def test_validation_photos_that_the_user_holds_out_are_in_no_view(teacher):
     spare, held = (
         run("teach", **keys).results(Taught) for keys in ({}, {"folder": "held", "data__val_fraction": 0.2})
     )
-    assert set(spare.lessons().views["photos"].flat) == set(range(10))
-    assert set(held.lessons().views["photos"].flat) == set(range(8))
+    assert set(lessons_of(spare).views["photos"].flat) == set(range(10))
+    assert set(lessons_of(held).views["photos"].flat) == set(range(8))
 
 
 def test_negatives_are_one_more_class(teacher, tmp_path):
     for number in range(5):
         save((50, 50, 200 + number), tmp_path / "others" / f"{number}.png")
-    lessons = run("teach", data__negatives="others").results(Taught).lessons()
+    lessons = lessons_of(run("teach", data__negatives="others").results(Taught))
     assert np.bincount(lessons.targets[:14].argmax(axis=1)).tolist() == [5, 5, 4]
 
 
 def test_many_negatives_leave_the_classes_half_of_the_windows(teacher, tmp_path):
     for number in range(50):
         save((50, 50, 200 + number), tmp_path / "others" / f"{number}.png")
-    lessons = run("teach", data__negatives="others").results(Taught).lessons()
+    lessons = lessons_of(run("teach", data__negatives="others").results(Taught))
     assert 0.4 < lessons.targets[50:, :2].sum(axis=1).mean() < 0.6
 
 
@@ -142,7 +144,7 @@ def test_unlabelled_photos_of_a_test_group_or_that_copy_a_held_out_negative_are_
 def test_a_teacher_that_is_no_good_is_done_without_and_the_user_is_told(teacher, tmp_path, capsys):
     teacher.blind = True
     save((200, 50, 50), tmp_path / "more/one.png")
-    assert run("augment", data__unlabelled="more").results(Taught).lessons() is None
+    assert lessons_of(run("augment", data__unlabelled="more").results(Taught)) is None
     said = capsys.readouterr().out
     assert "learns from the labels alone" in said and "does not learn from the 1 unlabelled" in said
     assert "It labelled" not in said and len(rows_of(tmp_path / "run/teach/suspects.csv")) == 1

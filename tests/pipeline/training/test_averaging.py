@@ -39,7 +39,7 @@ def test_batchnorm_statistics_are_those_of_the_averaged_weights_at_the_deployed_
 
 def test_on_small_data_inference_scores_as_training_mode_does(short_run):
     loop, state = short_run
-    images, labels = loop.validation.images, loop.validation.labels
+    images, labels = loop.validation.images, loop.validation.truth
     copy = tiny.model()
     copy.set_weights(loop.learner.model.get_weights())
     in_training_mode = np.mean(copy(images, training=True).numpy().argmax(axis=1) == labels)
@@ -92,7 +92,7 @@ def test_the_kept_weights_are_those_that_scored_best_in_the_chosen_direction(tmp
     assert state.kept["epoch"] == worst["epoch"] == 3  # the first at the deployed size
     loop.learner.average.model.save(tmp_path / "model.keras")
     logits = keras.models.load_model(tmp_path / "model.keras", compile=False)(loop.validation.images)
-    loss = keras.losses.sparse_categorical_crossentropy(loop.validation.labels, logits, from_logits=True)
+    loss = keras.losses.sparse_categorical_crossentropy(loop.validation.truth, logits, from_logits=True)
     assert np.mean(loss) == pytest.approx(worst["val_loss"], abs=1e-5)
 
 
@@ -105,7 +105,7 @@ def test_a_small_epoch_is_scored_at_its_size_and_what_ships_at_the_deployed_one(
             self.model.stop_training = True
 
     def loss(logits):
-        return np.mean(keras.losses.sparse_categorical_crossentropy(loop.validation.labels, logits, True))
+        return np.mean(keras.losses.sparse_categorical_crossentropy(loop.validation.truth, logits, True))
 
     state = loop.fit([Stop()])
     assert state.history[0]["val_loss"] == pytest.approx(loss(seen[0]), abs=1e-5)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from pipeline.config.base import Call
-from pipeline.training.batches import Batches
 from pipeline.training.resolution import Epoch
+from tests.pipeline.making import labelled_batches
 
 PHOTO = np.random.default_rng(0).integers(0, 256, (36, 60, 3), np.uint8)
 EPOCHS = [Epoch(16, 24, 1), Epoch(16, 24, 1), Epoch(24, 40, 1)]
@@ -12,7 +12,7 @@ RANDOM = [{"Reframe": {"zoom": [0.5, 1]}}, {"OneOf": {"transforms": ["GaussNoise
 
 def copies_of_one_photo(seed=0):
     transforms = [Call.model_validate(entry) for entry in [*RANDOM, {"GaussNoise": {"p": 1}}]]
-    return Batches(np.stack([PHOTO] * 20), np.zeros(20, int), 2, EPOCHS, 8, seed, transforms)
+    return labelled_batches(np.stack([PHOTO] * 20), np.zeros(20, int), 2, EPOCHS, 8, seed, transforms)
 
 
 def all_bytes(batches, workers):
@@ -39,7 +39,7 @@ def test_a_batch_has_its_epochs_height_and_width_unless_told_another():
 @pytest.mark.parametrize(("count", "sizes"), [(20, [8, 8, 4]), (17, [8, 5, 4]), (3, [3])])
 def test_an_epoch_shows_every_image_once_with_its_label_and_no_batch_is_a_sliver(count, sizes):
     images = np.arange(count, dtype=np.uint8)[:, None, None, None] * np.ones((1, 16, 24, 1), np.uint8)
-    batches = Batches(images, np.arange(count), count, EPOCHS, 8, seed=0)
+    batches = labelled_batches(images, np.arange(count), count, EPOCHS, 8, seed=0)
     epoch = [batches.batch(step) for step in range(batches.steps_per_epoch)]
     pixels, targets = map(np.concatenate, zip(*epoch, strict=True))
     assert [len(images) for images, _ in epoch] == sizes
@@ -51,7 +51,7 @@ def test_an_epoch_shows_every_image_once_with_its_label_and_no_batch_is_a_sliver
 def test_a_mixed_label_is_the_share_of_the_pixels(mixup, cutmix):
     labels = np.arange(8) % 2
     images = (255 * labels[:, None, None, None] * np.ones((1, 16, 24, 3))).astype(np.uint8)
-    batches = Batches(images, labels, 2, EPOCHS, 8, 0, mixup=mixup, cutmix=cutmix)
+    batches = labelled_batches(images, labels, 2, EPOCHS, 8, 0, mixup=mixup, cutmix=cutmix)
     pixels, targets = map(np.concatenate, zip(*map(batches.batch, range(2)), strict=True))
     assert pixels.mean(axis=(1, 2, 3)) / 255 == pytest.approx(targets[:, 1], abs=0.003)
     assert ((targets > 0.01) & (targets < 0.99)).any()

@@ -102,5 +102,5 @@ def test_the_scored_weights_ship_whatever_a_callback_restores_or_logs(tmp_path):
     loop = tiny.loop(tmp_path, epochs=4, checkpoint={"keep": "last"})
     state = loop.fit(build_callbacks([], [stopper, on_epoch_end]))
     assert state.kept["epoch"] == 3
-    loss, _ = loop.learner.score_average(loop.validation.images, loop.validation.labels)
+    loss, _ = loop.learner.score_average(loop.validation.images, loop.validation.truth)
     assert loss == state.history[-1]["val_loss"]

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from pipeline.backend.frameworks import keras, tf
+from pipeline.tasks.classify.class_weights import class_weights
 from pipeline.training.checkpoint import Diverged
-from pipeline.training.class_weights import class_weights
+from pipeline.training.cross_entropy import CrossEntropy
 from pipeline.training.learner import Learner
 from tests.pipeline.training import tiny
 
@@ -19,8 +20,8 @@ def undecided():
 
 
 def test_class_weights_and_label_smoothing_shape_the_gradient(tmp_path):
-    options = {"class_weights": np.array([3, 0, 0]), "label_smoothing": 0.3}
-    learner = tiny.loop(tmp_path, undecided(), optimizer=SGD, learner=options).learner
+    objective = CrossEntropy(label_smoothing=0.3, class_weights=np.array([3, 0, 0]))
+    learner = tiny.loop(tmp_path, undecided(), optimizer=SGD, objective=objective).learner
     assert learner.step(IMAGES, TARGETS, 1, 1)["loss"] == pytest.approx(np.log(3))
     assert learner.model.get_layer("head").bias.numpy() == pytest.approx(np.array([0.8, 0.1, 0.1]) - 1 / 3)
 
@@ -29,7 +30,7 @@ def test_a_boosted_variable_takes_longer_steps(tmp_path):
     loop = tiny.loop(tmp_path, undecided(), optimizer=SGD)
     live, optimizer = loop.learner.model, loop.learner.optimizer
     bias = live.get_layer("head").bias
-    learner = Learner(live, undecided(), optimizer, seed=0, boosts=[(bias, 10)])
+    learner = Learner(live, undecided(), optimizer, CrossEntropy(), seed=0, boosts=[(bias, 10)])
     learner.step(IMAGES[:1], TARGETS[:1], 1, 1)
     assert bias.numpy() == pytest.approx([20 / 3, -10 / 3, -10 / 3])
 
@@ -43,7 +44,9 @@ def test_a_boosted_variable_keeps_its_constraint(tmp_path):
 
     learner = tiny.loop(tmp_path, network(), optimizer=SGD | {"learning_rate": 0.01}).learner
     bias = learner.model.get_layer("conv").bias
-    boosted = Learner(learner.model, network(), learner.optimizer, seed=0, boosts=[(bias, 1000)])
+    boosted = Learner(
+        learner.model, network(), learner.optimizer, CrossEntropy(), seed=0, boosts=[(bias, 1000)]
+    )
     boosted.step(IMAGES[:1], TARGETS[:1], 1, 1)
     assert bias.numpy().min() == 0 and bias.numpy().max() > 0.1
 
@@ -77,7 +80,9 @@ def test_a_side_loss_reads_a_layer_and_the_columns_after_the_classes():
             return (features[:, 0] + self.variables[0] - wanted[:, 0]) ** 2 / 2
 
     side = Offset()
-    learner = Learner(undecided(), undecided(), keras.optimizers.SGD(1.0), seed=0, side_loss=side)
+    learner = Learner(
+        undecided(), undecided(), keras.optimizers.SGD(1.0), CrossEntropy(side_loss=side), seed=0
+    )
     learner.step(IMAGES, np.column_stack([TARGETS, np.full(6, 5, "f")]), 1, 1)
     assert side.variables[0].numpy() == pytest.approx(5)
     assert learner.model.get_layer("head").bias.numpy() == pytest.approx([5, 0, 0], abs=1e-6)

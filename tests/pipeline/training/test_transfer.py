@@ -5,10 +5,10 @@ import pytest
 
 from pipeline.backend.frameworks import keras
 from pipeline.models.zoo.build import build
-from pipeline.teacher.lessons import Lessons
+from pipeline.tasks.classify.teaching.lessons import Lessons
+from pipeline.tasks.classify.transfer import Transfer
 from pipeline.teacher.views import whole_views
-from pipeline.training.batches import Batches
-from pipeline.training.transfer import Transfer
+from tests.pipeline.making import labelled_batches
 
 LABELS = np.arange(48) % 3
 IMAGES = np.uint8(
@@ -23,7 +23,7 @@ def transfer(model=None, new_head=("logits",), lessons=None, labels=LABELS):
         layers += [keras.layers.Dropout(0.5), keras.layers.Dense(3, name="logits")]
         stack = keras.Sequential([keras.Input((None, None, 3)), *layers])
         model = keras.Model(stack.input, stack.output)
-    return Transfer(model, Batches(IMAGES, labels, 3, [], 16, seed=0), (8, 8), new_head, lessons)
+    return Transfer(model, labelled_batches(IMAGES, labels, 3, [], 16, seed=0), (8, 8), new_head, lessons)
 
 
 def lessons_that_say(answers):

@@ -7,12 +7,13 @@ from pipeline.backend.frameworks import keras
 from pipeline.backend.seeding import seeded_initializers
 from pipeline.config.augment import Resolution
 from pipeline.config.training import Train
-from pipeline.training.batches import Batches
+from pipeline.training.cross_entropy import CrossEntropy
 from pipeline.training.learner import Learner
 from pipeline.training.loop import Loop
 from pipeline.training.optimizers import build_optimizer
 from pipeline.training.resolution import plan_epochs
 from pipeline.training.validation import Validation
+from tests.pipeline.making import labelled_batches
 
 SIZE = (16, 24)
 GROWING = Resolution(sizes=[(8, 12)], full_size_from=0.5)
@@ -35,14 +36,21 @@ def model(dropout=0.0, **constraints):
         return keras.Model(image, layers.Dense(3, name="head")(x))
 
 
-def loop(folder, network=None, *, images=60, epochs=4, batch_size=16, learner=None, **train):
+def loop(folder, network=None, *, images=60, epochs=4, batch_size=16, objective=None, learner=None, **train):
     folder.mkdir(exist_ok=True)
     settings, network = Train.model_validate({"display": "silent"} | train), network or model()
     live = distributed_copy(network)
     pixels, labels = photos(images)
     return Loop(
-        Learner(live, network, build_optimizer(settings.optimizer, live), seed=0, **learner or {}),
-        Batches(pixels, labels, 3, plan_epochs(epochs, SIZE, GROWING, 1), batch_size, seed=0),
+        Learner(
+            live,
+            network,
+            build_optimizer(settings.optimizer, live),
+            objective or CrossEntropy(),
+            seed=0,
+            **learner or {},
+        ),
+        labelled_batches(pixels, labels, 3, plan_epochs(epochs, SIZE, GROWING, 1), batch_size, seed=0),
         Validation(*photos(120, seed=1), pixels),
         settings,
         folder,

@@ -9,11 +9,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from pipeline.tasks.classify.answer import ClassAnswer
 from stm32_export.boards import BOARDS, Serial
 from stm32_export.firmware.elf import Elf
 from stm32_export.firmware.self_test import HARNESS_FLASH_BYTES, SelfTest
 from stm32_export.firmware.verdict import boot
-from stm32_export.frontends.answers import Answers
 from stm32_export.frontends.camera.camera import Camera
 from tests.stm32_export.firmware.renode import (
     PLATFORMS,
@@ -40,9 +40,9 @@ PWR_CR3 = 0x5802_480C
 
 def link(folder, board, compiler="zig"):
     """A model that names the strongest colour, and is sure from 75%."""
-    camera = Camera((2, 3, 3), "crop")
+    camera = Camera((2, 3, 3), "crop", answer=ClassAnswer(("red", "grün", "blue"), threshold=64))
     folder.mkdir(exist_ok=True)
-    camera.write(b"a model", Answers(("red", "grün", "blue"), threshold=64), write_toy(folder / "c"))
+    camera.write(b"a model", write_toy(folder / "c"))
     images = np.int8([[127, 0, 0], [0, 64, 0], [-99, -99, 0]])[:, None, None] * np.ones((2, 3, 1), np.int8)
     SelfTest(folder / "c", board.core, compiler, folder / "c", front_end=camera).write(board, images, folder)
     return folder / "firmware.bin"

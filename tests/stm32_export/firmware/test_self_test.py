@@ -88,7 +88,7 @@ def test_it_passes_on_the_cores_of_which_qemu_has_no_stm32(tmp_path, core):
 @needs_qemu
 def test_large_images_are_made_coarser_to_fit_a_small_board(tmp_path):
     _, vectors = link(tmp_path, G071, size=(85, 101), weight_bytes=95 * KIB)
-    assert (vectors.step, vectors.class_count) == (2, 3)
+    assert (vectors.step, vectors.outcome_count) == (2, 3)
     assert (tmp_path / "firmware.bin").stat().st_size <= 128 * KIB
     assert boot(tmp_path / "firmware.bin", G071).status == "passed"
 

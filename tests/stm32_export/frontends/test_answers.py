@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from pipeline.tasks.classify.answer import ClassAnswer
 from stm32_export.firmware.host import build_for_host
-from stm32_export.frontends.answers import Answers
 from stm32_export.frontends.camera.camera import Camera
 from stm32_export.frontends.camera.pixels import decode, encode
 from stm32_export.frontends.camera.resizing import resize
@@ -48,7 +48,7 @@ def in_c(folder, answers, scores, inputs, *flags):
     """The identifier, and a row for each input: its structure, and the answer's members."""
     shape = inputs.shape[1:]
     write_toy(folder, "extern int8_t scores[3];" + GIVEN_SCORES, shape[:2], channels=shape[2])
-    Camera(shape, "crop").write(b"a model", answers, folder)
+    Camera(shape, "crop", answer=answers).write(b"a model", folder)
     (folder / "driver.c").write_text(DRIVER)
     program = build_for_host([*flags, *folder.glob("*.c")], folder, "zig", bool(shutil.which("cc")))
     data = np.hstack([scores, inputs.reshape(len(inputs), -1)]).tobytes()
@@ -74,7 +74,7 @@ def clothes():
 
 def test_sure_needs_the_threshold_and_over_four_times_the_confidence_in_none_of_these():
     scores = np.int8([[10, -128, -94], [9, -128, -100], [-128, 12, -93], [-90, -100, 60]])
-    answer = Answers(("a", "b"), threshold=10, none_output=True).decide(scores)
+    answer = ClassAnswer(("a", "b"), threshold=10, none_output=True).decide(scores)
     assert answer.indices.tolist() == [0, 0, 1, 0]
     assert answer.percents.tolist() == [54, 54, 55, 15]
     assert answer.sure.tolist() == [True, False, False, False]
@@ -83,10 +83,10 @@ def test_sure_needs_the_threshold_and_over_four_times_the_confidence_in_none_of_
 @pytest.mark.parametrize(
     ("shape", "answers"),
     [
-        ((50, 67, 3), Answers(("a", "b"), -1, none_output=True, blank_limit=LIMIT)),
-        ((83, 102, 3), Answers(("a", "b", "c"), 0, blank_limit=LIMIT)),
-        ((28, 28, 1), Answers(("a", "b", "c"), 1, blank_limit=LIMIT)),
-        ((4, 7, 3), Answers(("a", "b", "c"), 0)),
+        ((50, 67, 3), ClassAnswer(("a", "b"), -1, none_output=True, blank_limit=LIMIT)),
+        ((83, 102, 3), ClassAnswer(("a", "b", "c"), 0, blank_limit=LIMIT)),
+        ((28, 28, 1), ClassAnswer(("a", "b", "c"), 1, blank_limit=LIMIT)),
+        ((4, 7, 3), ClassAnswer(("a", "b", "c"), 0)),
     ],
 )
 def test_the_c_and_numpy_give_the_same_integers(tmp_path, clothes, shape, answers):
@@ -106,7 +106,7 @@ def test_the_c_and_numpy_give_the_same_integers(tmp_path, clothes, shape, answer
 def test_macros_override_the_threshold_and_the_blank_limit(tmp_path):
     scores, black = np.int8([[50, 0, 0], [49, 0, 0]]), np.full((2, 8, 8, 1), -128, np.int8)
     flags = "-DMODEL_SURE_SCORE=50", "-DMODEL_BLANK_LIMIT=0"
-    _, rows = in_c(tmp_path, Answers(("a", "b", "c"), 100, blank_limit=LIMIT), scores, black, *flags)
+    _, rows = in_c(tmp_path, ClassAnswer(("a", "b", "c"), 100, blank_limit=LIMIT), scores, black, *flags)
     assert rows[:, 3].tolist() == [1, 0]
 
 

@@ -9,10 +9,10 @@ from PIL import Image
 
 from pipeline.inputs.image.camera import frame_of as frame_from
 from pipeline.inputs.image.camera import through_camera
+from pipeline.tasks.classify.answer import ClassAnswer
 from stm32_export.firmware.host import build_for_host
 from stm32_export.firmware.linking import Linker
 from stm32_export.firmware.toolchain import call
-from stm32_export.frontends.answers import Answers
 from stm32_export.frontends.camera.camera import Camera, Sensor
 from stm32_export.frontends.camera.resizing import resize
 from tests.stm32_export.firmware.toy import COMPILERS, write_toy
@@ -62,7 +62,9 @@ int main(int count, char **words)
 
 
 def write_camera(labels, mode, color, folder):
-    Camera((*SIZE, 1 if color == "gray" else 3), mode).write(b"", Answers(tuple(labels), 0, False, 8), folder)
+    Camera((*SIZE, 1 if color == "gray" else 3), mode, answer=ClassAnswer(tuple(labels), 0, False, 8)).write(
+        b"", folder
+    )
 
 
 @pytest.fixture(scope="module")

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from benchmarks.listen import listen
+from pipeline.tasks.classify.answer import ClassAnswer
 from stm32_export.cores import CORES
 from stm32_export.firmware.emulator import emulate
-from stm32_export.frontends.answers import Answers
 from stm32_export.frontends.log_mel.bands import Bands
 from stm32_export.frontends.log_mel.spectrogram import Spectrogram
 from stm32_export.frontends.signal.detector import Detector
@@ -19,11 +19,12 @@ from stm32_export.frontends.window.window import Scaled
 AXES = (Axis("acc_x", "mg", 1000, 2000), Axis("a*/b", "", 0, 1e-3), Axis("pressure", "Pa", 101325, 40))
 MELS = Bands(512, 40, 700 / 16000)
 DETECTOR = Detector(smoothing=3, percent=70, pause=4, idle=(0,))
+ANSWER = ClassAnswer(("quiet */", "yes", "no"), detector=DETECTOR)
 SIGNALS = {
-    "16 kHz": Signal(16000, 1900, Spectrogram(MELS, 320), 2, DETECTOR, 3),
-    "8 kHz": Signal(8000, 1000, Spectrogram(Bands(256, 40, 700 / 8000), 160), 1, DETECTOR, 3),
-    "spectrum": Signal(1000, 256, Spectrogram(Bands(64, 16, 0.1), 32, AXES), 7, DETECTOR, 3),
-    "window": Signal(12.5, 50, Scaled(AXES), 7, DETECTOR, 3),
+    "16 kHz": Signal(16000, 1900, Spectrogram(MELS, 320), 2, answer=ANSWER),
+    "8 kHz": Signal(8000, 1000, Spectrogram(Bands(256, 40, 700 / 8000), 160), 1, answer=ANSWER),
+    "spectrum": Signal(1000, 256, Spectrogram(Bands(64, 16, 0.1), 32, AXES), 7, answer=ANSWER),
+    "window": Signal(12.5, 50, Scaled(AXES), 7, answer=ANSWER),
 }
 LEVEL_DB = 10 * np.log10(2) / 8
 
@@ -49,7 +50,7 @@ def write_echo(signal, folder):
     header = ECHO_H.format(size=size, offset=offset, arena=offset + signal.scratch_bytes)
     (folder / "model.h").write_text(header)
     (folder / "model.c").write_text(ECHO_C)
-    signal.write(b"", Answers(("quiet */", "yes", "no")), folder)
+    signal.write(b"", folder)
     return folder
 
 
@@ -173,7 +174,7 @@ def test_an_event_fires_once(runs, fired):
 
 def test_the_c_detector_fires_as_its_twin_does(tmp_path):
     axes = (Axis("x"),) * 3
-    signal = Signal(50, 1, Scaled(axes), 1, DETECTOR, 3)
+    signal = Signal(50, 1, Scaled(axes), 1, answer=ANSWER)
     rng = np.random.default_rng(0)
     stream = np.repeat(rng.uniform(-1, 1, (900, 3)), rng.integers(1, 9, 900), axis=0).astype(np.float32)
     heard = listen(write_echo(signal, tmp_path), stream)

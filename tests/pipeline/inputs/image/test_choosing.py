@@ -6,11 +6,11 @@ from pipeline.backend.frameworks import keras
 from pipeline.catalog.weights import DINOV2, IMAGENET
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
-from pipeline.inputs.image import choosing
-from pipeline.inputs.image.choosing import make_plan
+from pipeline.planning import planner
 from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
 from tests.commands import write_photos
+from tests.pipeline.making import make_plan
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def listing(tmp_path):
 def fetched(monkeypatch):
     """Every weights file can be had. These are the ones that were asked for."""
     asked = []
-    monkeypatch.setattr(choosing, "fetch", asked.append)
+    monkeypatch.setattr(planner, "fetch", asked.append)
     return asked
 
 

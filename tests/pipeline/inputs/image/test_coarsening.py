@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pipeline.training.batches import Batches
 from pipeline.training.resolution import Epoch
+from tests.pipeline.making import labelled_batches
 
 
 def roughness(images):
@@ -14,7 +14,7 @@ def roughness(images):
 def test_only_negatives_lose_their_texture_and_only_while_training_augments(channels, strength, share):
     images = np.random.default_rng(0).integers(0, 256, (400, 12, 20, channels), np.uint8)
     labels = np.arange(400) % 2
-    batches = Batches(images, labels, 2, [Epoch(12, 20, strength)], 400, 0, negative=labels == 1)
+    batches = labelled_batches(images, labels, 2, [Epoch(12, 20, strength)], 400, 0, negative=labels == 1)
     batch, targets = batches.batch(0)
     coarse = roughness(batch) < roughness(images).min() / 2
     assert not coarse[targets[:, 0] == 1].any()

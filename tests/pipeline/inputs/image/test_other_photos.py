@@ -7,8 +7,9 @@ from PIL import Image
 from pipeline.config.data import Data
 from pipeline.config.schema import Config
 from pipeline.data.store import Split, load_split
-from pipeline.inputs.image.blank import blank_frames, blank_limit
+from pipeline.inputs.image.blank import blank_frames
 from pipeline.inputs.image.decoding import Framing
+from pipeline.tasks.classify.pictures import blank_limit
 from pipeline.tasks.listing import list_dataset
 from stm32_export.errors import Error
 from stm32_export.frontends.camera.structure import structure

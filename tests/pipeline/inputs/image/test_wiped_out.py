@@ -3,8 +3,8 @@ import pytest
 
 from pipeline.config.schema import Config
 from pipeline.inputs.image.wiped_out import warn_if_wiped_out
-from pipeline.training.batches import Batches
 from pipeline.training.resolution import Epoch
+from tests.pipeline.making import labelled_batches
 
 PHOTOS = np.random.default_rng(0).integers(0, 256, (64, 24, 24, 3), np.uint8)
 DRAWINGS = np.where(np.eye(24, dtype=bool)[..., None], PHOTOS, 255)
@@ -35,5 +35,5 @@ def holes(side):
 def test_augmentation_that_wipes_out_most_images_is_warned_of(images, transform, warned, capsys):
     transforms = Config(augment={"transforms": [transform]}).augment.transforms
     epochs = [Epoch(24, 24, 1.0)]
-    warn_if_wiped_out(Batches(images, np.arange(64) % 2, 2, epochs, 16, 0, transforms, 0, 0), images)
+    warn_if_wiped_out(labelled_batches(images, np.arange(64) % 2, 2, epochs, 16, 0, transforms, 0, 0), images)
     assert ("48 of 48 images nearly blank at 24x24" in capsys.readouterr().out) == warned

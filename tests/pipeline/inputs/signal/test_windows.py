@@ -13,7 +13,6 @@ from pipeline.data.entry import SPLITS
 from pipeline.data.store import load_split
 from pipeline.inputs.kinds import kind_named
 from pipeline.inputs.signal.batching import WindowBatches, build_steps
-from pipeline.inputs.signal.epoch import balanced_rows, epoch_windows
 from pipeline.inputs.signal.front_end import frames_of
 from pipeline.inputs.signal.spooling import SignalSpool
 from pipeline.inputs.signal.store import Store
@@ -22,7 +21,9 @@ from pipeline.inputs.signal.windows import windows_of
 from pipeline.inputs.storing import store
 from pipeline.runs.plan import Plan
 from pipeline.runs.signal_format import SignalFormat
+from pipeline.tasks.classify.epoch import balanced_rows, epoch_windows
 from pipeline.tasks.listing import list_dataset
+from pipeline.training.batches import OneHot
 from pipeline.training.resolution import Epoch
 from stm32_export.errors import Error
 from tests.pipeline.inputs.signal.made import (
@@ -60,9 +61,7 @@ class Prepared:
         train, calls = self.split("train"), list(map(Call.model_validate, transforms))
         epochs, windows = [Epoch(*size or self.plan.size, 1)] * 2, self.store.windows("train")
         return WindowBatches(
-            train.images,
-            train.labels,
-            4,
+            OneHot(train.labels, 4),
             epochs,
             16,
             0,

@@ -9,13 +9,13 @@ from pipeline.backend.frameworks import keras as keras2
 from pipeline.backend.frameworks import tf
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
-from pipeline.inputs.image.choosing import make_plan
 from pipeline.models.forms import deployed, resized, takes
 from pipeline.models.importing import translation
 from pipeline.models.zoo.build import build
 from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
 from tests.pipeline.data.samples import class_folders, write
+from tests.pipeline.making import make_plan
 from tests.pipeline.models.importing.loading import load
 
 either_keras = pytest.mark.parametrize("keras", [keras2, keras3], ids=["keras2", "keras3"])

@@ -3,7 +3,8 @@ import pytest
 
 from pipeline.models.zoo.auto import WORK, candidates, default_size, with_four_bits
 from pipeline.models.zoo.build import build
-from pipeline.models.zoo.search import best_that_suits
+from pipeline.planning.search import best_that_suits
+from pipeline.runs.plan import Plan
 from stm32_export.boards import BOARDS
 from stm32_export.fit import Fit, Needs, Room
 
@@ -44,10 +45,14 @@ def test_a_pretrained_model_is_passed_over_by_the_size_that_it_would_really_get(
     assert not any(choice.pretrained for choice in candidates(size, native, photos))
 
 
+def plans_of(choices):
+    return [Plan(["a", "b"], color="rgb", fixed_size=False, **vars(choice)) for choice in choices]
+
+
 def made_up_fit(choice, room):
     """Costs in the proportions that real ones have."""
-    work, pixels = WORK[choice.name, choice.width, choice.blocks], choice.size[0] * choice.size[1]
-    slowness = 1.8 if choice.name == "mobilenet_v2" else 1.2
+    work, pixels = WORK[choice.model, choice.width, choice.blocks], choice.size[0] * choice.size[1]
+    slowness = 1.8 if choice.model == "mobilenet_v2" else 1.2
     flash = work.weights * choice.weight_bits // 8 + work.weights // 2
     cycles = round(slowness * work.macs_a_pixel * pixels)
     return Fit(
@@ -68,14 +73,19 @@ def test_the_search_finds_what_trying_every_candidate_would_in_fewer_tries(board
 
         fits = {choice: made_up_fit(choice, room) for choice in choices}
         expected = next((choice for choice, fit in fits.items() if fit.fits and fit.ms <= max_ms), None)
-        assert best_that_suits(choices, fit_of, room, max_ms, channels=3) == expected
+        assert best_that_suits(plans_of(choices), fit_of, room, max_ms) == (
+            expected and plans_of([expected])[0]
+        )
         assert len(tried) <= len(choices) / 3
 
 
 def test_a_cheap_large_input_is_not_lost_behind_a_dear_smaller_one():
     choices, room = candidates(None, PHOTO, 1000, weights="none"), Room(BOARDS["NUCLEO-F401RE"])
     assert made_up_fit(next(choice for choice in choices if choice.size == (80, 80)), room).ms > 200
-    assert best_that_suits(choices, lambda choice: made_up_fit(choice, room), room, 200, 3).size == (96, 96)
+    assert best_that_suits(plans_of(choices), lambda plan: made_up_fit(plan, room), room, 200).size == (
+        96,
+        96,
+    )
 
 
 def test_the_table_of_work_is_true_of_the_models():

@@ -1,20 +1,17 @@
 """Where the model goes wrong: its surest mistakes, and the classes that it mixes up."""
 
-import base64
-import io
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from PIL import Image
 
 from pipeline.data.store import Split
 from pipeline.inputs.kind import Exhibit
+from pipeline.report.media import embedded
 
 _PICTURES = 12
-_PICTURE_SIDE = 256
 _MATRIX_CLASSES = 24  # more do not fit across a page
 
 
@@ -31,8 +28,7 @@ class Dispute:
 
     @classmethod
     def showing(cls, exhibit: Exhibit, file: str, label: str, answer: str, confidence: float) -> Self:
-        sound = _data_url("audio/wav", exhibit.wav) if exhibit.wav else None
-        return cls(file, label, answer, confidence, _data_url("image/png", _png(exhibit.picture)), sound)
+        return cls(file, label, answer, confidence, *embedded(exhibit))
 
 
 def worst_mistakes(
@@ -65,15 +61,3 @@ def matrix_classes(confusion: list[list[int]]) -> list[int]:
     counts = np.array(confusion)
     involved = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
     return sorted(np.argsort(-involved, kind="stable")[:_MATRIX_CLASSES].tolist())
-
-
-def _png(pixels: np.ndarray) -> bytes:
-    image = Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
-    image.thumbnail((_PICTURE_SIDE, _PICTURE_SIDE))
-    png = io.BytesIO()
-    image.save(png, "PNG")
-    return png.getvalue()
-
-
-def _data_url(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

@@ -12,11 +12,11 @@ from pipeline.models.weights.fetching import fetch
 from pipeline.results.spreadsheet import write_csv
 from pipeline.results.teach import Suspect, Taught
 from pipeline.runs.job import Job
+from pipeline.tasks.classify.teaching.judging import among_neighbours, head, judge
+from pipeline.tasks.classify.teaching.lessons import LABEL_SHARE, Lessons
+from pipeline.tasks.classify.teaching.photos import Photos, decoded_again, photos_of
 from pipeline.teacher import dinov2
 from pipeline.teacher.asking import embeddings_of, unit_length
-from pipeline.teacher.judging import among_neighbours, head, judge
-from pipeline.teacher.lessons import LABEL_SHARE, Lessons
-from pipeline.teacher.photos import Photos, decoded_again, photos_of
 from pipeline.teacher.views import Views, random_views, whole_views
 from pipeline.training.regression import softmax
 from stm32_export.files import file_digest

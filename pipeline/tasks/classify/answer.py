@@ -1,11 +1,16 @@
 """From a model's scores to its answer. templates/answer.c.j2 does the same on the chip."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from stm32_export.frontends.answer import Answer
 from stm32_export.frontends.camera.structure import structure
+from stm32_export.frontends.signal.detector import Detector
+
+_FLASH_BYTES = 160  # of model_best and model_label, without their table
 
 
 class Decisions(NamedTuple):
@@ -17,7 +22,10 @@ class Decisions(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Answers:
+class ClassAnswer(Answer):
+    templates = Path(__file__).parent / "templates"
+    function, input_function = "model_classify", "model_classify_input"
+    stream_functions, printing_functions = ("model_detect",), ("model_best",)
     # "None of these" has seen few of the things that it stands for, so a little of it counts.
     lead_over_none: ClassVar[int] = 4
 
@@ -25,6 +33,19 @@ class Answers:
     threshold: int = -128  # the least int8 score that is sure; a softmax counts 256ths from -128
     none_output: bool = False  # one more output follows the classes, and means "none of these"
     blank_limit: int = 0  # a photo whose `structure` is less is never sure; 0 is off
+    detector: Detector | None = None  # of a stream
+
+    @property
+    def flash_bytes(self) -> int:
+        return _FLASH_BYTES + len(self.labels) * (max(len(label.encode()) for label in self.labels) + 2)
+
+    @property
+    def buffer_bytes(self) -> int:
+        return self.detector.buffer_bytes(len(self.labels)) if self.detector else 0
+
+    @property
+    def instructions(self) -> int:
+        return self.detector.instructions(len(self.labels)) if self.detector else 0
 
     def decide(self, scores: np.ndarray, inputs: np.ndarray | None = None) -> Decisions:
         """From rows of int8 scores. A `blank_limit` needs the int8 NHWC `inputs` that gave them."""

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 import numpy as np
+
+from pipeline.results.teach import Taught
 
 LABEL_SHARE = 0.5  # of a labelled photo's target. The rest is the teacher's answer
 
@@ -19,7 +20,9 @@ class Lessons:
     def save(self, file: Path) -> None:
         np.savez(file, **vars(self))
 
-    @classmethod
-    def load(cls, file: Path) -> Self:
-        with np.load(file) as arrays:
-            return cls(**arrays)
+
+def lessons_of(taught: Taught) -> Lessons | None:
+    if not taught.teaches:
+        return None
+    with np.load(taught.lessons_file) as arrays:
+        return Lessons(**arrays)

@@ -43,7 +43,7 @@ def features_of(model: keras.Model, batches: Batches, learning: bool) -> Feature
         images, targets = batches.batch(step)
         return traced(images).numpy(), targets
 
-    traced, rows = compute.get_concrete_function(), max(_LEAST_ROWS, _ROWS_A_CLASS * batches.classes)
+    traced, rows = compute.get_concrete_function(), max(_LEAST_ROWS, _ROWS_A_CLASS * model.output_shape[-1])
     steps = range(min(batches.steps_per_epoch, math.ceil(rows / batches.batch_size)))
     values, targets = map(np.concatenate, zip(*on_every_core(of_step, steps), strict=True))
     return Features(layer.name, values, targets)

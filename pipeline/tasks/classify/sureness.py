@@ -4,14 +4,31 @@ import math
 
 import numpy as np
 
-from pipeline.results.evaluate import Coverage
-from stm32_export.frontends.answers import Answers
+from pipeline.results.data import Stored
+from pipeline.runs.job import Job
+from pipeline.runs.plan import Plan
+from pipeline.scoring.inference import tflite_scores
+from pipeline.tasks.classify.answer import ClassAnswer
+from pipeline.tasks.classify.results import Coverage, ExportedClassifier, ThresholdSource
+from pipeline.training.defaults import FEWEST_TO_CHOOSE_BY
 from stm32_export.tflite import PROBABILITIES, as_input
 
+_ENOUGH_TO_CHOOSE_BY = 400
 _WANTED_ACCURACY = 0.95
 # A threshold that passed every validation sample would pass anything, and one that passed few is no use.
 _UNSURE_SHARES = (0.05, 0.2)
 _WAY_FROM_CHANCE, _WAY_WITH_NEGATIVES = 0.4, 0.3  # with negatives, the threshold is not the only guard
+
+
+def threshold_of(job: Job, tflite: bytes) -> tuple[float, ThresholdSource]:
+    classes, val = len(job.plan.classes), job.results(Stored).split("val")
+    if job.config.answers.threshold is not None:
+        return job.config.answers.threshold, "setting"
+    if len(val.labels) < FEWEST_TO_CHOOSE_BY:
+        return default_threshold(classes, job.plan.negatives), "default"
+    rows = np.sort(np.random.default_rng(0).permutation(len(val.labels))[:_ENOUGH_TO_CHOOSE_BY])
+    scores = tflite_scores(tflite, val.images[rows])[:, :classes]
+    return choose_threshold(scores.max(axis=1), scores.argmax(axis=1) == val.labels[rows]), "validation"
 
 
 def default_threshold(classes: int, negatives: bool) -> float:
@@ -31,10 +48,17 @@ def least_score(threshold: float) -> int:
     return min(127, math.ceil(threshold / PROBABILITIES.scale) + PROBABILITIES.zero_point)
 
 
-def are_sure(answers: Answers, scores: np.ndarray, samples: np.ndarray | None = None) -> np.ndarray:
+def answer_of(plan: Plan, exported: ExportedClassifier) -> ClassAnswer:
+    """How scores become an answer, in the C and in Python alike."""
+    return ClassAnswer(
+        tuple(plan.classes), least_score(exported.threshold), plan.negatives, exported.blank_limit
+    )
+
+
+def are_sure(answer: ClassAnswer, scores: np.ndarray, samples: np.ndarray | None = None) -> np.ndarray:
     """As the C decides, from rows of probabilities and the uint8 samples that gave them."""
     integers = np.rint(scores / PROBABILITIES.scale).astype(np.int32) + PROBABILITIES.zero_point
-    return answers.decide(integers, None if samples is None else as_input(samples)).sure
+    return answer.decide(integers, None if samples is None else as_input(samples)).sure
 
 
 def coverage(threshold: float, sure: np.ndarray, right: np.ndarray) -> Coverage:

@@ -9,6 +9,7 @@ import numpy as np
 from pipeline.data.entry import printable
 from pipeline.inputs.image.decoding import Framing, decode_all
 from pipeline.results.data import Stored
+from pipeline.results.teach import Taught
 from pipeline.runs.job import Job
 from pipeline.training.defaults import FEWEST_TO_CHOOSE_BY
 
@@ -37,6 +38,11 @@ def photos_of(job: Job, with_unlabelled: bool) -> Photos:
         places,
         np.flatnonzero([spare or split != "val" for split, _ in places]),
     )
+
+
+def learnt_photos(job: Job) -> Photos:
+    """Once the teacher has spoken."""
+    return photos_of(job, with_unlabelled=job.results(Taught).teaches)
 
 
 def validation_is_spare(job: Job) -> bool:

@@ -7,10 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.backend.frameworks import keras
-from pipeline.teacher.imitation import Imitation
-from pipeline.teacher.lessons import LABEL_SHARE, Lessons
-from pipeline.training.batches import Batches
-from pipeline.training.fine_tuning import Features, early_layers_frozen, ends_in_dense, features_of, move_head
+from pipeline.tasks.classify.fine_tuning import (
+    Features,
+    early_layers_frozen,
+    ends_in_dense,
+    features_of,
+    move_head,
+)
+from pipeline.tasks.classify.teaching.imitation import Imitation
+from pipeline.tasks.classify.teaching.lessons import LABEL_SHARE, Lessons
+from pipeline.training.batches import Batches, Rows
 from pipeline.training.regression import classifier, regress
 from pipeline.training.resolution import Epoch
 
@@ -77,14 +83,14 @@ class Transfer:
     @property
     def _samples(self) -> int:
         """Negatives count only up to as many as the others, for they do not make the classes less scarce."""
-        samples = len(np.unique(self.lessons.views["photos"]) if self.lessons else self.batches.labels)
+        samples = len(np.unique(self.lessons.views["photos"]) if self.lessons else self.batches.targets)
         return min(samples, 2 * (samples - self.negatives))
 
     @property
     def _scarcity(self) -> float:
         return min(1, _SCARCE / self._samples)
 
-    def _features(self, targets: np.ndarray | None, learning: bool) -> Features:
+    def _features(self, targets: Rows, learning: bool) -> Features:
         plain = copy(self.batches)
         plain.epochs, plain.targets = [Epoch(*self.size, strength=0)], targets
         return features_of(self.model, plain, learning)

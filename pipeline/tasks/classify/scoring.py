@@ -1,0 +1,110 @@
+"""A classifier's exported files themselves, scored on the test split."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from pipeline.inputs.kind import Kind
+from pipeline.results.data import Stored
+from pipeline.results.evaluate import FileScore, OnnxScore
+from pipeline.results.spreadsheet import write_csv
+from pipeline.runs.job import Job
+from pipeline.scoring.inference import tflite_scores
+from pipeline.scoring.metrics import accuracy
+from pipeline.tasks.classify.results import Classified, ClassScore, ExportedClassifier, MoreScore, Unknowns
+from pipeline.tasks.classify.sureness import answer_of, are_sure, coverage, coverage_curve
+from pipeline.tasks.scoring import exported_files, scores_of, write_outcomes
+
+
+def score(
+    job: Job,
+    kind: Kind,
+    unknowns: dict[str, np.ndarray],
+    of_recordings: Callable[[np.ndarray], MoreScore | None],
+) -> Classified:
+    """`unknowns` are sets of samples of no class, by title. `of_recordings` takes the classes' scores."""
+    test, classes, exported = (
+        job.results(Stored).split("test"),
+        job.plan.classes,
+        job.results(ExportedClassifier),
+    )
+    samples, files = kind.as_sensed(job, "test"), exported_files(job)
+    scores = scores_of(files, samples)
+    chosen = {name: rows[:, : len(classes)].argmax(axis=1) for name, rows in scores.items()}
+    scored = {
+        name: FileScore(**dict(accuracy(chosen[name], test.labels)), bytes=file.stat().st_size)
+        for name, file in files.items()
+    }
+
+    shipped, answer = scores[exported.shipped], answer_of(job.plan, exported)
+    said, confidence = chosen[exported.shipped], shipped[:, : len(classes)].max(axis=1)
+    right, sure = said == test.labels, are_sure(answer, shipped, samples)
+    eligible = are_sure(replace(answer, threshold=-128), shipped, samples)
+    run = partial(tflite_scores, exported.model_file.read_bytes())
+    confusion, per_class = by_class(said, test.labels, classes)
+    whole = of_recordings(shipped[:, : len(classes)])
+    more_scores = [whole] if whole else []
+    for title, rows, varied in kind.variations(job):
+        found = accuracy(run(varied)[:, : len(classes)].argmax(axis=1), test.labels[rows])
+        more_scores.append(MoreScore(title=title, count=len(varied), **dict(found)))
+    evaluated = Classified(
+        shipped=exported.shipped,
+        images=len(test.labels),
+        recordings=whole.count if whole else None,
+        float=scored["float"],
+        ptq=scored["ptq"],
+        qat=scored.get("qat"),
+        onnx=OnnxScore(**dict(scored["onnx"]), agreement=float(np.mean(chosen["onnx"] == said))),
+        classes=classes,
+        confusion=confusion,
+        per_class=per_class,
+        sure=coverage(exported.threshold, sure, right),
+        coverage=coverage_curve(confidence, eligible, right),
+        unknowns=[
+            Unknowns(title=title, count=len(some), sure=int(are_sure(answer, run(some), some).sum()))
+            for title, some in unknowns.items()
+        ],
+        more_scores=more_scores,
+    )
+
+    np.save(job.out / Classified.scores_file, shipped)
+    write_outcomes(job, test, right)
+    answers = zip(test.names, test.labels, said, confidence.tolist(), sure, right, strict=True)
+    write_csv(
+        job.out / Classified.answers_file,
+        ("file", "label", "answer", "confidence", "sure", "right"),
+        (
+            (name, classes[label], classes[best], round(share, 4), *(str(flag).lower() for flag in flags))
+            for name, label, best, share, *flags in answers
+        ),
+    )
+    return evaluated.model_copy(update={"remarks": list(_remarks(evaluated))})
+
+
+def _remarks(evaluated: Classified) -> Iterator[tuple[str, str]]:
+    sure = evaluated.sure
+    right = "" if sure.accuracy is None else f", and right on {sure.accuracy:.1%} of those"
+    yield from ((more.title, f"{more.accuracy:.1%} of {more.count:,}") for more in evaluated.more_scores)
+    yield f"Sure from {sure.threshold:.0%}", f"of {sure.answered:.1%} of the test split{right}"
+    yield from ((some.title, f"sure of {some.sure:,} of {some.count:,}") for some in evaluated.unknowns)
+
+
+def by_class(
+    predicted: np.ndarray, labels: np.ndarray, classes: list[str]
+) -> tuple[list[list[int]], list[ClassScore]]:
+    """The confusion matrix, a row for each true class, and what each class's row and column say."""
+    confusion = np.zeros((len(classes), len(classes)), int)
+    np.add.at(confusion, (labels, predicted), 1)
+    totals = (confusion.diagonal().tolist(), confusion.sum(axis=1).tolist(), confusion.sum(axis=0).tolist())
+    per_class = [
+        ClassScore(
+            label=label,
+            images=images,
+            recall=right / images if images else None,
+            precision=right / answers if answers else None,
+        )
+        for label, right, images, answers in zip(classes, *totals, strict=True)
+    ]
+    return confusion.tolist(), per_class

@@ -1,0 +1,89 @@
+"""What classifying pictures and classifying streams share."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import JsonValue
+
+from pipeline.config.schema import Config
+from pipeline.report.facts import Facts, Page
+from pipeline.results.data import Stored
+from pipeline.results.export_tflite import ExportedTflite
+from pipeline.results.train import Trained
+from pipeline.runs.job import Job
+from pipeline.runs.plan import Plan
+from pipeline.tasks.classify import scoring
+from pipeline.tasks.classify.report import page
+from pipeline.tasks.classify.results import Classified, ExportedClassifier, MoreScore
+from pipeline.tasks.classify.sureness import threshold_of
+from pipeline.tasks.learnt import LearntTask
+from pipeline.tasks.task import Prediction
+from stm32_export.frontends.front_end import FrontEnd
+
+if TYPE_CHECKING:
+    from pipeline.backend.frameworks import keras
+    from pipeline.training.objective import Objective
+
+
+class Classify(LearntTask[ExportedClassifier, Classified]):
+    exported, scored = ExportedClassifier, Classified
+
+    @abstractmethod
+    def answering(self, config: Config, plan: Plan, exported: ExportedClassifier | None) -> FrontEnd:
+        """The front end with its answer. Before training there is no `exported`."""
+
+    def planned_front_end(self, config: Config, plan: Plan) -> FrontEnd:
+        return self.answering(config, plan, None)
+
+    def front_end(self, job: Job) -> FrontEnd:
+        return self.answering(job.config, job.plan, job.results(ExportedClassifier))
+
+    def network(
+        self, plan: Plan, size: tuple[int, int] | tuple[None, None], dropout: float = 0
+    ) -> "keras.Model":
+        from pipeline.models.zoo.build import build  # TensorFlow is slow to import
+
+        assert plan.model
+        return build(plan.model, plan.shape[2], plan.outputs, plan.width, dropout, plan.blocks, size)
+
+    def objective(self, job: Job) -> "Objective":
+        from pipeline.training.cross_entropy import CrossEntropy  # TensorFlow is slow to import
+
+        return CrossEntropy()
+
+    def fit(self, job: Job) -> Trained | None:
+        from pipeline.tasks.classify.learning import fit  # TensorFlow is slow to import
+
+        return fit(job, self)
+
+    def calibrate(self, job: Job, tflite: bytes, exported: ExportedTflite) -> ExportedClassifier:
+        threshold, source = threshold_of(job, tflite)
+        return ExportedClassifier(**dict(exported), threshold=threshold, threshold_source=source)
+
+    def unknowns(self, job: Job) -> dict[str, np.ndarray]:
+        """Sets of samples that belong to no class and were not trained on, by title."""
+        return (
+            {"Held-out negatives": self.kind.as_sensed(job, "unknown")} if job.results(Stored).unknown else {}
+        )
+
+    def score_recordings(self, job: Job, scores: np.ndarray) -> MoreScore | None:
+        """The accuracy on whole recordings, where those give several samples."""
+        return None
+
+    def score(self, job: Job) -> Classified:
+        return scoring.score(
+            job, self.kind, self.unknowns(job), lambda scores: self.score_recordings(job, scores)
+        )
+
+    def report(self, job: Job, facts: Facts[Classified]) -> Page:
+        return page(job, self.kind, facts)
+
+
+def prediction(file: str, labels: Sequence[str], scores: np.ndarray, sure: bool) -> Prediction:
+    """From a probability for each output."""
+    best = int(scores[: len(labels)].argmax())
+    row: dict[str, JsonValue] = {"file": file, "label": labels[best], "sure": sure}
+    row["scores"] = dict(zip(labels, scores.tolist(), strict=False))
+    return Prediction(row, [(file, labels[best], f"{scores[best]:.0%}{'' if sure else ', not sure'}")])

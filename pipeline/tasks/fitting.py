@@ -1,0 +1,73 @@
+"""What the training of every task by the loop shares."""
+
+from pathlib import Path
+
+from pipeline.backend.cluster import is_chief
+from pipeline.backend.devices import bfloat16_helps
+from pipeline.backend.frameworks import keras
+from pipeline.models.forms import deployed, takes
+from pipeline.results.augment import Scheduled
+from pipeline.results.train import Trained
+from pipeline.runs.job import Job
+from pipeline.tasks.learnt import LearntTask
+from pipeline.training.batches import Batches
+from pipeline.training.callbacks import build_callbacks
+from pipeline.training.checkpoint import State
+from pipeline.training.defaults import statistics_images
+from pipeline.training.history import write_history
+from pipeline.training.learner import Learner
+from pipeline.training.loop import Loop
+from pipeline.training.resolution import Epoch
+from pipeline.training.validation import Validation
+from stm32_export.files import file_digest
+
+
+def scheduled_batches(job: Job, task: LearntTask, model: keras.Model) -> Batches:
+    """Those of the epochs that `augment` fixed."""
+    planned = job.results(Scheduled)
+    epochs = planned.epochs
+    too_small = {size for size in {epoch.size for epoch in epochs} if not takes(model, size)}
+    for height, width in sorted(too_small):
+        print(f"train: the model cannot take {height}x{width}, so those epochs train at the deployed size")
+    epochs = [Epoch(*job.plan.size, epoch.strength) if epoch.size in too_small else epoch for epoch in epochs]
+    return task.batches(job, epochs, planned.batch_size)
+
+
+def uses_bfloat16(job: Job, model: keras.Model) -> bool:
+    precision = job.config.train.precision
+    return bfloat16_helps(model) if precision == "auto" else precision == "bfloat16"
+
+
+def train(job: Job, task: LearntTask, learner: Learner, batches: Batches) -> State:
+    """With the user's settings and callbacks. It leaves the weights to ship in the learner's average."""
+    statistics = task.plain_samples(job, statistics_images(len(batches.targets)))
+    loop = Loop(
+        learner, batches, Validation(*task.validation(job), statistics), job.config.train, job.checkpoints
+    )
+    return loop.fit(build_callbacks(job.config.train.callbacks, job.callbacks))
+
+
+def published(
+    job: Job,
+    task: LearntTask,
+    model: keras.Model,
+    state: State,
+    weights: Path | None,
+    on_validation: bool = False,
+) -> Trained | None:
+    """Writes the model and its history. `weights` is the published file that it started from."""
+    if not is_chief():
+        return None
+    deployed(model, job.plan.size, task.ending).save(job.out / Trained.model_file)
+    write_history(state.history, job.out / Trained.history_file)
+    return Trained(
+        epochs=len(state.history),
+        steps=state.step,
+        best_epoch=int(state.kept["epoch"]),
+        val_accuracy=state.kept["val_accuracy"],
+        parameters=model.count_params(),
+        seconds=state.seconds,
+        seconds_waited=state.seconds_waited,
+        weights_sha256=file_digest(weights) if weights else None,
+        trained_on_validation=on_validation,
+    )

@@ -1,0 +1,41 @@
+"""What the scoring of every task shares."""
+
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.data.store import Split
+from pipeline.results.evaluate import Evaluated
+from pipeline.results.export_onnx import ExportedOnnx
+from pipeline.results.export_tflite import ExportedTflite
+from pipeline.results.quantize import Quantized
+from pipeline.runs.job import Job
+from pipeline.scoring.inference import onnx_scores, output_grid, tflite_scores
+
+
+def exported_files(job: Job) -> dict[str, Path]:
+    """By the names of their fields in `Evaluated`."""
+    quantized, onnx = job.results(Quantized), job.results(ExportedOnnx)
+    files = {"float": onnx.float_file, "onnx": onnx.model_file}
+    files |= {method: quantized.tflite_file(method) for method in quantized.methods}
+    return files | {quantized.shipped: job.results(ExportedTflite).model_file}
+
+
+def scores_of(files: dict[str, Path], samples: np.ndarray) -> dict[str, np.ndarray]:
+    by_content: dict[bytes, np.ndarray] = {}  # fine-tuning may have changed nothing
+    scores, grid = {}, output_grid(files["ptq"].read_bytes())
+    for name, file in files.items():
+        if (model := file.read_bytes()) not in by_content:
+            by_content[model] = (
+                onnx_scores(model, samples, grid) if file.suffix == ".onnx" else tflite_scores(model, samples)
+            )
+        scores[name] = by_content[model]
+    return scores
+
+
+def write_outcomes(job: Job, test: Split, right: np.ndarray) -> None:
+    """Samples go by their content, so that `compare` pairs them wherever they lie. A window is FILE@TIME."""
+    digests = {entry.name: entry.digest for entry in job.dataset.labelled.entries}
+    parts = ((name, "") if name in digests else name.rpartition("@")[::2] for name in test.names)
+    samples = [f"{digests.get(file, file)}@{time}" for file, time in parts]
+    np.savez(job.out / Evaluated.outcomes_file, samples=samples, right=right)

@@ -1,0 +1,35 @@
+"""The table of tasks. It imports none of them, so that an up-to-date run stays quick."""
+
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from pipeline.inputs.kinds import KINDS, kind_named
+from pipeline.runs.plan import Plan
+from stm32_export.errors import Error
+
+if TYPE_CHECKING:
+    from pipeline.tasks.task import Task
+
+# For each capability of a kind that a task can work with: the module in its folder whose `TASK` does.
+TASKS = {
+    "classify": {"geometry": "pictures", "stream": "streams"},
+}
+
+_DATA_WITH = {"geometry": "photos", "stream": "sound or motion", "audio": "sound"}
+
+
+@cache
+def task_named(name: str, kind_name: str) -> "Task":
+    kind = kind_named(kind_name)
+    for capability, module in TASKS[name].items():
+        if capability in kind.capabilities:
+            return import_module(f"pipeline.tasks.{name}.{module}").TASK(kind)
+    wanted = " or ".join(_DATA_WITH[capability] for capability in TASKS[name])
+    raise Error(
+        f"The task {name} needs {wanted}, and the data is {KINDS[kind_name].file}s. Name another task."
+    )
+
+
+def task_of(plan: Plan) -> "Task":
+    return task_named(plan.task, plan.kind)
