@@ -28,11 +28,12 @@ class Core:
     qemu: Qemu
     has_helium: bool = False
 
-    def cycles(self, instructions: float, m4_cycles: float | None = None) -> int:
-        """An estimate. A core that runs the M4's code scales the M4's modelled cycles, if they are known."""
-        if m4_cycles is None or not self.has_dsp:
+    def cycles(self, instructions: float, modelled_cycles: float | None = None) -> int:
+        """An estimate. If they are known, it scales the cycles of the M4 or the M55, whose code it runs."""
+        if modelled_cycles is None or not self.has_dsp:
             return round(instructions * self.cycles_an_instruction)
-        return round(m4_cycles * self.cycles_an_instruction / CORES["m4"].cycles_an_instruction)
+        modelled = CORES["m55" if self.has_helium else "m4"]
+        return round(modelled_cycles * self.cycles_an_instruction / modelled.cycles_an_instruction)
 
 
 _AN547 = Qemu("mps3-an547", 20, 0x4930_2000, 0x2100_0000, 0x2800_0000, vectors_address=0)

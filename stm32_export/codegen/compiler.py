@@ -71,22 +71,23 @@ def compile_model(tflite: bytes, out: Path, name: str = "model", scratch_bytes: 
 
 def _footprint(program: Program, plan: MemoryPlan, core: Core) -> Footprint:
     dsp, chains = core.has_dsp, plan.chains
-    costs = {kernel: kernel.dsp if dsp else kernel.portable for kernel in program.kernels}
-    costs |= {kernel: costs[kernel] + chain.cost(kernel, dsp) for kernel, chain in chains.items()}
+    called = {kernel: kernel.with_helium if core.has_helium else kernel for kernel in program.kernels}
+    costs = {kernel: own.dsp if dsp else own.portable for kernel, own in called.items()}
+    costs |= {kernel: costs[kernel] + chain.cost(kernel, core) for kernel, chain in chains.items()}
     layers = tuple(
         Layer(
             name=kernel.output.name.partition(";")[0],  # the converter joins the names of all that it fused
             operator=kernel.operator.kind,
             output_shape=kernel.output.shape,
             macs=kernel.macs,
-            weight_bytes=kernel.constant_bytes,
+            weight_bytes=called[kernel].constant_bytes,
             weight_bits=kernel.weight_bits,
             instructions=math.ceil(cost.instructions),
             cycles=core.cycles(cost.instructions, cost.cycles),
         )
         for kernel, cost in costs.items()
     )
-    routines = {routine.key: routine.code_bytes for kernel in program.kernels for routine in kernel.routines}
+    routines = {routine.key: routine.code_bytes for kernel in called.values() for routine in kernel.routines}
     code = RUNTIME_BYTES + sum(cost.code_bytes for cost in costs.values()) + dsp * sum(routines.values())
     code += sum(store.flash_bytes for store in program.stores)
     return Footprint(

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 
 from stm32_export.c_text import templates_in
 from stm32_export.codegen.graph import Tensor
+from stm32_export.codegen.helium.overlap import overlapped
 from stm32_export.codegen.kernel import Kernel, Reach, Records, Routine
 from stm32_export.codegen.lowering import Program
 from stm32_export.codegen.memory_plan import MemoryPlan
@@ -36,6 +38,7 @@ class _Layer:
     constants: list[_Constant]
     fields: dict[str, str]
     arguments: list[str]
+    helium: "_Layer | None" = None
 
 
 @dataclass(frozen=True)
@@ -59,15 +62,26 @@ class _Reset:
 
 def emit(program: Program, plan: MemoryPlan, name: str) -> dict[str, str]:
     """The text of each file, by its name."""
-    templates = templates_in(HERE / "templates", comment=_comment, shape=_shape, assembly=_assembly)
-    routines = {routine.key: routine for kernel in program.kernels for routine in kernel.routines}
+    templates = templates_in(
+        HERE / "templates", comment=_comment, shape=_shape, assembly=_assembly, overlapped=overlapped
+    )
+    kernels = [*program.kernels, *(kernel.with_helium for kernel in program.kernels)]
+    routines = {routine.key: routine for kernel in kernels for routine in kernel.routines}
+    on_helium = {routine.key for kernel in program.kernels for routine in kernel.with_helium.routines}
     symbols = {key: f"{routine.template}_{index}" for index, (key, routine) in enumerate(routines.items())}
+    assembly = defaultdict(list)  # by the cores that call it
+    for key, routine in routines.items():
+        cores = "HAS_DSP" if key in on_helium else "HAS_DSP && !HAS_HELIUM"
+        text = templates.get_template(f"{routine.template}.s.j2").render(
+            routine.parameters, symbol=symbols[key]
+        )
+        assembly["HAS_HELIUM" if routine.template.startswith("helium") else cores].append(text)
     chains = plan.chains
     layers = {
         kernel: _layer(index, kernel, chains.get(kernel), program, plan, symbols)
         for index, kernel in enumerate(program.kernels)
     }
-    functions = [kernel.function for kernel in program.kernels]
+    functions = [kernel.function for kernel in kernels]
     context = {
         "name": name,
         "NAME": name.upper(),
@@ -77,10 +91,7 @@ def emit(program: Program, plan: MemoryPlan, name: str) -> dict[str, str]:
         "steps": [_step(step, layers) for step in plan.steps],
         "kernels": _kernel_sources(functions + ["rows"] * bool(chains) + ["bytes"] * bool(program.stores)),
         "resets": list(_resets(program)),
-        "routines": [
-            templates.get_template(f"{routine.template}.s.j2").render(routine.parameters, symbol=symbols[key])
-            for key, routine in routines.items()
-        ],
+        "routines": assembly,
     }
     return {
         f"{name}{suffix}": templates.get_template(f"model{suffix}.j2").render(context)
@@ -131,7 +142,9 @@ def _layer(
     program: Program,
     plan: MemoryPlan,
     symbols: dict[str, str],
+    helium: bool = False,
 ) -> _Layer:
+    called = kernel.with_helium if helium else kernel
     constants = []
     windows = {maker.output: position for position, maker in enumerate(chain.windows)} if chain else {}
 
@@ -160,16 +173,19 @@ def _layer(
             row = f"({row} - rows[{windows[storage]}].top)"
         return f"{start} + {row} * {tensor.row_bytes}"
 
-    fields = {label: expression(label, value) for label, value in kernel.fields.items()}
+    fields = {label: expression(label, value) for label, value in called.fields.items()}
     arguments = [address(position, tensor, kernel.reach) for position, tensor in enumerate(kernel.inputs)]
     if kernel.function == "concatenate":
         arguments = [f"(const int8_t *const[]){{{', '.join(arguments)}}}"]
     arguments.append(address(0, kernel.output, Reach()))
-    if kernel.scratch_bytes:
+    if called.scratch_bytes:
         arguments.append(f"arena + {plan.offsets[kernel]}")
     if kernel.height:
         arguments.append("first, end" if chain else f"0, {kernel.height}")
-    return _Layer(index, kernel, constants, fields, arguments)
+    other = (
+        _layer(index, kernel, chain, program, plan, symbols, True) if kernel.helium and not helium else None
+    )
+    return _Layer(index, called, constants, fields, arguments, other)
 
 
 def _initializer(value: Any) -> str:

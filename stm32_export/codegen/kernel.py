@@ -1,7 +1,7 @@
 """What lowering makes of an operator: a C kernel with its constants, its needs in RAM and its cost."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Cost:
     instructions: float
     code_bytes: float
     modelled_cycles: float | None = None
-    """On a Cortex-M4, for a kernel that is tuned for them."""
+    """For a kernel that is tuned for them: on a Cortex-M4, or for Helium on a Cortex-M55."""
 
     @property
     def cycles(self) -> float:
@@ -56,6 +56,13 @@ class Cost:
             self.code_bytes + other.code_bytes,
             self.cycles + other.cycles,
         )
+
+
+class Costs(NamedTuple):
+    """A kernel's, with the DSP instructions and without. Their factors are fitted to counts in QEMU."""
+
+    dsp: Cost
+    portable: Cost
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,16 @@ class Reach:
         """The rows of an input of this height that these output rows read: at least one."""
         start = min(max(first * self.stride - self.above, 0), height - 1)
         return range(start, min(max((end - 1) * self.stride + self.below, start) + 1, height))
+
+
+@dataclass(frozen=True)
+class Helium:
+    """What a core with Helium calls in place of a kernel. It keeps to that kernel's leads and scratch."""
+
+    function: str
+    fields: dict[str, Any]
+    cost: Cost
+    uses_scratch: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,10 +117,21 @@ class Kernel:
     """Inputs that are read again and again, which the output therefore never overlaps."""
     weight_bits: int = 0
     """As its weights are stored. 0 if it has none."""
+    helium: Helium | None = None
 
     @property
     def output(self) -> Tensor:
         return self.operator.output
+
+    @property
+    def with_helium(self) -> "Kernel":
+        """As a core with Helium runs it. Its cost there is `dsp`."""
+        if (own := self.helium) is None:
+            return self
+        scratch_bytes = self.scratch_bytes * own.uses_scratch
+        return replace(
+            self, function=own.function, fields=own.fields, dsp=own.cost, scratch_bytes=scratch_bytes
+        )
 
     @property
     def routines(self) -> list[Routine]:

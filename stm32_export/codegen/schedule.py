@@ -14,6 +14,7 @@ from stm32_export.codegen.graph import Tensor
 from stm32_export.codegen.kernel import Cost, Kernel
 from stm32_export.codegen.lifetimes import sources
 from stm32_export.codegen.lowering import Program
+from stm32_export.cores import Core
 
 MOST_WASTE = 0.04
 """The share of a turn's work that may go on a tile that its rows do not fill."""
@@ -73,6 +74,17 @@ def turn_cost(kernel: Kernel, dsp: bool, turns: float, pixels: float, moved_byte
         instructions=waste * whole.instructions + 55 * turns + (0.6 if dsp else 0.75) * moved_bytes,
         code_bytes=3 * turns + 110,
         modelled_cycles=waste * whole.cycles + 100 * turns + 0.7 * moved_bytes,
+    )
+
+
+def _helium_turn_cost(kernel: Kernel, pixels: list[int], moved_bytes: int) -> Cost:
+    """As `turn_cost`, for turns of so many pixels each. What works in tiles of three there works in pairs."""
+    whole = kernel.with_helium.dsp
+    waste = sum(count % 2 for count in pixels) / sum(pixels) if kernel.tile_pixels > 1 else 0
+    return Cost(
+        instructions=waste * whole.instructions + 55 * len(pixels) + 3 * moved_bytes / 16,
+        code_bytes=3 * len(pixels) + 90,
+        modelled_cycles=waste * whole.cycles + 110 * len(pixels) + moved_bytes / 4,
     )
 
 
@@ -164,10 +176,12 @@ class Chain:
             elif turn.first < turn.end:
                 yield turn
 
-    def cost(self, kernel: Kernel, dsp: bool) -> Cost:
+    def cost(self, kernel: Kernel, core: Core) -> Cost:
         """What taking turns adds to the cost of one of its kernels."""
         turns = [turn for turn in self.turns if turn.kernel is kernel]
         counts = [(turn.end - turn.first) * kernel.output.row_pixels for turn in turns]
-        pixels = sum(count + -count % kernel.tile_pixels for count in counts)
         moved_bytes = sum(turn.moved for turn in turns) * kernel.output.row_bytes
-        return turn_cost(kernel, dsp, len(turns), pixels, moved_bytes)
+        if core.has_helium and kernel.helium:
+            return _helium_turn_cost(kernel, counts, moved_bytes)
+        pixels = sum(count + -count % kernel.tile_pixels for count in counts)
+        return turn_cost(kernel, core.has_dsp, len(turns), pixels, moved_bytes)

@@ -120,6 +120,13 @@ class Window:
         return any(axis.pad or axis.pad_after for axis in (self.y, self.x))
 
     @property
+    def is_pointwise(self) -> bool:
+        """Whether each output pixel comes from the input pixel in its place."""
+        return self.taps == 1 and all(
+            axis.input == axis.output and axis.stride == 1 for axis in (self.y, self.x)
+        )
+
+    @property
     def reach(self) -> Reach:
         return Reach(self.y.stride, self.y.pad, self.y.span - 1 - self.y.pad)
 

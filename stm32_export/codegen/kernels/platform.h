@@ -11,6 +11,12 @@
 #define IF_DSP(routine) NULL
 #endif
 
+#if HAS_DSP && defined(__ARM_FEATURE_MVE)
+#define HAS_HELIUM 1
+#else
+#define HAS_HELIUM 0
+#endif
+
 #ifdef __GNUC__
 #define UNUSED __attribute__((unused))
 #define WORD_ALIGNED __attribute__((aligned(4)))

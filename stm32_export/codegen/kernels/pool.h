@@ -8,15 +8,6 @@ struct pool {
     struct levels levels;
 };
 
-/* How many of a window's taps from `start` lie in the input. */
-KERNEL int taps_inside(const struct axis *axis, int start)
-{
-    if (!is_padded(axis)) {
-        return axis->taps;
-    }
-    return (int)(within(start + axis->taps, 0, axis->input) - within(start, 0, axis->input));
-}
-
 #if HAS_DSP
 KERNEL uint32_t larger_bytes(uint32_t a, uint32_t b)
 {

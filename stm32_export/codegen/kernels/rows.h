@@ -12,7 +12,7 @@ LAYER void drop_rows(int8_t *window, int row_bytes, struct rows *rows, int dropp
     const int8_t *from = window + dropped * row_bytes;
     rows->top += dropped;
     int count = (rows->end - rows->top) * row_bytes;
-#ifdef __GNUC__
+#if defined(__GNUC__) && !HAS_HELIUM
     if (row_bytes % 4 == 0) {
         const int8_t *const stop = from + (count & ~31);
         ROLLED

@@ -28,6 +28,21 @@ KERNEL int is_inside(const struct axis *axis, int position, int taps)
     return !is_padded(axis) || (starts > 0 && (unsigned)position < (unsigned)starts);
 }
 
+/* How many of a window's taps from `start` lie before `position`. */
+KERNEL int taps_before(const struct axis *axis, int start, int position)
+{
+    return (int)within((position - start + axis->dilation - 1) / axis->dilation, 0, axis->taps);
+}
+
+/* How many of a window's taps from `start` lie in the input, with no dilation. */
+KERNEL int taps_inside(const struct axis *axis, int start)
+{
+    if (!is_padded(axis)) {
+        return axis->taps;
+    }
+    return (int)(within(start + axis->taps, 0, axis->input) - within(start, 0, axis->input));
+}
+
 KERNEL int pixel_offset(const struct window *window, int y, int x)
 {
     return (y * window->x.input + x) * window->in_channels;

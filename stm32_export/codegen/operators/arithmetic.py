@@ -6,7 +6,8 @@ import numpy as np
 
 from stm32_export.codegen.fixed_point import rescale, split_scale
 from stm32_export.codegen.graph import Operator, Tensor
-from stm32_export.codegen.kernel import Cost, Kernel, Reach
+from stm32_export.codegen.helium import values as helium
+from stm32_export.codegen.kernel import Cost, Costs, Kernel, Reach
 from stm32_export.codegen.operators.lookup import BYTES, MOST_TABLES, lookup
 from stm32_export.codegen.operators.loops import nested_loops
 from stm32_export.codegen.requantization import LONGEST_SHIFT, Levels
@@ -51,14 +52,19 @@ def lower_sum(operator: Operator) -> Kernel:
                 "levels": levels,
             },
             (a, b),
-            dsp=Cost((8.5 + 5.5 * computed + levels.signed + 5 * bool(levels.bounds)) * size, 440),
-            portable=Cost((50 + 30 * computed) * size, 1050 + 250 * computed),
+            *_add_costs(size, computed, levels),
             lead=0,
             height=operator.output.rows,
             reach=Reach(),
+            helium=helium.add(operator, a, b, (a_sign, b_sign), (multiplier, shift)),
         )
     fields = {"a_step": a_step, "terms": terms.astype(np.int32), "multiplier": multiplier, "shift": shift}
     return _broadcast(operator, a, b, fields)
+
+
+def _add_costs(size: int, computed: bool, levels: Levels) -> Costs:
+    each = 8.5 + 5.5 * computed + levels.signed + 5 * bool(levels.bounds)
+    return Costs(Cost(each * size, 440), Cost((50 + 30 * computed) * size, 1050 + 250 * computed))
 
 
 def lower_multiply(operator: Operator) -> Kernel:
@@ -121,8 +127,11 @@ def _broadcast(operator: Operator, a: Tensor, b: Tensor, fields: dict[str, Any])
             **fields,
         },
         (a, b),
-        dsp=Cost(19 * result.size + 6 * result.size / counts[3], 250),
-        portable=Cost(68 * result.size, 300),
+        *_broadcast_costs(result.size, run=counts[3]),
         lead=0,
         broadcast=tuple(tensor for tensor in (a, b) if tensor.size < result.size),
     )
+
+
+def _broadcast_costs(size: int, run: int) -> Costs:
+    return Costs(Cost(19 * size + 6 * size / run, 250), Cost(68 * size, 300))

@@ -1,13 +1,15 @@
 """CONV_2D: three pixels by two filters at a time, or a plain loop for the shapes that do not suit that."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from stm32_export.codegen.graph import Operator
-from stm32_export.codegen.kernel import Cost, Kernel, Records, Routine
+from stm32_export.codegen.helium import products as helium
+from stm32_export.codegen.kernel import Cost, Costs, Kernel, Records, Routine
 from stm32_export.codegen.operators.dense import dense
-from stm32_export.codegen.requantization import Filters
+from stm32_export.codegen.requantization import Filters, Levels
 from stm32_export.codegen.weights import Form, Pairing, filter_by_filter
 from stm32_export.codegen.window import Axis, Window
 
@@ -56,9 +58,9 @@ def convolution(operator: Operator, window: Window, filters: Filters, groups: in
         if channels is not None:
             return _tiled(operator, window, filters, channels)
     macs = window.pixels * filters.weights.size
-    taps = window.outputs * window.taps
     weights, bits = filter_by_filter(filters.weights)
-    unpacking = (bits == 4) * 6 * macs
+    # This lead lets Helium take two pixels at once only if it reads all of both before it stores.
+    pixels = 2 if window.out_channels <= helium.GROUP else 1
     return Kernel(
         operator,
         "grouped_conv",
@@ -73,73 +75,120 @@ def convolution(operator: Operator, window: Window, filters: Filters, groups: in
             "levels": filters.levels,
         },
         operator.inputs[:1],
-        dsp=Cost(5 * macs + unpacking + 7 * taps + 40 * window.outputs, 450),
-        portable=Cost(8 * macs + 1.5 * unpacking + 10 * taps + 95 * window.outputs, 550),
+        *_grouped_costs(window, macs, bits),
         macs=macs,
         lead=window.lead(),
         height=window.y.output,
         reach=window.reach,
         weight_bits=bits,
+        helium=helium.pointwise(window, filters, pixels) if groups == 1 and window.is_pointwise else None,
+    )
+
+
+def _grouped_costs(window: Window, macs: int, bits: int) -> Costs:
+    taps, unpacking = window.outputs * window.taps, (bits == 4) * 6 * macs
+    return Costs(
+        dsp=Cost(5 * macs + unpacking + 7 * taps + 40 * window.outputs, 450),
+        portable=Cost(8 * macs + 1.5 * unpacking + 10 * taps + 95 * window.outputs, 550),
     )
 
 
 def _tiled(operator: Operator, window: Window, filters: Filters, folded: np.ndarray) -> Kernel:
-    count, levels, pairing = window.out_channels, filters.levels, Pairing.of(filters.weights)
+    count, pairing = window.out_channels, Pairing.of(filters.weights)
     weights = np.pad(filters.weights, ((0, 0), (0, -filters.weights.shape[1] % (16 // pairing.bits))))
     if window.in_channels % 4 == 0:  # SXTB16 takes a word's even bytes, then its odd ones
         weights = weights.reshape(count, -1, 4)[:, :, [0, 2, 1, 3]].reshape(count, -1)
-    depth, tiles = weights.shape[1], math.ceil(window.pixels / TILE)
-    channels, shortened = filters.records(folded, cycles=3 * tiles)
+    channels, shortened = filters.records(folded, cycles=3 * math.ceil(window.pixels / TILE))
     firsts = np.minimum(np.arange(0, count, 2), count - 2)  # an odd count computes one filter twice
     pairs = pairing.join(weights[firsts], weights[firsts + 1])
     ctype = f"FILTER_PAIR({pairs.dtype}_t, {pairs.shape[1]}, {'short_' * shortened}channel)"
 
-    # The head starts the sums and takes what the loop leaves over. The shortest code of the two wins.
-    body = min(LOOP_DEPTHS, key=lambda body: body + (depth - 1) % body)
-    turns = 0 if depth <= UNROLLED_DEPTH else (depth - 1) // body
-    head, packed = depth - turns * body, pairing.bits == 4
-    per_weight, weight_cycles = WEIGHT_COSTS[pairing.form]
-    finish = 38 + 6 * levels.signed + 18 * levels.bounds + 4 * (count % 2) + 10 * shortened
-    parameters = {"head": head, "turns": turns, "body": body, "filters": count}
-    routine = Routine(
-        "multiply_tile",
-        parameters | pairing.parameters | {"shortened": shortened, "levels": levels.finishing},
-        code_bytes=math.ceil(3.75 * per_weight * (head + body * bool(turns))) + 4 * finish + 40,
-    )
-
-    padding = np.full(window.in_channels, operator.inputs[0].zero_point, np.int8)
-    gather, gather_code = _gather_cost(window)
-    instructions = len(pairs) * (per_weight * depth + 3 * turns + finish) + gather + 20
-    cycles = (
-        len(pairs) * (weight_cycles * depth + 6 * turns + finish + 11 - 2 * shortened) + 1.6 * gather + 45
-    )
-    portable = (
-        len(pairs) * (((23.5 if pairing.summed else 38) + pairing.unpacking) * depth + 330) + 2.5 * gather
-    )
+    tile = _Tile(weights.shape[1], count, pairing, shortened, filters.levels)
+    padding, scratch_bytes = operator.inputs[0].zero_point, pairing.table_bytes + 2 * TILE * tile.depth
     return Kernel(
         operator,
         "conv",
         {
             "window": window,
-            "depth": depth,
+            "depth": tile.depth,
             **pairing.fields,
             "shortened": shortened,
-            "levels": levels,
-            **({"padding": padding} if window.is_padded else {}),
+            "levels": filters.levels,
+            **({"padding": np.full(window.in_channels, padding, np.int8)} if window.is_padded else {}),
             "pairs": Records(ctype, (pairs, np.stack([channels[firsts], channels[firsts + 1]], axis=1))),
-            "multiply": routine,
+            "multiply": tile.routine(),
         },
         operator.inputs[:1],
-        dsp=Cost(tiles * instructions, gather_code + 200 * bool(pairing.table_bytes), tiles * cycles),
-        portable=Cost(tiles * portable, gather_code + 1000 + 300 * packed),
+        *tile.costs(window),
         macs=window.pixels * filters.weights.size,
         lead=window.lead(written=2),  # the last tile steps back over as many as two finished pixels
-        scratch_bytes=pairing.table_bytes + 2 * TILE * depth,
+        scratch_bytes=scratch_bytes,
         height=window.y.output,
         reach=window.reach,
         tile_pixels=TILE,
         weight_bits=pairing.bits,
+        helium=(
+            helium.pointwise(window, filters, pixels=2)
+            if window.is_pointwise
+            else helium.gathered(window, filters, padding, scratch_bytes)
+        ),
     )
+
+
+@dataclass(frozen=True)
+class _Tile:
+    """The work of multiply_tile.s.j2: three pixels by every pair of filters."""
+
+    depth: int
+    filters: int
+    pairing: Pairing
+    shortened: bool
+    levels: Levels
+
+    @property
+    def body(self) -> int:
+        """The head starts the sums and takes what the loop leaves over. The shortest code of the two wins."""
+        return min(LOOP_DEPTHS, key=lambda body: body + (self.depth - 1) % body)
+
+    @property
+    def turns(self) -> int:
+        return 0 if self.depth <= UNROLLED_DEPTH else (self.depth - 1) // self.body
+
+    @property
+    def finishing(self) -> int:
+        """The instructions from a pair's six sums to its outputs."""
+        levels = self.levels
+        return 38 + 6 * levels.signed + 18 * levels.bounds + 4 * (self.filters % 2) + 10 * self.shortened
+
+    def routine(self) -> Routine:
+        head, (per_weight, _) = self.depth - self.turns * self.body, WEIGHT_COSTS[self.pairing.form]
+        parameters = {"head": head, "turns": self.turns, "body": self.body, "filters": self.filters}
+        return Routine(
+            "multiply_tile",
+            parameters
+            | self.pairing.parameters
+            | {"shortened": self.shortened, "levels": self.levels.finishing},
+            code_bytes=math.ceil(3.75 * per_weight * (head + self.body * bool(self.turns)))
+            + 4 * self.finishing
+            + 40,
+        )
+
+    def costs(self, window: Window) -> Costs:
+        tiles, pairs, pairing = math.ceil(window.pixels / TILE), math.ceil(self.filters / 2), self.pairing
+        (per_weight, weight_cycles), (gather, gather_code) = WEIGHT_COSTS[pairing.form], _gather_cost(window)
+        instructions = per_weight * self.depth + 3 * self.turns + self.finishing
+        cycles = weight_cycles * self.depth + 6 * self.turns + self.finishing + 11 - 2 * self.shortened
+        portable = ((23.5 if pairing.summed else 38) + pairing.unpacking) * self.depth + 330
+        return Costs(
+            dsp=Cost(
+                instructions=tiles * (pairs * instructions + gather + 20),
+                code_bytes=gather_code + 200 * bool(pairing.table_bytes),
+                modelled_cycles=tiles * (pairs * cycles + 1.6 * gather + 45),
+            ),
+            portable=Cost(
+                tiles * (pairs * portable + 2.5 * gather), gather_code + 1000 + 300 * (pairing.bits == 4)
+            ),
+        )
 
 
 def _gather_cost(window: Window) -> tuple[float, float]:

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from stm32_export.codegen.graph import Operator
-from stm32_export.codegen.kernel import Cost, Kernel, Records, Routine
+from stm32_export.codegen.helium import depthwise as helium
+from stm32_export.codegen.kernel import Cost, Costs, Kernel, Records, Routine
 from stm32_export.codegen.operators.convolution import convolution
-from stm32_export.codegen.operators.depthwise_blocks import LARGEST_OFFSET, blocks
+from stm32_export.codegen.operators.depthwise_blocks import LARGEST_OFFSET, Block, blocks
 from stm32_export.codegen.operators.lookup import BYTES, MOST_TABLES, lookup
-from stm32_export.codegen.requantization import CYCLES_A_BYTE, Filters
+from stm32_export.codegen.requantization import CYCLES_A_BYTE, Filters, Levels
 from stm32_export.codegen.weights import filter_by_filter, palette
 from stm32_export.codegen.window import Window
 
@@ -29,23 +30,20 @@ def lower_depthwise(operator: Operator) -> Kernel:
     matching = count == window.out_channels and count % window.in_channels == 0
     operator.require(matching, "its weights do not match its channels")
     filters = Filters.of(operator, weights.reshape(-1, count).T)
-    if window.taps == 1 and _maps_pixels(window) and count <= MOST_TABLES:
+    if window.is_pointwise and window.in_channels == count <= MOST_TABLES:
         tables = [filters.output(channel, BYTES * filters.weights[channel]) for channel in range(count)]
         return lookup(operator, operator.inputs[0], np.array(tables))
-    enlarged, _ = filters.enlarged()
+    (enlarged, _), padding = filters.enlarged(), operator.inputs[0].zero_point
     folded = enlarged.folded() if count == window.in_channels else None
     if folded is not None and _slides(window) and palette(filters.weights) is None:
-        return _sliding(operator, window, enlarged, folded)
+        kernel = _sliding(operator, window, enlarged, folded)
+        return replace(kernel, helium=helium.depthwise(window, filters, padding))
     lying = window.turned if window.x.is_single else window  # a signal is quickest as one long row
     if folded is not None and _sums_blocks(lying):
         kernel = _by_blocks(operator, lying, filters, folded)
-        return replace(kernel, reach=None) if window.x.is_single else kernel
+        reach = None if window.x.is_single else kernel.reach
+        return replace(kernel, reach=reach, helium=helium.depthwise(lying, filters, padding))
     return convolution(operator, window, filters, groups=window.in_channels)
-
-
-def _maps_pixels(window: Window) -> bool:
-    same_places = all(axis.stride == 1 and axis.input == axis.output for axis in (window.y, window.x))
-    return same_places and window.in_channels == window.out_channels
 
 
 def _turns(window: Window) -> int:
@@ -90,52 +88,54 @@ def _filters_3x3(filters: Filters, folded: np.ndarray, rows: int) -> tuple[Recor
 
 
 def _sliding(operator: Operator, window: Window, filters: Filters, folded: np.ndarray) -> Kernel:
-    x, y, count, levels = window.x, window.y, window.in_channels, filters.levels
+    x, y, levels, padding = window.x, window.y, filters.levels, operator.inputs[0].zero_point
     records, shortened = _filters_3x3(filters, folded, y.output)
-    row, turns, padding = x.input * count, _turns(window), operator.inputs[0].zero_point
-    per_column = 4 + (row > LARGEST_OFFSET) + (2 * row > LARGEST_OFFSET)
-    per_output = 10 + per_column * x.stride + 3 * (levels.signed + levels.bounds)
-    per_row = 8 + per_column * (3 - x.stride) - 2 * (x.pad + x.pad_after) + 5 * turns + 3 * bool(turns)
-    per_row += 11 * shortened
-    unrolled = x.output - LOOP_OUTPUTS * max(0, turns - 1)
+    unrolled = x.output - LOOP_OUTPUTS * max(0, _turns(window) - 1)
+    shared = {"padding": padding, "shortened": shortened, "levels": levels}
     routine = Routine(
         "slide_row",
-        {
-            "x": x,
-            "channels": count,
-            "turns": turns,
-            "body": LOOP_OUTPUTS,
-            "padding": padding,
-            "shortened": shortened,
-            "levels": levels,
-        },
-        code_bytes=4 * per_output * unrolled + 110 + 44 * shortened,
+        {"x": x, "channels": window.in_channels, "turns": _turns(window), "body": LOOP_OUTPUTS, **shared},
+        code_bytes=4 * _output_instructions(window, levels) * unrolled + 110 + 44 * shortened,
     )
-    margins = (y.pad * row, y.pad_after * row)
-    instructions = window.outputs * per_output + y.output * (count * per_row + 20) + sum(margins)
-    stalls = (
-        (3 - x.stride) * x.input + 3 * turns + 14 - 3 * shortened
-    )  # of loads and branches, in a channel's row
+    row_bytes = x.input * window.in_channels
     return Kernel(
         operator,
         "depthwise_3x3",
-        {
-            "window": window,
-            "padding": padding,
-            "shortened": shortened,
-            "levels": levels,
-            "filters": records,
-            "slide": routine,
-        },
+        {"window": window, **shared, "filters": records, "slide": routine},
         operator.inputs[:1],
-        dsp=Cost(instructions, 220, instructions + y.output * (count * stalls + 30)),
-        portable=Cost(window.outputs * 108 + y.output * count * 30 * shortened, 720 + 100 * shortened),
+        *_sliding_costs(window, levels, shortened),
         macs=9 * window.outputs,
         lead=_lead(window, y.starts),
-        margins=margins,
+        margins=(y.pad * row_bytes, y.pad_after * row_bytes),
         height=y.output,
         reach=window.reach,
         weight_bits=8,
+    )
+
+
+def _column_instructions(window: Window) -> int:
+    """To load three values, one above the other. A row that is out of an offset's reach takes one more."""
+    row_bytes = window.x.input * window.in_channels
+    return 4 + (row_bytes > LARGEST_OFFSET) + (2 * row_bytes > LARGEST_OFFSET)
+
+
+def _output_instructions(window: Window, levels: Levels) -> int:
+    return 10 + _column_instructions(window) * window.x.stride + 3 * (levels.signed + levels.bounds)
+
+
+def _sliding_costs(window: Window, levels: Levels, shortened: bool) -> Costs:
+    x, y, count, turns = window.x, window.y, window.in_channels, _turns(window)
+    # For one channel's row: the instructions beside its outputs', and the stalls of its loads and branches.
+    others = 8 + _column_instructions(window) * (3 - x.stride) - 2 * (x.pad + x.pad_after)
+    others += 5 * turns + 3 * bool(turns) + 11 * shortened
+    stalls = (3 - x.stride) * x.input + 3 * turns + 14 - 3 * shortened
+    filling = (y.pad + y.pad_after) * x.input * count
+    instructions = (
+        window.outputs * _output_instructions(window, levels) + y.output * (count * others + 20) + filling
+    )
+    return Costs(
+        dsp=Cost(instructions, 220, instructions + y.output * (count * stalls + 30)),
+        portable=Cost(window.outputs * 108 + y.output * count * 30 * shortened, 720 + 100 * shortened),
     )
 
 
@@ -145,7 +145,6 @@ def _by_blocks(operator: Operator, window: Window, filters: Filters, folded: np.
     weights, bits = filter_by_filter(filters.weights)
     enlarged, gains = filters.enlarged()
     channels, shortened = enlarged.records(folded, cycles=4 * y.output)
-    per_output = 6 + levels.signed + 3 * levels.bounds
     routine = Routine(
         "slide_taps",
         {
@@ -156,17 +155,9 @@ def _by_blocks(operator: Operator, window: Window, filters: Filters, folded: np.
             "padding": padding,
             "levels": levels,
         },
-        code_bytes=sum(4 * (block.instructions + per_output * block.outputs) + 48 for block, _ in row) + 16,
+        code_bytes=sum(4 * (block.instructions + _finishing(levels) * block.outputs) + 48 for block, _ in row)
+        + 16,
     )
-
-    # For one channel. A filter's rows that lie in the padding are only summed.
-    rows, each = int(y.taps_inside.sum()), sum(repeats for _, repeats in row)
-    widening = y.output * (y.taps * (x.taps * (2 if bits == 8 else 7) + 5) + 35)
-    instructions = rows * sum(block.instructions * repeats for block, repeats in row)
-    instructions += y.output * (per_output * x.output + 9 * each) + widening
-    stalls = rows * sum((block.loads + (x.taps + 1) // 2 + 3) * repeats for block, repeats in row)
-    stalls += y.output * (11 * each + 24) + widening // 2
-    macs = window.taps * window.outputs
     return Kernel(
         operator,
         "depthwise",
@@ -181,16 +172,34 @@ def _by_blocks(operator: Operator, window: Window, filters: Filters, folded: np.
             "slide": routine,
         },
         operator.inputs[:1],
-        dsp=Cost(
-            count * instructions, 350 + 5 * (12 - bits) * min(x.taps, 9), count * (instructions + stalls)
-        ),
-        portable=Cost(
-            count * (rows * x.output * (9 * x.taps + 15) + 2 * widening) + 60 * window.outputs, 1200
-        ),
-        macs=macs,
+        *_block_costs(window, row, levels, bits),
+        macs=window.taps * window.outputs,
         lead=_lead(window, y.starts.clip(min=0)),
         scratch_bytes=CHANNEL_BYTES + 2 * y.taps * (x.taps + x.taps % 2),
         height=y.output,
         reach=window.reach,
         weight_bits=bits,
+    )
+
+
+def _finishing(levels: Levels) -> int:
+    """The instructions from a block's sum to its output."""
+    return 6 + levels.signed + 3 * levels.bounds
+
+
+def _block_costs(window: Window, row: list[tuple[Block, int]], levels: Levels, bits: int) -> Costs:
+    x, y, count = window.x, window.y, window.in_channels
+    # For one channel. A filter's rows that lie in the padding are only summed.
+    rows, each = int(y.taps_inside.sum()), sum(repeats for _, repeats in row)
+    widening = y.output * (y.taps * (x.taps * (2 if bits == 8 else 7) + 5) + 35)
+    instructions = rows * sum(block.instructions * repeats for block, repeats in row)
+    instructions += y.output * (_finishing(levels) * x.output + 9 * each) + widening
+    stalls = rows * sum((block.loads + (x.taps + 1) // 2 + 3) * repeats for block, repeats in row)
+    stalls += y.output * (11 * each + 24) + widening // 2
+    portable = rows * x.output * (9 * x.taps + 15) + 2 * widening
+    return Costs(
+        dsp=Cost(
+            count * instructions, 350 + 5 * (12 - bits) * min(x.taps, 9), count * (instructions + stalls)
+        ),
+        portable=Cost(count * portable + 60 * window.outputs, 1200),
     )

@@ -7,7 +7,8 @@ import numpy as np
 
 from stm32_export.codegen import fixed_point as fixed
 from stm32_export.codegen.graph import Operator, Tensor
-from stm32_export.codegen.kernel import Cost, Kernel, Reach
+from stm32_export.codegen.helium import values as helium
+from stm32_export.codegen.kernel import Cost, Costs, Kernel, Reach
 from stm32_export.codegen.requantization import level
 
 BYTES = np.arange(256, dtype=np.uint8).view(np.int8).astype(np.int64)
@@ -20,21 +21,26 @@ def lookup(operator: Operator, source: Tensor, tables: np.ndarray) -> Kernel:
     """`tables` is one table, or one for each channel."""
     operator.require(source.size == operator.output.size, "its input and output differ in size")
     channels = tables.size // len(BYTES)
+    fields = {
+        "row_bytes": operator.output.row_bytes,
+        "channels": channels,
+        "tables": tables.clip(-128, 127).astype(np.int8),
+    }
     return Kernel(
         operator,
         "lookup",
-        {
-            "row_bytes": operator.output.row_bytes,
-            "channels": channels,
-            "tables": tables.clip(-128, 127).astype(np.int8),
-        },
+        fields,
         (source,),
-        dsp=Cost(4.3 * source.size, 100 + 60 * channels),
-        portable=Cost(5 * source.size, 100 + 60 * channels),
+        *_costs(source.size, channels),
         lead=0,
         height=operator.output.rows,
         reach=Reach() if source.shape == operator.output.shape else None,
+        helium=helium.lookup(fields, source.size, channels),
     )
+
+
+def _costs(size: int, channels: int) -> Costs:
+    return Costs(Cost(4.3 * size, 100 + 60 * channels), Cost(5 * size, 100 + 60 * channels))
 
 
 def by_table(answers: Callable[[Operator, Tensor, Tensor], np.ndarray]) -> Callable[[Operator], Kernel]:

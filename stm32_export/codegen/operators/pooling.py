@@ -2,7 +2,8 @@
 
 from stm32_export.codegen.fixed_point import split_scale
 from stm32_export.codegen.graph import Operator
-from stm32_export.codegen.kernel import Cost, Kernel
+from stm32_export.codegen.helium import values as helium
+from stm32_export.codegen.kernel import Cost, Costs, Kernel
 from stm32_export.codegen.requantization import Levels
 from stm32_export.codegen.window import Window
 
@@ -11,23 +12,26 @@ def lower_pooling(operator: Operator) -> Kernel:
     window = Window.of(operator, operator.options.filterHeight, operator.options.filterWidth)
     operator.require(window.in_channels == window.out_channels, "it changes the number of channels")
     operator.require(operator.output.quantized_like(operator.inputs[0]), "it changes the scale or zero point")
-    maximum = operator.kind == "MAX_POOL_2D"
-    reads = window.outputs * window.taps
-    levels = Levels.of(operator)
-    by_words = maximum and window.in_channels % 4 == 0 and not levels.bounds
-    per_read = (0.7 if by_words else 4 if maximum else 3) * (1 if window.x.inside.all() else 1.5)
-    dsp = per_read * reads + (1 if by_words else 10) * window.outputs
+    maximum, levels = operator.kind == "MAX_POOL_2D", Levels.of(operator)
     return Kernel(
         operator,
         "pool",
         {"window": window, "maximum": maximum, "levels": levels},
         operator.inputs[:1],
-        dsp=Cost(dsp + 15 * window.pixels, 450),
-        portable=Cost(7 * reads + (15 if maximum else 70) * window.outputs, 550),
+        *_pool_costs(window, maximum, levels),
         lead=window.lead(),
         height=window.y.output,
         reach=window.reach,
+        helium=helium.pool(window, maximum, levels),
     )
+
+
+def _pool_costs(window: Window, maximum: bool, levels: Levels) -> Costs:
+    reads = window.outputs * window.taps
+    by_words = maximum and window.in_channels % 4 == 0 and not levels.bounds
+    per_read = (0.7 if by_words else 4 if maximum else 3) * (1 if window.x.inside.all() else 1.5)
+    dsp = per_read * reads + (1 if by_words else 10) * window.outputs + 15 * window.pixels
+    return Costs(Cost(dsp, 450), Cost(7 * reads + (15 if maximum else 70) * window.outputs, 550))
 
 
 def _runs(operator: Operator) -> tuple[int, ...]:
@@ -55,9 +59,15 @@ def lower_maximum(operator: Operator) -> Kernel:
         "reduce",
         {"sizes": runs, "maximum": True, "start": -128},
         (source,),
-        dsp=Cost((6 if runs[4] % 4 else 4.9) * source.size + 5 * result.size, 250),
-        portable=Cost(7.5 * source.size + 8 * result.size, 250),
+        *_maximum_costs(source.size, result.size, channels=runs[4]),
         lead=0,
+        helium=helium.reduce(runs, Levels.of(operator), mean=None),
+    )
+
+
+def _maximum_costs(inputs: int, outputs: int, channels: int) -> Costs:
+    return Costs(
+        Cost((6 if channels % 4 else 4.9) * inputs + 5 * outputs, 250), Cost(7.5 * inputs + 8 * outputs, 250)
     )
 
 
@@ -68,18 +78,20 @@ def lower_mean(operator: Operator) -> Kernel:
     multiplier, shift = split_scale(source.scale / result.scale)
     headroom = min(count.bit_length() - 1, 31 + shift)
     operator.require(shift <= 30, "its output's scale is too small for its input's")
+    start, levels = -source.zero_point * count, Levels.of(operator)
+    multiplier, shift = (multiplier << headroom) // count, shift - headroom
     return Kernel(
         operator,
         "reduce",
-        {
-            "sizes": runs,
-            "start": -source.zero_point * count,
-            "multiplier": (multiplier << headroom) // count,
-            "shift": shift - headroom,
-            "levels": Levels.of(operator),
-        },
+        {"sizes": runs, "start": start, "multiplier": multiplier, "shift": shift, "levels": levels},
         (source,),
-        dsp=Cost((4 if runs[4] % 4 else 2.9) * source.size + 15 * result.size, 400),
-        portable=Cost(5 * source.size + 65 * result.size, 600),
+        *_mean_costs(source.size, result.size, channels=runs[4]),
         lead=0,
+        helium=helium.reduce(runs, levels, mean=(start, multiplier, shift)),
+    )
+
+
+def _mean_costs(inputs: int, outputs: int, channels: int) -> Costs:
+    return Costs(
+        Cost((4 if channels % 4 else 2.9) * inputs + 15 * outputs, 400), Cost(5 * inputs + 65 * outputs, 600)
     )
