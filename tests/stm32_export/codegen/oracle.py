@@ -66,6 +66,19 @@ def check_in_emulator(tflite, folder, core="m4", compiler="gcc", optimization="-
     return run
 
 
+def check_with_helium(tflite, folder, inputs=None):
+    return check_in_emulator(tflite, folder, "m55", inputs=inputs)
+
+
+everywhere = pytest.mark.parametrize(
+    "check",
+    [
+        check_on_host,
+        *(pytest.param(check, marks=needs_emulator) for check in (check_in_emulator, check_with_helium)),
+    ],
+)
+
+
 def check_own_types(tflite, folder, core=None, inputs=None, expected=None, stream_steps=None, **build):
     """Every output, through model_write_input and model_read_output: on a core, or else on the host.
 

@@ -6,13 +6,13 @@ import pytest
 from stm32_export.codegen.lowering import lower
 from stm32_export.cores import CORES
 from tests.stm32_export.codegen.builder import NONE, RELU, RELU6, VALID, Builder, options
-from tests.stm32_export.codegen.oracle import check_in_emulator, check_on_host, needs_emulator
+from tests.stm32_export.codegen.oracle import check_in_emulator, check_on_host, everywhere, needs_emulator
 from tests.stm32_export.codegen.random_chains import fused, large_depthwise
 from tests.stm32_export.codegen.random_models import chain, fan
 
 BUILDS = [
     (core, compiler, optimization)
-    for core in ("m0plus", "m4", "m7", "m33")
+    for core in ("m0plus", "m4", "m7", "m33", "m55")
     for compiler in ("gcc", "zig")
     for optimization in ("-O2", "-O0")
 ]
@@ -47,9 +47,10 @@ def test_random_layers_match_without_a_warning_on_every_core(build, tmp_path):
 
 
 @needs_emulator
+@pytest.mark.parametrize("core", ["m4", "m55"])
 @pytest.mark.parametrize("seed", range(100, 106))
-def test_random_chains_match_with_the_tuned_kernels(seed, tmp_path):
-    check_in_emulator(chain(seed), tmp_path, compiler=("gcc", "zig")[seed % 2])
+def test_random_chains_match_with_the_tuned_kernels(seed, core, tmp_path):
+    check_in_emulator(chain(seed), tmp_path, core, ("gcc", "zig")[seed % 2])
 
 
 @needs_emulator
@@ -163,7 +164,7 @@ def small_shapes(b):
     ]
 
 
-@pytest.mark.parametrize("check", [check_on_host, pytest.param(check_in_emulator, marks=needs_emulator)])
+@everywhere
 @pytest.mark.parametrize(
     "layers",
     [dead_channels, constant_channels, large_filters, large_scales, extreme_weights, wide_rows, small_shapes],

@@ -7,7 +7,7 @@ from stm32_export.codegen.weights import Form, Pairing
 from stm32_export.cores import CORES
 from tests.stm32_export.codegen.builder import NONE, Builder
 from tests.stm32_export.codegen.four_bits import CLUSTERS, GRID, FourBits
-from tests.stm32_export.codegen.oracle import check_in_emulator, check_on_host, needs_emulator
+from tests.stm32_export.codegen.oracle import check_in_emulator, check_on_host, everywhere, needs_emulator
 from tests.stm32_export.codegen.random_chains import fused
 from tests.stm32_export.codegen.random_models import activation, pick, window
 
@@ -56,7 +56,7 @@ def test_packed_layers_match_on_every_core(core, tmp_path):
     check_in_emulator(packed_layers(seed), tmp_path, core, ("gcc", "zig")[seed // 2 % 2])
 
 
-@pytest.mark.parametrize("check", [check_on_host, pytest.param(check_in_emulator, marks=needs_emulator)])
+@everywhere
 def test_packed_layers_match_when_they_take_turns(check, tmp_path):
     check(fused(6, FourBits), tmp_path)
 
