@@ -82,7 +82,7 @@ def row(file: Path, footprint: Footprint, run: Emulation, equal: bool) -> str:
         for i, figure in enumerate(ours)
     ]
     per_mac = f"{run.instructions / footprint.macs:.2f}" if footprint.macs else "-"
-    cycles = f"{run.m4_cycles:,}"
+    cycles = f"{run.modelled_cycles:,}"
     return f"| {' | '.join([file.stem, 'equal' if equal else 'DIFFERENT', per_mac, cycles, *cells])} |"
 
 

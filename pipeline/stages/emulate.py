@@ -44,7 +44,7 @@ def run(job: Job) -> Emulated:
         for layer, count in zip(job.results(ExportedC).layers, emulation.layer_instructions, strict=True)
     ]
     beside_layers = emulation.instructions - sum(emulation.layer_instructions)
-    cycles = CORES[board.core].cycles(emulation.instructions, emulation.m4_cycles)
+    cycles = CORES[board.core].cycles(emulation.instructions, emulation.modelled_cycles)
     results = Emulated(
         board=board.name,
         core=board.core,

@@ -1,8 +1,8 @@
-"""The cycles that a Cortex-M4 or M55 would take, modelled on the path that QEMU traces through a model's code.
+"""The cycles that a Cortex-M4 or M55 would take, modelled on the path that QEMU traces through a model.
 
 A scalar instruction costs what Arm's Technical Reference Manual for the M4 gives, and vector instructions
-overlap as in LLVM's model of the M55. This is not a measurement: it has no wait states or cache misses, and no
-stalls for an address or a vector that the instruction before has computed.
+overlap as in LLVM's model of the M55. This is not a measurement: it has no wait states or cache misses, and
+no stalls for an address or a vector that the instruction before has computed.
 """
 
 import subprocess

@@ -39,7 +39,7 @@ class Emulation:
     stack_bytes: int  # the peak
     arena_bytes: int  # and the state, if there is any
     flash_bytes: int  # the model's code, constants and library routines
-    m4_cycles: int | None = None  # modelled, of the slowest input; if asked for, on a core with DSP
+    modelled_cycles: int | None = None  # of the slowest input; if asked for, on a core with DSP
 
     @property
     def ram_bytes(self) -> int:
@@ -107,20 +107,20 @@ def emulate(
         outputs = read_outputs(folder, len(inputs))
         records = words.reshape(-1, _RECORD_WORDS)
         counts = _instructions(records, machine.mhz)
-        slowest, layers, m4_cycles = inputs[counts.argmax()][None], [], None
+        slowest, layers, traced = inputs[counts.argmax()][None], [], None
         if cycles and CORES[core].has_dsp:
             write_inputs(slowest, folder, front_end)
             first = front_end.functions[0] if front_end and front_end.takes_raw_samples else running[0]
             tracing = [*qemu(machine.name, counting=False), *_SEMIHOSTING]
             file = folder / "firmware.elf"
-            m4_cycles = modelled_cycles([*tracing, *_vectors(core, file)], file, first)
+            traced = modelled_cycles([*tracing, *_vectors(core, file)], file, first)
         if by_layer:
             _, words = run(slowest, f"-D{name.upper()}_PROFILE")
             layers = words[2 * _RECORD_WORDS :].tolist()
     arena = elf.symbol("memory")["st_size"] - 2 * _GUARD_BYTES
     arena += elf.symbol("kept_state")["st_size"] if running[1:] else 0
     return Emulation(
-        outputs, int(counts.max()), layers, int(records[:, 0].max()), arena, elf.model_flash_bytes, m4_cycles
+        outputs, int(counts.max()), layers, int(records[:, 0].max()), arena, elf.model_flash_bytes, traced
     )
 
 

@@ -51,7 +51,7 @@ def test_the_footprint_is_close_and_its_sizes_err_high(core, tolerance, compiler
     assert estimate.instructions == pytest.approx(run.instructions, rel=tolerance)
     assert run.flash_bytes <= estimate.flash_bytes <= 1.2 * run.flash_bytes
     assert run.stack_bytes <= estimate.stack_bytes
-    assert estimate.cycles == pytest.approx(run.m4_cycles or 1.5 * run.instructions, rel=tolerance)
+    assert estimate.cycles == pytest.approx(run.modelled_cycles or 1.5 * run.instructions, rel=tolerance)
     if core == "m4" and builder is Builder:
         assert run.instructions < 1.15 * estimate.macs, "CMSIS-NN takes over 2"
 

@@ -41,6 +41,6 @@ def test_each_kind_of_instruction_costs_what_the_manual_gives(tmp_path):
         body = "\\n".join(lines)
         run = f'__attribute__((naked)) void model_run(UNUSED void *arena) {{ __asm__("{body}"); }}'
         (tmp_path / "model.c").write_text(source + run)
-        return emulate(tmp_path, np.zeros((1, 64), np.int8), "m4", "gcc", cycles=True).m4_cycles
+        return emulate(tmp_path, np.zeros((1, 64), np.int8), "m4", "gcc", cycles=True).modelled_cycles
 
     assert cycles(line for line, _ in TIMED) - (cycles(["bx lr"]) - 3) == sum(count for _, count in TIMED)
