@@ -18,7 +18,9 @@ class Data(Section):
     )
     background: UserPath | None = Field(None, description="A folder or archive of sound to mix in.")
     group: str | None = Field(
-        None, description="A regular expression. Files whose names give the same match stay in one split."
+        None,
+        description="A regular expression. Files whose names give the same match stay in one split. "
+        "Unset: the people that the names or a column plainly give. `none` ignores those.",
     )
     val_fraction: float | None = Field(
         None, gt=0, lt=1, description="Share held out for validation, if the data has no such split."

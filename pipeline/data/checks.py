@@ -1,11 +1,7 @@
 """What is wrong or doubtful in the splits."""
 
-from collections import Counter
-
-from pipeline.data.entry import few
 from pipeline.data.findings import Cause, Finding, found
-from pipeline.data.splitting import Sample, Splits, copies, group_of
-from stm32_export.errors import Error
+from pipeline.data.splitting import Sample, copies
 
 Counts = dict[str, dict[str, int]]  # split -> label -> samples
 
@@ -31,19 +27,6 @@ def of_copies(samples: list[Sample], leaked: list[Sample]) -> list[Finding]:
         elif len(names := [sample.entry.name for sample in alike if sample not in gone]) > 1:
             findings.append(Finding(Cause.duplicates, " = ".join(names)))
     return findings
-
-
-def of_groups(splits: Splits, pattern: str) -> list[Finding]:
-    """Where `data.group` could not keep its promise."""
-    keys = [(group_of(s.entry.name, pattern), s.entry.name, split) for split in splits for s in splits[split]]
-    unmatched = [name for key, name, _ in keys if key is None]
-    if keys and len(unmatched) == len(keys):
-        raise Error(
-            f"data.group '{pattern}' matches no file's name, such as {few(unmatched, 3)}. Correct it."
-        )
-    sides = Counter(key for key, _ in {(key, split) for key, _, split in keys if key})
-    shared = ["".join(filter(None, key)) for key, count in sides.items() if count > 1]
-    return found(Cause.ungrouped, unmatched) + found(Cause.shared, shared)
 
 
 def of_classes(counts: Counts, classes: list[str]) -> list[Finding]:

@@ -52,7 +52,11 @@ class Cause(Enum):
     copied = "Left out {file}s of data.{about} that copy a labelled one: {names}."
     akin = "Left out {file}s of a validation or test group, or that copy a held-out negative: {names}."
     ungrouped = "data.group matches nothing in {count} names, so each of those stands alone: {names}."
-    shared = "Your own splits share {count} groups, which flatters the scores: {names}."
+    shared = (
+        "By the files' names, your test split shares people with the others, so it does not tell how the "
+        "model does on new ones: {names}. If that is as meant, set data.group=none."
+    )
+    ungroupable = "No test split can be made of whole groups, so it shares {names} with training. Add others."
     by_time = (
         "There are too few recordings of {names} to hold any out, so they are split by time, with a gap. "
         "Their scores prove little: the model may know the room, the wearer or the mounting, and not the "

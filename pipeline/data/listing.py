@@ -24,6 +24,7 @@ class Listing:
     notes: list[str]  # what was left out, and why
     kind: str = "image"
     task: str = "classify"
+    labelled_by: str = ""  # where the labels came from, in words
 
     @cached_property
     def digest(self) -> str:

@@ -1,20 +1,22 @@
-"""Seeded, stratified splits that keep copies of one sample on one side."""
+"""Seeded, stratified splits that keep what belongs together on one side."""
 
-import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Sequence
 from hashlib import sha256
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pipeline.data.entry import SPLITS, Entry
 from stm32_export.errors import Error
 
+T = TypeVar("T")
+
 _FRACTION = 0.1
 _UNKNOWN_FRACTION = 0.2
 _VAL_IMAGES = 2000  # enough to choose a checkpoint, and it is scored after every epoch
-_ROBOFLOW_COPY = re.compile(r"(.+)\.rf\.[0-9a-zA-Z]+\.\w+")  # augmented copies share the first part
+# Roboflow's augmented copies of a photo, and the parts of a recording in Edge Impulse's and ESC-50's names.
+_PART = re.compile(r"(.+)\.rf\.[0-9a-zA-Z]+\.\w+|(.+)\.s\d+(?:\.\w+)+|((?:.*/)?\d-\d+)-[A-Z](?:-\d+)?\.\w+")
 
 
 class Span(NamedTuple):
@@ -26,11 +28,12 @@ class Span(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """A decoded file, or the part of a log that has one label."""
+    """A decoded file, or the part of a log that has one label and one group."""
 
     entry: Entry
     content: bytes  # a digest, equal for the same sample in another format
     spans: tuple[Span, ...] = ()
+    groups: tuple[str, ...] = ()  # the person or machine, by each name that it has
 
 
 Splits = dict[str, list[Sample]]
@@ -44,18 +47,48 @@ def copies(samples: list[Sample]) -> list[list[Sample]]:
     return list(groups.values())
 
 
+def take_of(name: str) -> str:
+    """Equal for the files that were made from one photo or recording."""
+    part = _PART.fullmatch(name)
+    return part[part.lastindex or 0] if part else name
+
+
+def linked(items: Sequence[T], keys: Iterable[Iterable[Hashable]]) -> list[list[T]]:
+    """The items in sets: any two that share one of their `keys` are in the same."""
+    leaders, owners = list(range(len(items))), dict[Hashable, int]()
+
+    def leader(number: int) -> int:
+        while leaders[number] != number:
+            leaders[number] = leaders[leaders[number]]
+            number = leaders[number]
+        return number
+
+    for number, own in enumerate(keys):
+        for key in own:
+            leaders[leader(number)] = leader(owners.setdefault(key, number))
+    sets = defaultdict(list)
+    for number, item in enumerate(items):
+        sets[leader(number)].append(item)
+    return list(sets.values())
+
+
+def families(samples: list[Sample], by_group: bool = False) -> list[list[Sample]]:
+    """What no split may part: copies, the parts of a take, and with `by_group` all of a person or machine."""
+
+    def ties(sample: Sample) -> tuple[Hashable, ...]:
+        groups = sample.groups if by_group else ()
+        return sample.content, *(groups or [(take_of(sample.entry.name),)])
+
+    return linked(samples, map(ties, samples))
+
+
 def assign(
-    samples: list[Sample],
-    seed: int,
-    val_fraction: float | None,
-    test_fraction: float | None,
-    pattern: str | None = None,
+    samples: list[Sample], seed: int, val_fraction: float | None, test_fraction: float | None, by_group: bool
 ) -> tuple[Splits, list[Sample]]:
     """The samples of each split, and those left out because the user's own splits share them.
 
-    A split that the data lacks is taken from the training images, class by class. Each sample draws
-    its place from the seed and its own content, so a new photo moves few others, if any. With the
-    `pattern` of `data.group`, it is taken in whole groups.
+    A split that the data lacks is taken from the training samples, in whole families. Each draws its
+    place from the seed and its own content, so a new photo moves few others, if any.
     """
     splits: Splits = {split: [] for split in SPLITS}
     leaked = []
@@ -77,83 +110,58 @@ def assign(
             f"Validation ({val:g}) and test ({test:g}) leave nothing to train on. "
             "Lower data.val_fraction or data.test_fraction."
         )
-    if pattern:
-        _split_by_group(free, splits, seed, val, test, pattern)
-    else:
-        _split_by_class(free, splits, seed, val, test)
-    for members in splits.values():
-        members.sort(key=lambda sample: sample.entry[:2])
-    return splits, leaked
+    doubted = set(splits["train"])
+    drawn = []
+    for family in _in_drawn_order(families([*doubted, *chain(*free)], by_group), seed):
+        if doubted.isdisjoint(family):
+            drawn.append(family)
+        else:
+            splits["train"] += set(family) - doubted
+    mixed = any(len({sample.entry.label for sample in family}) > 1 for family in drawn)
+    (_split_by_group if by_group or mixed else _split_by_class)(drawn, splits, val, test)
+    return {split: sorted(members, key=in_order) for split, members in splits.items()}, leaked
 
 
-def hold_out_negatives(negatives: list[Sample], seed: int) -> tuple[list[Sample], list[Sample]]:
-    """Those to train on, and those on which to try whether the model knows that it does not know."""
-    groups = sorted(copies(negatives), key=lambda group: _draw(group, seed))
-    count = int(len(groups) * _UNKNOWN_FRACTION)
-    return sorted(chain(*groups[count:])), sorted(chain(*groups[:count]))
+def in_order(sample: Sample) -> tuple[str, str, tuple[Span, ...]]:
+    return sample.entry.name, sample.entry.label, sample.spans
 
 
-def _split_by_class(free: list[list[Sample]], splits: Splits, seed: int, val: float, test: float) -> None:
-    for families in _families_by_class(free):
-        families.sort(key=lambda family: _draw(family, seed))
-        count = len(families)
+def hold_out_negatives(
+    negatives: list[Sample], splits: Splits, seed: int
+) -> tuple[list[Sample], list[Sample]]:
+    """Those to train on, and those on which to try whether the model knows that it does not know.
+
+    One of a group that has labelled samples goes where those went.
+    """
+    trained, held_out = groups_of(splits["train"]), groups_of(splits["val"] + splits["test"])
+    drawn = _in_drawn_order(families(negatives, by_group=True), seed)
+    free = [family for family in drawn if groups_of(family).isdisjoint(trained | held_out)]
+    theirs = [family for family in drawn if groups_of(family) & (held_out - trained)]
+    unknown = set(chain(*theirs, *free[: int(len(free) * _UNKNOWN_FRACTION)]))
+    return [s for s in negatives if s not in unknown], [s for s in negatives if s in unknown]
+
+
+def groups_of(samples: list[Sample]) -> set[str]:
+    return {group for sample in samples for group in sample.groups}
+
+
+def _split_by_class(drawn: list[list[Sample]], splits: Splits, val: float, test: float) -> None:
+    for some in linked(drawn, ([family[0].entry.label] for family in drawn)):
+        count = len(some)
         val_count = min(_share(count, val), count - 1)
         test_count = min(_share(count, test), count - 1 - val_count)
         # From opposite ends, so that the size of one has no effect on the other.
-        for rank, family in enumerate(families):
+        for rank, family in enumerate(some):
             splits["test" if rank < test_count else "val" if rank >= count - val_count else "train"] += family
 
 
-def _split_by_group(
-    free: list[list[Sample]], splits: Splits, seed: int, val: float, test: float, pattern: str
-) -> None:
+def _split_by_group(drawn: list[list[Sample]], splits: Splits, val: float, test: float) -> None:
     """A group, such as a speaker, may have samples of many classes."""
-    in_training = {group_of(sample.entry.name, pattern) for sample in splits["train"]} - {None}
-    groups: list[list[Sample]] = []
-    for group in sorted(_groups(free, pattern), key=lambda group: _draw(group, seed)):
-        if any(group_of(sample.entry.name, pattern) in in_training for sample in group):
-            splits["train"] += group
-        else:
-            groups.append(group)
-    sizes = Counter(sample.entry.label for group in groups for sample in group)
-    splits["test"] += _take_groups(groups, sizes, test)
-    groups.reverse()
-    splits["val"] += _take_groups(groups, sizes, val)
-    splits["train"] += [sample for group in groups for sample in group]
-
-
-def group_of(name: str, pattern: str) -> tuple[str | None, ...] | None:
-    """What `data.group` finds in a file's name, or in its whole path if the pattern has a slash."""
-    match = re.search(pattern, name if "/" in pattern.replace("[^/", "") else posixpath.basename(name))
-    return match and (match.groups() or (match[0],))
-
-
-def family_of(name: str, pattern: str | None) -> Hashable:
-    """Equal for the files of one group, and for the augmented copies of one photo."""
-    original = _ROBOFLOW_COPY.fullmatch(name)
-    return (pattern and group_of(name, pattern)) or (original[1] if original else name)
-
-
-def _groups(sets_of_copies: list[list[Sample]], pattern: str) -> list[list[Sample]]:
-    """Two groups that share a copy of one sample become one. A file with no match is a group by itself."""
-    leaders: dict[object, object] = {}
-
-    def leader(key: object) -> object:
-        while key in leaders:
-            key = leaders[key]
-        return key
-
-    def key_of(sample: Sample) -> object:
-        return leader(group_of(sample.entry.name, pattern) or sample.content)
-
-    for first, *others in sets_of_copies:
-        for other in others:
-            if key_of(other) != key_of(first):
-                leaders[key_of(other)] = key_of(first)
-    groups: dict[object, list[Sample]] = defaultdict(list)
-    for members in sets_of_copies:
-        groups[key_of(members[0])] += members
-    return list(groups.values())
+    sizes = Counter(sample.entry.label for sample in chain(*drawn))
+    splits["test"] += _take_groups(drawn, sizes, test)
+    drawn.reverse()
+    splits["val"] += _take_groups(drawn, sizes, val)
+    splits["train"] += chain(*drawn)
 
 
 def _take_groups(groups: list[list[Sample]], sizes: Counter[str], fraction: float) -> list[Sample]:
@@ -180,17 +188,13 @@ def _take_groups(groups: list[list[Sample]], sizes: Counter[str], fraction: floa
     return chosen
 
 
-def _families_by_class(groups: list[list[Sample]]) -> list[list[list[Sample]]]:
-    """A family is one photo with its exact copies and its augmented ones."""
-    classes: dict[str, dict[str | bytes, list[Sample]]] = defaultdict(lambda: defaultdict(list))
-    for group in groups:
-        original = _ROBOFLOW_COPY.fullmatch(group[0].entry.name)
-        classes[group[0].entry.label][original[1] if original else group[0].content] += group
-    return [list(families.values()) for families in classes.values()]
+def _in_drawn_order(some: list[list[Sample]], seed: int) -> list[list[Sample]]:
+    def draw(family: list[Sample]) -> list[bytes]:
+        """One log may hold many groups, which its content cannot tell apart."""
+        marks = min((sample.entry.digest, ascii(sample.groups)) for sample in family)
+        return [sha256(f"{seed} {mark}".encode()).digest() for mark in marks]
 
-
-def _draw(family: list[Sample], seed: int) -> bytes:
-    return sha256(f"{seed} {min(sample.entry.digest for sample in family)}".encode()).digest()
+    return sorted(some, key=draw)
 
 
 def _share(count: int, fraction: float) -> int:

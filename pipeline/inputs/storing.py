@@ -12,8 +12,9 @@ from pipeline.config.data import Data
 from pipeline.data import checks
 from pipeline.data.entry import SPLITS, few, printable
 from pipeline.data.findings import Cause, Finding, found, in_words, names_of
+from pipeline.data.grouping import NO_GROUPS, Grouping, apart_from_test, are_people, grouping_of
 from pipeline.data.listing import Dataset, Listing
-from pipeline.data.splitting import Sample, Splits, assign, group_of, hold_out_negatives
+from pipeline.data.splitting import Sample, Splits, assign, groups_of, hold_out_negatives, take_of
 from pipeline.data.store import Origin, write_split
 from pipeline.inputs.kinds import KINDS
 from pipeline.results.data import Stored
@@ -31,8 +32,10 @@ class Row(NamedTuple):
 class Spool(ABC):
     """A kind's part in storing. Splits depend on what is readable and what is a copy, so it waits on disk."""
 
+    unit: str  # what a file is called, where it is split whole
     native_size: tuple[int, int]
     findings: list[Finding]
+    reading: dict[str, Counter[str]]  # by topic, each way in which files were read
 
     @abstractmethod
     def decode(self, listing: Listing, folder: str = "") -> list[Sample]:
@@ -45,8 +48,14 @@ class Spool(ABC):
     def rows(self, split: str, samples: list[Sample]) -> tuple[list[Row], Iterable[bytes]]:
         """The model's inputs that the samples give, and the bytes of those."""
 
-    def divide(self, samples: list[Sample], data: Data, seed: int) -> tuple[Splits, list[Sample]]:
-        return assign(samples, seed, data.val_fraction, data.test_fraction, data.group)
+    def divide(
+        self, samples: list[Sample], data: Data, seed: int, by_group: bool
+    ) -> tuple[Splits, list[Sample]]:
+        return assign(samples, seed, data.val_fraction, data.test_fraction, by_group)
+
+    def with_near_copies(self, samples: list[Sample]) -> list[Sample]:
+        """Those that differ only as two savings of one do now have the same `content`."""
+        return samples
 
     def are_copies(self, samples: list[Sample], originals: list[Sample]) -> list[bool]:
         contents = {sample.content for sample in originals}
@@ -58,7 +67,7 @@ class Spool(ABC):
 
 def origin_of(sample: Sample) -> Origin:
     name = printable(sample.entry.name)
-    return Origin(name, sample.entry.label, name, sample.entry.truth)
+    return Origin(name, sample.entry.label, printable((*sample.groups, take_of(name))[0]), sample.entry.truth)
 
 
 def store(dataset: Dataset, spool: Spool, data: Data, seed: int, out: Path) -> Stored:
@@ -72,23 +81,30 @@ def store(dataset: Dataset, spool: Spool, data: Data, seed: int, out: Path) -> S
             + "\nReplace or remove them, or set data.skip_unreadable=true to go on without them."
         )
 
-    splits, leaked = spool.divide(labelled, data, seed)
-    findings += checks.of_copies(labelled, leaked)
-    if data.group and not names_of(Cause.by_time, findings):
-        findings += checks.of_groups(splits, data.group)
+    grouping = grouping_of(labelled, data.group, kind)
+    labelled = spool.with_near_copies(grouping.marked(labelled))
+    splits, how = _split(labelled, grouping, spool, data, seed)
     _refuse_too_few(listing, splits, findings)
-    _add_others(splits, others, spool, data.group, seed)
+    grouped = bool(grouping.title) and (are_people(labelled) or len(listing.classes) == 1)
+    _add_others(
+        splits,
+        {key: grouping.marked_beside(some, labelled) for key, some in others.items()},
+        spool,
+        seed,
+        dataset,
+    )
 
     numbers = {name: number for number, name in enumerate(listing.classes)}
-    negatives, tallies = set(others.get("negatives", ())), {}
+    negatives, tallies = {sample.spans for sample in others.get("negatives", ())}, {}
     for split, samples in splits.items():
         rows, inputs = spool.rows(split, samples)
         labels = [
-            len(numbers) if row.sample in negatives else numbers.get(row.origin.label, -1) for row in rows
+            len(numbers) if row.sample.spans in negatives else numbers.get(row.origin.label, -1)
+            for row in rows
         ]
         names, origins = [row.name for row in rows], [row.origin for row in rows]
         write_split(out, split, inputs, spool.shape(split), labels, names, origins)
-        tallies[split] = Counter(None if row.sample in negatives else row.origin.label for row in rows)
+        tallies[split] = Counter(None if row.sample.spans in negatives else row.origin.label for row in rows)
 
     present = sorted(
         {entry.label for entry in listing.entries}, key=lambda n: (numbers.get(n, len(numbers)), n)
@@ -97,19 +113,40 @@ def store(dataset: Dataset, spool: Spool, data: Data, seed: int, out: Path) -> S
     listed = {cause.name: names_of(cause, findings) for cause in Cause}
     (out / Stored.findings_file).write_text(json.dumps({k: v for k, v in listed.items() if v}, indent=1))
     notes = [note for one in (listing, *dataset.others.values()) for note in one.notes]
+    warnings = notes + in_words(findings + checks.of_classes(counts, listing.classes), kind)
+    reading = _reading(listing, spool, splits, how, grouping)
+    lost = any(warning.startswith(("Left out", "Skipped")) for warning in warnings)
+    reading.setdefault("Left out", "what the warnings name" if lost else "nothing")
     return Stored(
         counts=counts,
         findings={cause: len(names) for cause, names in listed.items()},
-        warnings=list(
-            map(printable, notes + in_words(findings + checks.of_classes(counts, listing.classes), kind))
-        ),
+        warnings=list(map(printable, warnings)),
         native_size=spool.native_size,
         train_size=spool.shape("train")[:2],
         negatives=tallies["train"][None],
         unknown=tallies.get("unknown", Counter()).total(),
         unlabelled=tallies.get("unlabelled", Counter()).total(),
-        grouping=_grouping(data.group, names_of(Cause.by_time, findings), present),
+        grouping=how,
+        grouped=grouped,
+        reading=reading,
     )
+
+
+def _reading(listing: Listing, spool: Spool, splits: Splits, how: str, grouping: Grouping) -> dict[str, str]:
+    reading = {"Classes": listing.labelled_by} if listing.labelled_by else {}
+    reading |= {
+        topic: few((way for way, _ in ways.most_common()), 3) for topic, ways in spool.reading.items()
+    }
+    given = [split for split in SPLITS[1:] if any(entry.split == split for entry in listing.entries)]
+    parts = [f"{' and '.join(given)} as the data has {'them' if len(given) > 1 else 'it'}"] if given else []
+    if len(given) < 2:
+        parts.append(f"{how} (data.group{f'={NO_GROUPS} ignores them' * grouping.guessed})")
+    reading["Split"] = ", the rest ".join(parts)
+    for split in SPLITS[1:] if grouping.title else ():
+        reading[f"In {split}"] = few(
+            sorted({sample.groups[0] for sample in splits[split] if sample.groups}), 8
+        )
+    return {topic: printable(text) for topic, text in reading.items() if text}
 
 
 def _refuse_too_few(listing: Listing, splits: Splits, findings: list[Finding]) -> None:
@@ -129,35 +166,63 @@ def _refuse_too_few(listing: Listing, splits: Splits, findings: list[Finding]) -
     raise Error(printable(" ".join([cause, f"Add other {kind.file}s.", *in_words(findings, kind)])))
 
 
+def _split(
+    samples: list[Sample], grouping: Grouping, spool: Spool, data: Data, seed: int
+) -> tuple[Splits, str]:
+    """And how, in words. With few groups, the test is the first to get whole ones."""
+    samples, shared = apart_from_test(samples, grouping)
+    by_group, unit = bool(grouping.title), spool.unit
+    splits, leaked = spool.divide(samples, data, seed, by_group)
+    spool.findings += shared + checks.of_copies(samples, leaked)
+    if data.group and by_group:
+        spool.findings += found(Cause.ungrouped, (s.entry.name for s in samples if not s.groups))
+    ways = [f"by {grouping.title or unit}"]
+    if by_group and not splits["test"] and not data.group:
+        spool.findings += found(Cause.ungroupable, groups_of(samples))
+        splits, ways = spool.divide(samples, data, seed, by_group=False)[0], [f"by {unit}"]
+    elif by_group and splits["test"] and not splits["val"]:
+        test = [sample._replace(entry=sample.entry._replace(split="test")) for sample in splits["test"]]
+        splits = spool.divide(splits["train"] + test, data, seed, by_group=False)[0]
+        ways.append(f"for validation by {unit}")
+    if by_time := names_of(Cause.by_time, spool.findings):
+        all_by_time = not by_group and len(by_time) == len({sample.entry.label for sample in samples})
+        ways = [*([] if all_by_time else ways), f"by time for {few(by_time)}"]
+    return splits, ", and ".join(ways)
+
+
 def _add_others(
-    splits: Splits, others: dict[str, list[Sample]], spool: Spool, pattern: str | None, seed: int
+    splits: Splits, others: dict[str, list[Sample]], spool: Spool, seed: int, dataset: Dataset
 ) -> None:
-    """A copy of a training sample has a label already, and one of another would flatter the scores."""
+    """A copy of a training sample has a label already, and the like of a held-out one flatters a score."""
     trained, held_out = {sample.content for sample in splits["train"]}, splits["val"] + splits["test"]
     for key, samples in others.items():
         copied = {*compress(samples, spool.are_copies(samples, held_out))}
         copied |= {sample for sample in samples if sample.content in trained}
         spool.findings += found(Cause.copied, (sample.entry.name for sample in copied), key)
         others[key] = [sample for sample in samples if sample not in copied]
-        if key != "unlabelled" and not others[key]:
+
+    rejected, unknown = hold_out_negatives(spool.with_near_copies(others.get("negatives", [])), splits, seed)
+    usable, apart = {"negatives": rejected}, groups_of(held_out + unknown) - groups_of(splits["train"])
+    for key in ("unlabelled", "background"):
+        samples = others.get(key, [])
+        akin = {*compress(samples, spool.are_copies(samples, unknown))}
+        akin |= {sample for sample in samples if apart.intersection(sample.groups)}
+        spool.findings += found(Cause.akin, (sample.entry.name for sample in akin))
+        usable[key] = [sample for sample in samples if sample not in akin]
+
+    for key, listing in dataset.others.items():
+        if key != "unlabelled" and not usable[key]:
+            own = [
+                it for it in spool.findings if it.about == key or it.name.startswith(f"{listing.path.name}/")
+            ]
+            causes = in_words(own, KINDS[listing.kind]) or ["All are of people who are held out."]
             raise Error(
-                f"Every file of data.{key} is unreadable, silent, too short or a labelled one's copy."
+                printable(
+                    f"Nothing is left of data.{key}. {' '.join(causes)} Give other files in {listing.path}."
+                )
             )
-    rejected, unknown = hold_out_negatives(others.get("negatives", []), seed)
-    unlabelled = others.get("unlabelled", [])
-    akin = set(compress(unlabelled, spool.are_copies(unlabelled, unknown)))
-    if pattern:
-        groups = {group_of(sample.entry.name, pattern) for sample in held_out} - {None}
-        akin |= {sample for sample in unlabelled if group_of(sample.entry.name, pattern) in groups}
-    spool.findings += found(Cause.akin, (sample.entry.name for sample in akin))
     splits["train"] += rejected
-    added = {"unknown": unknown, "unlabelled": [sample for sample in unlabelled if sample not in akin]}
-    splits |= {split: samples for split, samples in added.items() if samples}
-    spool.keep_background(others.get("background", []))
-
-
-def _grouping(pattern: str | None, by_time: list[str], labels: list[str]) -> str:
-    whole = [f"by the groups that {pattern} finds in the names" if pattern else "by recording"]
-    return ", and ".join(
-        whole * (len(by_time) < len(labels)) + [f"by time for {few(by_time)}"] * bool(by_time)
-    )
+    splits |= {
+        name: some for name, some in (("unknown", unknown), ("unlabelled", usable["unlabelled"])) if some
+    }
+    spool.keep_background(usable["background"])

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, ClassVar
 
+from pydantic import Field
+
 from pipeline.results.base import File, Results
 
 if TYPE_CHECKING:
@@ -20,7 +22,9 @@ class Stored(Results):
     negatives: int = 0  # in the train split beside `counts`, labelled as the output after the classes
     unknown: int = 0  # more of those, held out in a split of this name
     unlabelled: int = 0  # in a split of this name, with the label -1
-    grouping: str = ""  # how recordings were split, in words
+    grouping: str = ""  # how the files were split, in words
+    grouped: bool = False  # a split's `groups` are people or machines, and not mere files
+    reading: dict[str, str] = Field(default_factory=dict)  # how the data was read, by topic, with the keys
 
     def split(self, name: str) -> "Split":
         from pipeline.data.store import load_split  # NumPy is slow to import

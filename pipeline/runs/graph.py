@@ -24,6 +24,7 @@ STAGES = {
         needs=(),
         reads=("files", "seed", "data", "input", *_INPUT),
         reads_test=True,
+        revision=2,
     ),
     "teach": Stage(
         "Have a large model label the photos, and doubt their labels",

@@ -8,6 +8,8 @@ from pipeline.tasks.table import task_of
 
 def run(job: Job) -> Stored:
     stored = task_of(job.plan).store(job)
+    for topic, text in stored.reading.items():
+        print(f"{topic}: {text}")
     print(count_table(stored.counts))
     if stored.negatives:
         print(f"Negatives: {stored.negatives:,} to train on, and {stored.unknown:,} to test on.")

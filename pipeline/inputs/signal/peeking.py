@@ -20,9 +20,8 @@ def peeked(listing: Listing) -> Listing:
     for entry in sorted(listing.training_entries, key=lambda entry: entry.digest or "~"):
         of_class[entry.label].append(entry)
     each = max(3, _PEEKED // len(of_class))
-    return replace(
-        listing, entries=sorted(entry for entries in of_class.values() for entry in entries[:each])
-    )
+    picked = {entry for entries in of_class.values() for entry in entries[:each]}
+    return replace(listing, entries=[entry for entry in listing.entries if entry in picked])
 
 
 def idle_classes(named: list[str] | None, classes: list[str]) -> tuple[str, ...]:

@@ -4,32 +4,32 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from pipeline.config.data import Data
-from pipeline.data.splitting import Sample, Span, Splits, assign, copies
+from pipeline.data.splitting import Sample, Span, Splits, assign, copies, families, in_order
 from pipeline.runs.signal_format import SignalFormat
 
-_EACH_FILE = "^/?(.*)"  # as data.group
 _TIME_FRACTION = 0.15
 
 _Timeline = list[tuple[Sample, Span]]
 
 
 def divide(
-    samples: list[Sample], signal: SignalFormat, data: Data, seed: int
+    samples: list[Sample], signal: SignalFormat, data: Data, seed: int, by_group: bool
 ) -> tuple[Splits, list[Sample], list[str]]:
     """What `assign` gives, and the classes that are split by time."""
-    # A log with several labels is one wearer's, or one machine's.
-    several = len({sample.entry.name for sample in samples}) < len(samples)
-    splits, leaked = assign(
-        samples, seed, data.val_fraction, data.test_fraction, data.group or (_EACH_FILE if several else None)
-    )
+    splits, leaked = assign(samples, seed, data.val_fraction, data.test_fraction, by_group)
+    if by_group:
+        return splits, leaked, []
 
     given = {sample.entry.split for sample in samples}
     fractions = {"test": data.test_fraction or _TIME_FRACTION, "val": data.val_fraction or _TIME_FRACTION}
     fractions = {split: fraction for split, fraction in fractions.items() if split not in given}
     ours = sorted(
-        (alike[0] for split in ("train", *fractions) for alike in copies(splits[split])), key=_order
+        (alike[0] for split in ("train", *fractions) for alike in copies(splits[split])), key=in_order
     )
-    counts, by_time = Counter(sample.entry.label for sample in ours), []
+    counts, by_time = (
+        Counter(label for family in families(ours) for label in {s.entry.label for s in family}),
+        [],
+    )
     for label in sorted(label for label, count in counts.items() if count <= len(fractions)):
         left = [(sample, span) for sample in ours if sample.entry.label == label for span in sample.spans]
         total = sum(span.end - span.first for _, span in left)
@@ -42,7 +42,7 @@ def divide(
             by_time.append(label)
             for split, timeline in (parts | {"train": left}).items():
                 whole = [sample for sample in splits[split] if sample.entry.label != label]
-                splits[split] = sorted(whole + _joined(timeline), key=_order)
+                splits[split] = sorted(whole + _joined(timeline), key=in_order)
     return splits, leaked, by_time
 
 
@@ -65,7 +65,3 @@ def _joined(timeline: _Timeline) -> list[Sample]:
     for sample, span in timeline:
         spans[sample].append(span)
     return [sample._replace(spans=tuple(sorted(some))) for sample, some in spans.items()]
-
-
-def _order(sample: Sample) -> tuple[str, str]:
-    return sample.entry[:2]

@@ -1,6 +1,6 @@
 """Decodes each recording once, into one file of samples, and cuts the windows from that."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
 
@@ -8,10 +8,10 @@ import numpy as np
 
 from pipeline.config.data import Data
 from pipeline.data.class_names import folded
-from pipeline.data.entry import Entry
+from pipeline.data.entry import SPLITS, Entry
 from pipeline.data.findings import Cause, Finding, found
 from pipeline.data.listing import Listing
-from pipeline.data.splitting import Sample, Span, Splits
+from pipeline.data.splitting import Sample, Span, Splits, in_order
 from pipeline.inputs.signal.front_end import frames_of
 from pipeline.inputs.signal.recording import Recording, Stretch, Unreadable
 from pipeline.inputs.signal.splitting import divide
@@ -30,9 +30,13 @@ Reader = Callable[[Listing, SignalFormat], Iterable[tuple[list[Entry], Recording
 
 
 class SignalSpool(Spool):
+    unit = "recording"
+
     def __init__(self, store: Store, read: Reader, shape: tuple[int, int, int]) -> None:
         self.store, self.signal, self.native_size, self.findings = store, store.signal, shape[:2], []
         self._read, self._shape, self._written, self._windows = read, shape, 0, 0
+        self.reading = defaultdict(Counter)
+        self.reading["Windows"][f"{store.signal.title} (input.window_ms, input.rate_hz)"] = 1
         store.samples_file.write_bytes(b"")
 
     def shape(self, split: str) -> tuple[int, int, int]:
@@ -45,6 +49,8 @@ class SignalSpool(Spool):
             if isinstance(recording, Unreadable):
                 self.findings.append(Finding(Cause.unreadable, f"{name} ({recording})"))
                 continue
+            for topic, way in recording.reading.items() if not folder else ():
+                self.reading[topic][way] += 1
             doubts = {Cause[cause]: detail for cause, detail in recording.findings.items()}
             if entries[0].label in self.signal.idle:
                 doubts.pop(Cause.silent, None)
@@ -54,13 +60,17 @@ class SignalSpool(Spool):
             self.findings += [
                 Finding(cause, f"{name} ({why})" if why else name) for cause, why in doubts.items()
             ]
-            for entry in entries if Cause.silent not in doubts else ():
-                if stretches := [stretch for stretch in usable if _belongs(stretch, entry)]:
-                    samples.append(self._write(entry, stretches))
-        return sorted(samples, key=lambda sample: sample.entry[:2])
+            parts, named = defaultdict(list), {stretch.split for stretch in usable}
+            for stretch in usable if Cause.silent not in doubts else ():
+                if entry := _entry_of(stretch, entries, named):
+                    parts[entry, stretch.group].append(stretch)
+            samples += [self._write(*key, parts[key]) for key in sorted(parts, key=lambda key: key[0].label)]
+        return sorted(samples, key=in_order)
 
-    def divide(self, samples: list[Sample], data: Data, seed: int) -> tuple[Splits, list[Sample]]:
-        splits, leaked, by_time = divide(samples, self.signal, data, seed)
+    def divide(
+        self, samples: list[Sample], data: Data, seed: int, by_group: bool
+    ) -> tuple[Splits, list[Sample]]:
+        splits, leaked, by_time = divide(samples, self.signal, data, seed, by_group)
         self.findings += found(Cause.by_time, by_time)
         return splits, leaked
 
@@ -88,7 +98,7 @@ class SignalSpool(Spool):
         whole = [(span.first, span.first, span.end, 0, True) for sample in samples for span in sample.spans]
         np.save(self.store.windows_file("background"), np.array(whole, WINDOW))
 
-    def _write(self, entry: Entry, stretches: list[Stretch]) -> Sample:
+    def _write(self, entry: Entry, group: str, stretches: list[Stretch]) -> Sample:
         spans, content = [], sha256()
         with self.store.samples_file.open("ab") as file:
             for stretch in stretches:
@@ -104,8 +114,8 @@ class SignalSpool(Spool):
             )
         # Silence is the same in every recording of it, and no leak.
         if not any(stretch.samples.any() for stretch in stretches):
-            content = sha256(ascii(entry.name).encode())
-        return Sample(entry, content.digest(), tuple(spans))
+            content = sha256(ascii((entry.name, spans)).encode())
+        return Sample(entry, content.digest(), tuple(spans), (group,) if group else ())
 
     def _inputs(self, windows: np.ndarray, exact: bool) -> Iterator[bytes]:
         for first in range(0, len(windows), _AT_ONCE):
@@ -113,5 +123,12 @@ class SignalSpool(Spool):
             yield frames_of(self.signal).compute(samples, exact=exact).tobytes()
 
 
-def _belongs(stretch: Stretch, entry: Entry) -> bool:
-    return stretch.label is None or not entry.label or folded(stretch.label) == folded(entry.label)
+def _entry_of(stretch: Stretch, entries: list[Entry], named: set[str | None]) -> Entry | None:
+    """The listing has settled on one name for each class, and the rows have not. `named` are their splits."""
+
+    def fit(entry: Entry) -> tuple[bool, int]:
+        own = entry.split == stretch.split if stretch.split else entry.split not in named - {None}
+        return own, SPLITS.index(entry.split or "train")
+
+    label = stretch.label and folded(stretch.label)
+    return max((e for e in entries if label in (None, folded(e.label)) or not e.label), key=fit, default=None)

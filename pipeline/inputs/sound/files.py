@@ -34,25 +34,28 @@ def peek(name: str, content: Content) -> tuple[float, float]:
 
 
 def read_sound(name: str, content: Content, rate_hz: float) -> Recording:
-    findings: dict[str, str] = {}
-    return Recording(
-        [Stretch(np.concatenate(list(sound_blocks(name, content, rate_hz, findings))))], findings
-    )
+    recording = Recording([])
+    recording.stretches.append(Stretch(np.concatenate(list(sound_blocks(name, content, rate_hz, recording)))))
+    return recording
 
 
 def sound_blocks(
-    name: str, content: Content, rate_hz: float, findings: dict[str, str] | None = None
+    name: str, content: Content, rate_hz: float, told: Recording | None = None
 ) -> Iterator[np.ndarray]:
-    """int16 samples of shape (count, 1). After the last, `findings` has what is doubtful in them."""
-    findings = {} if findings is None else findings
+    """int16 samples of shape (count, 1). After the last, `told` has their findings and their reading."""
+    told = told or Recording([])
     with _opened(name, content) as file:
         channels = _live_channels(file)
         if len(channels) < file.channels:
-            findings["channels"] = f"kept {', '.join(str(channel + 1) for channel in channels)}"
+            told.findings["channels"] = f"kept {', '.join(str(channel + 1) for channel in channels)}"
         if file.samplerate < 0.9 * rate_hz:
-            findings["slow"] = f"{file.samplerate:g} Hz"
+            told.findings["slow"] = f"{file.samplerate:g} Hz"
+        told.reading["Rate"] = f"{file.samplerate:,} Hz"
+        told.reading["Channels"] = (
+            "mono" if file.channels == 1 else f"{len(channels)} of {file.channels}, as one"
+        )
         mono = (block[:, channels].mean(axis=1, keepdims=True) for block in _blocks(file))
-        yield from map(to_pcm, _resampled(_judged(mono, findings), file.samplerate, rate_hz))
+        yield from map(to_pcm, _resampled(_judged(mono, told.findings), file.samplerate, rate_hz))
 
 
 def to_pcm(samples: np.ndarray) -> np.ndarray:

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.data.checks import of_groups
 from pipeline.data.entry import Entry
+from pipeline.data.grouping import grouping_of
 from pipeline.data.splitting import Sample, assign
+from pipeline.inputs.kinds import KINDS
 from stm32_export.errors import Error
 
 
@@ -20,7 +21,7 @@ def pictures(**counts):
 
 
 def sides(members, seed=0, val=None, test=None):
-    splits, _ = assign(members, seed, val, test)
+    splits, _ = assign(members, seed, val, test, by_group=False)
     return {member.entry.name: split for split, chosen in splits.items() for member in chosen}
 
 
@@ -50,9 +51,10 @@ def test_a_new_photo_moves_at_most_two_others():
         assert sum(after[name] != side for name, side in before.items()) <= 2
 
 
-def test_augmented_copies_from_roboflow_stay_together():
-    members = [picture(f"{photo}_jpg.rf.{copy}f3.jpg", "a") for photo in range(20) for copy in range(3)]
-    assert len({(name.partition("_")[0], side) for name, side in sides(members).items()}) == 20
+@pytest.mark.parametrize("form", ["{0:04}_jpg.rf.{1}f3.jpg", "{0:04}.5ec9.s{1}.wav", "1-{0:02}-{2}.ogg"])
+def test_the_files_made_from_one_take_stay_together(form):
+    members = [picture(form.format(take, part, "ABC"[part]), "a") for take in range(20) for part in range(3)]
+    assert len({(name[:4], side) for name, side in sides(members).items()}) == 20
 
 
 def test_fractions_that_leave_nothing_to_train_on_are_refused():
@@ -66,7 +68,7 @@ def test_fractions_that_leave_nothing_to_train_on_are_refused():
 )
 def test_no_picture_is_on_two_sides_and_none_is_lost(rows):
     members = [picture(str(number), *row) for number, row in enumerate(rows)]
-    splits, leaked = assign(members, 0, None, None)
+    splits, leaked = assign(members, 0, None, None, by_group=False)
     assert sorted(sum(splits.values(), leaked)) == sorted(members)
     placed = {(member.content, split) for split, chosen in splits.items() for member in chosen}
     assert len(placed) == len({member.content for member in members})
@@ -83,7 +85,9 @@ def speakers(count, classes="abc", each=3):
 
 
 def group_sides(members, pattern="^([^_]+)_"):
-    splits, _ = assign(members, 0, None, None, pattern)
+    splits, _ = assign(
+        grouping_of(members, pattern, KINDS["sound"]).marked(members), 0, None, None, by_group=True
+    )
     return {(member.entry.name[2:].partition("_")[0], split) for split in splits for member in splits[split]}
 
 
@@ -97,12 +101,3 @@ def test_groups_that_share_a_copy_stay_together():
     side_of = dict(group_sides(members))
     assert len(group_sides(members)) == 20 and set(side_of.values()) == {"train", "val", "test"}
     assert all(side_of[f"s{n}"] == side_of[f"s{n + 1}"] for n in range(0, 20, 2))
-
-
-def test_names_outside_any_group_and_groups_across_the_users_splits_are_told():
-    members = [*speakers(5), picture("a/lone.wav", "a"), picture("a/s1_9.wav", "a", split="test")]
-    splits, _ = assign(members, 0, None, None, "^([^_]+)_")
-    unmatched, shared = of_groups(splits, "^([^_]+)_")
-    assert (unmatched.name, shared.name) == ("a/lone.wav", "s1")
-    with pytest.raises(Error, match="matches no file's name"):
-        of_groups(splits, "^x")

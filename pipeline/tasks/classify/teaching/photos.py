@@ -19,6 +19,7 @@ class Photos:
     images: list[np.ndarray]  # as they are stored, so of two sizes
     labels: np.ndarray  # -1 for an unlabelled one
     names: list[str]
+    groups: list[str]
     places: list[tuple[str, int]]  # the split, and the row in it
     learnt: np.ndarray  # the numbers of those that the model trains on
 
@@ -35,6 +36,7 @@ def photos_of(job: Job, with_unlabelled: bool) -> Photos:
         [image for split in splits.values() for image in np.asarray(split.images)],
         np.concatenate([split.labels for split in splits.values()]),
         [name for split in splits.values() for name in split.names],
+        [group for split in splits.values() for group in split.groups],
         places,
         np.flatnonzero([spare or split != "val" for split, _ in places]),
     )

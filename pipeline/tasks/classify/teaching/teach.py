@@ -7,7 +7,6 @@ from tempfile import TemporaryFile
 import numpy as np
 
 from pipeline.catalog.weights import DINOV2
-from pipeline.data.splitting import family_of
 from pipeline.models.weights.fetching import fetch
 from pipeline.results.spreadsheet import write_csv
 from pipeline.results.teach import Suspect, Taught
@@ -33,8 +32,7 @@ def teach(job: Job) -> Taught:
     embeddings = _ask(job, photos, views, weights)
 
     labelled = np.flatnonzero(labels >= 0)  # they come first
-    group = job.config.data.group
-    families = [family_of(photos.names[n], group) if labels[n] < classes else n for n in labelled]
+    families = [photos.groups[n] if labels[n] < classes else n for n in labelled]
     judgement = judge(embeddings[labelled], labels[labelled], classes, families)
     names = [*job.plan.classes, "(negative)"]
     suspects = [
