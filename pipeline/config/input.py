@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, field_validator
 from pipeline.config.base import MAX_SIDE, MIN_SIDE, Section
 
 MAX_RATE_HZ = 48_000
+MOTION_KEYS = ("features", "columns", "time_column", "time_unit", "group_column", "decimal_mark", "axes")
 
 
 class Input(Section):
@@ -36,6 +37,30 @@ class Input(Section):
     )
     columns: list[str] | None = Field(
         None, min_length=1, description="The columns of the logs to use, in the chip's order. Unset: all."
+    )
+    time_column: str | None = Field(
+        None,
+        description="The logs' column of time, by heading or number, or `none`. Unset: told from them.",
+    )
+    time_unit: Literal["d", "h", "min", "s", "ms", "us", "ns", "ticks"] | None = Field(
+        None, description="Of that column; with `ticks` the rows are at `rate_hz`. Unset: told from the logs."
+    )
+    label_column: str | None = Field(
+        None,
+        description="The column with each row's class, or `none` for the folders'. Unset: by heading.",
+    )
+    group_column: str | None = Field(
+        None,
+        description="The logs' column with the person or machine, or `none`. Unset: told by its heading.",
+    )
+    decimal_mark: Literal["point", "comma"] | None = Field(
+        None, description="Of the logs. Unset: told from them."
+    )
+    axes: int | None = Field(
+        None,
+        ge=1,
+        le=32,
+        description="For logs with a whole signal on each line: how many axes take turns in it.",
     )
     idle: list[str] | None = Field(
         None,

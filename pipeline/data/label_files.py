@@ -10,6 +10,7 @@ from pathlib import PureWindowsPath
 from pipeline.data.entry import Entry, counted, few, split_named
 from pipeline.data.file_kind import FileKind
 from pipeline.data.placeholders import HEAD_BYTES, placeholder
+from pipeline.data.rows import escaped
 from pipeline.data.sources import Source
 from pipeline.data.tables import parse_table
 from stm32_export.errors import Error
@@ -22,6 +23,7 @@ _Index = dict[tuple[str, ...], list[str]]  # a file's name and then its folders,
 def read_tables(source: Source, tables: list[str], kind: FileKind, notes: list[str]) -> list[Entry]:
     finder = _Finder(source, kind)
     entries = []
+    labels: dict[str, str] = {}
     for table in tables:
         where, folder = str(source.path / table), posixpath.dirname(table)
         # A lone train.csv is simply all the data.
@@ -30,6 +32,9 @@ def read_tables(source: Source, tables: list[str], kind: FileKind, notes: list[s
         names_splits = any(row.split for row in rows)
         for row in rows:
             name = finder.find(row.file, folder, split, f"{where}, line {row.line}")
+            if (first := labels.setdefault(name, row.label)) != row.label:
+                both = escaped(f"'{row.file}' is labelled {row.label}, and before that {first}")
+                raise Error(f"{where}, line {row.line}: {both}. Give each file one class.")
             by_folder = None if names_splits else split_of_folders(name, row.label)
             entries.append(Entry(name, row.label, row.split or split or by_folder))
     missing = [entry.name for entry in entries if not source.has(entry.name)]

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from pipeline.data import left_out
 from pipeline.data.class_names import unify_spellings
 from pipeline.data.entry import Entry
-from pipeline.data.file_kind import FileKind
+from pipeline.data.file_kind import FileKind, Within
 from pipeline.data.label_files import TABLE_SUFFIXES, read_tables
-from pipeline.data.layouts import find_entries, from_rows
+from pipeline.data.layouts import find_entries
 from pipeline.data.sources import Folder, Source
 from stm32_export.errors import Error
 
@@ -45,9 +45,13 @@ def by_layout(files: Files, one_class: bool = False) -> Labelled:
     if source.entries:
         entries = source.entries
     elif given and files.is_sample:
-        entries = [entry._replace(split=None) for entry in from_rows(kind)]
+        entries = [
+            Entry(given, *part) for part in kind.within.get(given, Within()).parts if part[0] or one_class
+        ]
         if not entries and not one_class:
-            lack = " with no column headed 'label'" * given.lower().endswith(TABLE_SUFFIXES)
+            lack = " with no column headed 'label', or as input.label_column says" * given.lower().endswith(
+                TABLE_SUFFIXES
+            )
             raise Error(
                 f"{files.where} is one {kind.file}{lack}. Give a folder with {kind.file}s of each class."
             )

@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections import defaultdict
-from contextlib import suppress
 
 from pipeline.data.entry import Entry, few, split_named
 from pipeline.data.file_kind import FileKind
@@ -16,14 +15,14 @@ from pipeline.data.label_files import (
     split_of_table,
 )
 from pipeline.data.left_out import left_out
+from pipeline.data.own_labels import from_rows, from_stems
 from pipeline.data.sources import Source
 from stm32_export.errors import Error
 
 _HOW = "Put each class in a folder of its own (data/cat/, data/dog/), or give a CSV of file and label."
 _DETECTION_FILES = {"_annotations.coco.json", "_annotations.csv", "_annotations.txt", "bounding_boxes.labels"}
 _ROBOFLOW_MASK = re.compile(r"\.rf\.\w+_mask\.png$")
-_NUMBERED = re.compile(r"([^\W\d_].*?)[\s_.()\d-]*")
-_FEW_CLASSES = 12  # so many files may well be a class each
+_TAKE = re.compile(r"(take|trial|run|rep|rec|recording|session)[ _-]?\d+|\d{4}[\d _-]{4,}", re.IGNORECASE)
 
 Groups = dict[str, list[str]]  # a folder's name -> the names of the files anywhere under it
 
@@ -34,6 +33,7 @@ class _NoClassFolders(Error):
 
 def find_entries(source: Source, kind: FileKind, notes: list[str], one_class: bool) -> list[Entry]:
     """The labelled files of one kind in `source`. What is left out is explained in `notes`."""
+    where = str(source.path)
     files: list[str] = []
     others: list[str] = []
     for name in source.names:
@@ -42,12 +42,8 @@ def find_entries(source: Source, kind: FileKind, notes: list[str], one_class: bo
         only = f", only {by_suffix(others)}" if others else ""
         raise Error(f"{source.path} holds no {kind.file}s{only}. {_HOW}")
 
-    if kind.labels_within:
-        entries, read = from_rows(kind), list(kind.labels_within)
-        with suppress(_NoClassFolders):  # the logs with no such column may lie in class folders
-            entries += [
-                e for e in _from_folders(files, str(source.path), kind) if e.name not in kind.labels_within
-            ]
+    if kind.within and (entries := from_rows(kind, _outer_labels(files, where, kind), where)):
+        read = list(kind.within)
     elif read := [name for name in others if posixpath.basename(name) == "info.labels"]:
         entries = read_edge_impulse(source, read, kind, notes)
     elif read := [name for name in others if posixpath.basename(name) == "_classes.csv"]:
@@ -57,12 +53,16 @@ def find_entries(source: Source, kind: FileKind, notes: list[str], one_class: bo
         _refuse("an object-detection", _box_files(files, others), source)
         tables = [name for name in others if name.lower().endswith(TABLE_SUFFIXES) and name not in kind.parts]
         try:
-            entries = _from_folders(files, str(source.path), kind, one_class and not tables)
+            entries = _from_folders(files, where, kind, one_class and not tables)
         except _NoClassFolders:
             if tables:
                 read = _tables_to_read(source, tables)
                 entries = read_tables(source, read, kind, notes)
-            elif not (kind.named_for_class and (entries := _from_stems(files, kind, notes))):
+            elif kind.named_for_class and (entries := from_stems(files, kind)):
+                notes.append(
+                    f"Labels come from the files' names: {few(sorted({e.label for e in entries}), 12)}."
+                )
+            else:
                 raise
     if source.garbled and not all(entry.label in entry.name.split("/") for entry in entries):
         source.refuse_garbled()
@@ -70,28 +70,12 @@ def find_entries(source: Source, kind: FileKind, notes: list[str], one_class: bo
     return entries
 
 
-def from_rows(kind: FileKind) -> list[Entry]:
-    """An entry for each label of each log that has a column of them."""
-    by_name = any(
-        split_named(word) == "train" for name in kind.labels_within for word in re.split(r"[\W_]", name)
-    )
-    return [
-        Entry(name, label, split_of_table(name) if by_name else split_of_folders(name))
-        for name, labels in kind.labels_within.items()
-        for label in labels
-    ]
-
-
-def _from_stems(files: list[str], kind: FileKind, notes: list[str]) -> list[Entry]:
-    """punch.csv and flex.csv, or yes_01.wav and no_01.wav. Empty if the names are not like that."""
-    matches = [_NUMBERED.fullmatch(posixpath.splitext(posixpath.basename(name))[0]) for name in files]
-    labels = [match[1] for match in matches if match and not split_named(match[1])]
-    if len(labels) < len(files) or kind.parts.intersection(files):
-        return []
-    if not 2 <= len(set(labels)) <= max(_FEW_CLASSES, len(files) / 2):
-        return []
-    notes.append(f"Labels come from the files' names: {few(sorted(set(labels)), 12)}.")
-    return [Entry(name, label, split_of_folders(name)) for name, label in zip(files, labels, strict=True)]
+def _outer_labels(files: list[str], where: str, kind: FileKind) -> list[Entry]:
+    """Of logs, some of which have a column of labels or splits."""
+    try:
+        return _from_folders(files, where, kind)
+    except _NoClassFolders:
+        return [] if any(within.sure for within in kind.within.values()) else from_stems(files, kind)
 
 
 def _refuse(task: str, signs: list[str], source: Source) -> None:
@@ -171,7 +155,10 @@ def _from_classes(
             for name in names
         ]
     mostly_deeper = sum(len(loose) for _, loose in inner.values()) < len(files) / 2
-    if mostly_deeper and len(shared := set.intersection(*subfolders)) > 1:
+    if (
+        mostly_deeper
+        and len(shared := {name for name in set.intersection(*subfolders) if not _TAKE.fullmatch(name)}) > 1
+    ):
         raise _NoClassFolders(
             f"In {where}, the classes could be {few(folders)}, or the folders inside each of those: "
             f"{few(sorted(shared))}. Keep one level of class folders, with only train/, val/ and test/ "

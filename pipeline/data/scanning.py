@@ -11,7 +11,7 @@ from pipeline.data.labelling import Labelled
 from pipeline.data.listing import Listing, content_digest, is_packed, open_source
 from pipeline.data.sources import Folder, Source
 
-_CACHE_VERSION = 7  # it goes up when the same files would be listed otherwise
+_CACHE_VERSION = 8  # it goes up when the same files would be listed otherwise
 
 
 class Found(NamedTuple):

@@ -1,10 +1,11 @@
 """What makes a table say something other than its author meant, though it parses."""
 
 import re
+from collections import Counter
 
-from pipeline.data.entry import few, split_named
+from pipeline.data.entry import few
 from pipeline.data.file_kind import FileKind
-from pipeline.data.rows import Line
+from pipeline.data.rows import Line, escaped
 from stm32_export.errors import Error
 
 _BOX = re.compile(r"b(?:ounding)?box(?:es)?|regionshapeattributes")
@@ -15,7 +16,6 @@ _BOX_SIDES = (
 )
 # Excel translates its error values, so they are known by their shape. Err:502 is LibreOffice's.
 _ERROR_VALUE = re.compile(r"#(?:N/[AD]|NV|N/B|Н/Д|[¡¿]?[^\W\d]{3,}(?:/0)?[!?])|Err:\d{3}")
-_SPLIT_HEADING = re.compile(r"(?:is|in|for)(?:train|val|test)\w*|\w*(?:split|holdout)\w*|k?fold")
 
 
 def plain(heading: str) -> str:
@@ -61,8 +61,17 @@ def refuse_error_value(label: str, at: str) -> None:
         raise Error(f"{at}: the label is {label}, a spreadsheet's error value. Mend the formula or the cell.")
 
 
-def looks_like_splits(heading: str, column: tuple[str, ...]) -> bool:
-    values = set(column)
-    return len(values) > 1 and (
-        any(map(split_named, values)) or bool(_SPLIT_HEADING.fullmatch(plain(heading)))
-    )
+def refuse_several_labels(lines: dict[str, int], where: str) -> None:
+    """`lines` has each label's first. A list of labels is known by parts that also occur elsewhere."""
+    listed = {label: {part.strip(" []'\"") for part in re.split("[,;|]", label)} - {""} for label in lines}
+    counts = Counter(part for parts in listed.values() for part in parts)
+    for label in sorted(lines, key=lines.__getitem__):
+        words = set(re.split(r"[\s+&/]+", label))
+        if len(listed[label]) > 1 and any(counts[part] > 1 for part in listed[label]):
+            words = listed[label]
+        elif len(words) < 2 or not words <= lines.keys():
+            continue
+        raise Error(
+            f"{where}, line {lines[label]}: '{escaped(label)}' is {len(words)} labels, and a file takes one. "
+            f"Keep one, or if they are a class of their own, write {escaped('_'.join(sorted(words)))}."
+        )

@@ -2,20 +2,21 @@
 
 import io
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from pipeline.data import table_checks
 from pipeline.data.entry import few, split_named
 from pipeline.data.file_kind import FileKind
-from pipeline.data.rows import Line, delimiter_of, read_rows
-from stm32_export.errors import Error
+from pipeline.data.rows import Line, delimiter_of, escaped, read_rows
+from stm32_export.errors import Error, did_you_mean
 
 # Headings, without spaces or punctuation. Where several columns match, an earlier pattern wins.
 _FILE = (r"((image|img|photo|picture)?(file)?(path)s?)", r"(image|img|photo|picture)?file(name)?s?")
 _FILE_LOOSELY = (r"(image|img|photo|picture)(name|id)?s?", "name", "id")
 _LABEL = (r"(label|class|category)name", "labels?", "class(es)?", "category", "target")
 _SPLIT = ("split", "(sub|data)?set", "partition")
+_FLAG = re.compile(r"(?:is|in|for)?(train|val|test)(?:ing|id|idation)?(?:set)?")
+_YES, _NO = {"1", "true", "yes"}, {"0", "false", "no", ""}
 _HOW = "Give it a header row with the columns 'file' and 'label'."
 
 
@@ -32,6 +33,7 @@ def parse_table(text: str, where: str, kind: FileKind, notes: list[str]) -> list
     lines = list(read_rows(written, delimiter, lambda cause: Error(f"{where}, {cause}.")))
     table_checks.refuse_swallowed_rows(lines, delimiter, kind, where)
     header, lines = _cut(lines, kind)
+    header = list(map(escaped, header))
     table_checks.refuse_boxes(header, where)
     if not lines:
         raise Error(f"{where} has no rows that name a file and its label. {_HOW}")
@@ -45,60 +47,76 @@ def parse_table(text: str, where: str, kind: FileKind, notes: list[str]) -> list
         file = next((index for index, column in enumerate(columns) if kind.owns(column[0])), None)
     if file is None:
         file = _headed(roles, _FILE_LOOSELY) or 0
-    split = _headed(roles, _SPLIT)
-    rest = [index for index, column in enumerate(columns) if index not in (file, split) and any(column)]
-    label = _headed(roles, _LABEL)
-    if label is None and split is None and len(rest) > 1:
-        split = next((index for index in rest if all(map(split_named, columns[index]))), None)
-        rest = [index for index in rest if index != split]
+    label = _label_column(roles, kind.label_column, where)
+    rest = [index for index, column in enumerate(columns) if index not in (file, label) and any(column)]
+    split, splits = _splits(roles, {index: columns[index] for index in rest}, label is None)
+    rest = [index for index in rest if index != split]
     if label is None and len(rest) == 1:
         label = rest[0]
         if len(header) > max(label, 2):
-            notes.append(f"No column of {where} is headed 'label', so labels come from '{header[label]}'.")
+            notes.append(f"Labels come from the column '{header[label]}' of {where} (input.label_column).")
     one_hot = label is None and len(rest) > 1 and len(header) > max(rest)
     if label is None and not (one_hot and all(set(columns[index]) <= {"0", "1"} for index in rest)):
-        raise Error(f"Cannot tell which column of {where} holds the labels. {_HOW}")
-    if label is not None:
-        unread = {index: columns[index] for index in rest if index != label}
-        notes += _unread_columns(header, unread, label, split, where)
+        raise Error(f"Cannot tell which column of {where} holds the labels. Set input.label_column.")
+    rivals = [roles[i] for i in rest if i != label and _headed(roles[i : i + 1], _LABEL) is not None]
+    if label is not None and rivals and not kind.label_column:
+        notes.append(
+            f"Labels come from '{header[label]}' of {where}, and not {few(rivals)} (input.label_column)."
+        )
 
     rows = []
-    for number, cells in lines:
+    for (number, cells), word in zip(lines, splits or [""] * len(lines), strict=True):
         at = f"{where}, line {number}"
         if header and any(cells[len(header) :]):
             raise Error(f"{at} has more cells than the header. Put quotes around a name with a comma in it.")
         labels = [cells[label]] if label is not None else [header[i] for i in rest if cells[i] == "1"]
         if not cells[file] or not any(labels):
-            lacking = f"'{cells[file]}' has no label" if cells[file] else "there is no file name"
+            lacking = f"'{escaped(cells[file])}' has no label" if cells[file] else "there is no file name"
             raise Error(f"{at}: {lacking}. Fill it in, or delete the row.")
         if "\0" in cells[file]:
             raise Error(f"{at}: the file name has a NUL character in it. Type it again.")
         if len(labels) > 1:
-            raise Error(f"{at}: '{cells[file]}' is labelled {few(labels)}. Give each file one class.")
+            raise Error(
+                f"{at}: '{escaped(cells[file])}' is labelled {few(labels)}. Give each file one class."
+            )
         table_checks.refuse_error_value(labels[0], at)
-        word = "" if split is None else cells[split]
         if word and not split_named(word):
-            raise Error(f"{at}: '{word}' is not a split. Write train, val or test, or leave it empty.")
+            raise Error(
+                f"{at}: '{escaped(word)}' is not a split. Write train, val or test, or leave it empty."
+            )
         rows.append(Row(number, cells[file], labels[0], split_named(word)))
+    table_checks.refuse_several_labels({row.label: row.line for row in reversed(rows)}, where)
     return rows
 
 
-def _unread_columns(
-    header: list[str], unread: dict[int, tuple[str, ...]], label: int, split: int | None, where: str
-) -> Iterator[str]:
-    """Notes on the columns that could have been meant for the labels or the split."""
-    for index, column in unread.items():
-        heading = header[index] if index < len(header) else ""
-        if split is None and table_checks.looks_like_splits(heading, column):
-            yield (
-                f"The column '{heading or index + 1}' of {where} looks like a split, but is not used. "
-                "To use it, head it 'split' and fill it with train, val and test."
-            )
-        elif _headed([heading], _LABEL) is not None:
-            yield (
-                f"Labels come from column {label + 1} of {where}, '{header[label]}'. "
-                f"To use '{heading}' instead, delete that one."
-            )
+def _label_column(header: list[str], named: str, where: str) -> int | None:
+    if named in ("", "none"):
+        return _headed(header, _LABEL)
+    if (label := _headed(header, (re.escape(table_checks.plain(named)),))) is None:
+        raise Error(f"input.label_column: {where} has no column '{named}'. {did_you_mean(named, header)}")
+    return label
+
+
+def _splits(
+    header: list[str], columns: dict[int, tuple[str, ...]], needs_label: bool
+) -> tuple[int | None, list[str]]:
+    """The column that names the splits under any heading, or flags one of them; and each row's split."""
+    headed = _headed(header, _SPLIT)
+    candidates = {} if needs_label and len(columns) < 2 and headed is None else columns
+    for index in sorted(candidates, key=lambda index: index != headed):
+        cells, heading = columns[index], table_checks.plain("".join(header[index : index + 1]))
+        named = set(map(split_named, filter(None, cells)))
+        if index == headed or "train" in named or (None not in named and (len(named) > 1 or "" in cells)):
+            if index == headed or 3 * sum(map(bool, map(split_named, cells))) >= sum(map(bool, cells)):
+                return index, list(cells)
+        elif (
+            (flag := _FLAG.fullmatch(heading))
+            and {cell.lower() for cell in cells} <= _YES | _NO
+            and (flag[0] != flag[1] or not needs_label)
+        ):
+            other = "test" if flag[1] == "train" else "train"
+            return index, [flag[1] if cell.lower() in _YES else other for cell in cells]
+    return None, []
 
 
 def _cut(lines: list[Line], kind: FileKind) -> tuple[list[str], list[Line]]:

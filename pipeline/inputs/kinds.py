@@ -21,7 +21,9 @@ _SOUND_SUFFIXES = (".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".
 KINDS = {
     "image": FileKind("image", "image", "image", _IMAGE_SUFFIXES),
     "sound": FileKind("sound", "recording", "window", (*_SOUND_SUFFIXES, ".json"), named_for_class=True),
-    "motion": FileKind("motion", "log", "window", (".csv", ".tsv", ".json"), named_for_class=True),
+    "motion": FileKind(
+        "motion", "log", "window", (".csv", ".tsv", ".json"), True, rare_suffixes=(".txt", ".log")
+    ),
 }
 
 

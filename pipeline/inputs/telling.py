@@ -12,7 +12,7 @@ from pipeline.inputs.recordings import is_log, looked_into
 from stm32_export.errors import Error
 
 
-def files_of(source: Source, given: str | None, wanted: str | None) -> Files:
+def files_of(source: Source, given: str | None, wanted: str | None, label_column: str = "") -> Files:
     """`given` is the one file of `source` that was named as the data, and `wanted` is `input.kind`."""
     kinds = [KINDS[wanted]] if wanted else list(KINDS.values())
     if source.entries:
@@ -21,6 +21,7 @@ def files_of(source: Source, given: str | None, wanted: str | None) -> Files:
                 f"{source.path} holds images, but input.kind is {wanted}. Unset it, or give other data."
             )
         return Files(source, KINDS["image"])
+    kinds = [kind._replace(label_column=label_column) for kind in kinds]
     if given is None:
         kind = _of_folder(source, kinds)
         return Files(source, kind, other_kinds=[other for other in KINDS.values() if other.name != kind.name])
@@ -35,7 +36,7 @@ def _of_folder(source: Source, kinds: list[FileKind]) -> FileKind:
     """The commonest, unless an earlier kind has folders of classes: photos often come with other files."""
     best, most = kinds[0], 0
     for kind in kinds:
-        if sum(map(kind.owns, source.names)) <= most:
+        if most and sum(map(kind.owns, source.names)) <= most:
             continue
         kind = looked_into(source, source.names, kind)
         names = list(filter(kind.owns, source.names))

@@ -15,6 +15,18 @@ class Channel:
 
 
 @dataclass(frozen=True)
+class LogKeys:
+    """The keys of `input` that say how logs are read. What is empty is told from each log."""
+
+    time_column: str = ""
+    time_unit: str = ""
+    label_column: str = ""
+    group_column: str = ""
+    decimal_mark: str = ""
+    axes: int = 0
+
+
+@dataclass(frozen=True)
 class SignalFormat:
     rate_hz: float
     window: int  # samples
@@ -23,6 +35,7 @@ class SignalFormat:
     brief: bool = False  # a recording of sound is one word or the like, about as long as the window
     idle: tuple[str, ...] = ()  # the classes that mean that nothing is happening
     keep_quiet: bool = False
+    log_keys: LogKeys = LogKeys()
 
     @property
     def columns(self) -> str:
@@ -43,7 +56,7 @@ class SignalFormat:
 def triads(names: list[str]) -> list[list[int]]:
     """The channels that are the x, y and z of one sensor. With no names, each three in a row may be."""
     names = [name.lower() for name in names]
-    if not any(names):
+    if not any(name.strip("0123456789") for name in names):
         return [[x, x + 1, x + 2] for x in range(0, len(names), 3)] if len(names) % 3 == 0 else []
     spellings = (
         [name[:at] + letter + name[at + 1 :] for letter in "xyz"]

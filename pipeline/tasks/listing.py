@@ -28,7 +28,7 @@ class Labels(Protocol):
 def list_dataset(config: Config, cache: Path | None = None, run: Path | None = None) -> Dataset:
     """With a `cache` folder, only files that changed are read. The folder `run` is never taken for data."""
     data = config.data
-    labelled = scan(data.path, cache, run, config.input.kind, config.task)
+    labelled = scan(data.path, cache, run, config.input.kind, config.task, config.input.label_column or "")
 
     def beside(key: str, path: Path | None, kind: str = labelled.kind) -> Listing | None:
         if path and path.is_relative_to(labelled.path):
@@ -51,16 +51,17 @@ def scan(
     run: Path | None = None,
     kind: str | None = None,
     task: str = "auto",
+    label_column: str = "",
 ) -> Listing:
     """The labelled data at `path`, or the embedded sample."""
 
     def find(source: Source, given: str | None) -> Found:
-        found = files_of(source, given, kind)
+        found = files_of(source, given, kind, label_column)
         name = next(name for name in _AUTO if _labels(name).is_meant(found)) if task == "auto" else task
         return Found(_labels(name).label(found), found.kind.name, name)
 
     path = Path(path or str(files("tinykiln_datasets") / "fashion_mnist.npz"))
-    return scanned(path, find, [kind, task], cache, run)
+    return scanned(path, find, [kind, task, label_column], cache, run)
 
 
 def gather(path: Path, kind: str, cache: Path | None = None, run: Path | None = None) -> Listing:

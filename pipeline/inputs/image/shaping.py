@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pipeline.catalog.models import MODELS
+from pipeline.config.input import MOTION_KEYS
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
 from pipeline.inputs.image.native import native_format
@@ -16,7 +17,7 @@ from stm32_export.fit import Fit
 if TYPE_CHECKING:
     from pipeline.models.importing.loading import Imported
 
-_RECORDING_KEYS = ("rate_hz", "window_ms", "features", "columns", "idle", "keep_quiet")
+_RECORDING_KEYS = ("rate_hz", "window_ms", "idle", "keep_quiet", *MOTION_KEYS)
 
 
 def describe(config: Config, dataset: Dataset) -> Plan:

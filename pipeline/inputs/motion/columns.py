@@ -4,7 +4,15 @@ import math
 import re
 from typing import Literal, NamedTuple
 
-Role = Literal["time", "label", "source", "counter", "value"]
+from pipeline.data.rows import escaped
+
+Role = Literal["time", "clock", "counter", "label", "source", "split", "value", "text", "empty", "other"]
+
+# What rows come from. Of several such columns, the first here keeps the most together.
+SOURCES = (
+    *("user", "subject", "person", "participant", "volunteer", "patient", "wearer"),
+    *("machine", "device", "session", "recording", "trial", "take"),
+)
 
 _G = 9.80665
 # A unit's spellings, and how many of the quantity's first unit it is.
@@ -15,10 +23,13 @@ _QUANTITIES: dict[str, dict[str, float]] = {
     "pressure": {"pa": 1, "hpa mbar": 100, "kpa": 1000},
     "voltage": {"v": 1, "mv": 1e-3},
     "time": {
-        "s sec seconds": 1,
-        "ms msec millis milliseconds": 1e-3,
-        "us usec micros microseconds": 1e-6,
-        "ns nanos nanoseconds": 1e-9,
+        "d days": 86400,
+        "h hr hours": 3600,
+        "min mins minutes": 60,
+        "s sec secs seconds": 1,
+        "ms msec msecs millis milliseconds": 1e-3,
+        "us usec usecs micros microseconds": 1e-6,
+        "ns nsec nanos nanoseconds": 1e-9,
     },
 }
 _UNITS = {
@@ -30,16 +41,22 @@ _UNITS = {
 _BRACKETED = re.compile(r"(.*?)\s*[\[(]([^\[(]*)[\])]")
 _SUFFIXED = re.compile(r"(.*[^_ ])[_ ]+([^_ ]+)")
 _ROLES: dict[Role, str] = {
-    "time": r".*(time|stamp|elapsed|epoch|zeit).*|t|ts|date|temps|tiempo|ticks?",
+    "time": r".*(time|stamp|elapsed|epoch|zeit).*|t|ts|date|temps|tiempo|ticks?|millis|micros",
     "label": r".*label.*|(class|activity|gesture|movement|action|category|target|state|condition)(name|id)?",
-    "source": r"(user|subject|person|participant|wearer|machine|device|session|recording|trial)(id)?",
-    "counter": r"index|idx|id|n|no|row|sample|sample(no|number|index)|.*counter|seq|sequence|unnamed0",
+    "source": f"({'|'.join(SOURCES)})(id|name|no|number)?",
+    "counter": r"index|idx|id|n|no|row|sample|sample(no|number|index)|.*counter|seq|sequence",
+    "other": r"unnamed\d+|rawdata|dt|delta(t|time)?",
 }
 
 
 class Column(NamedTuple):
     name: str  # empty in a log with no header
     unit: str = ""
+
+    @staticmethod
+    def of(name: str, unit: str = "") -> "Column":
+        """Fit to be printed, whatever a file holds."""
+        return Column(escaped(name), escaped(unit))
 
     @property
     def key(self) -> str:
@@ -48,15 +65,18 @@ class Column(NamedTuple):
 
     @property
     def role(self) -> Role:
-        if _quantity(self.unit)[0] == "time":
-            return "time"
-        if self.key == "t" and self.unit:  # a temperature
+        """What the heading suggests."""
+        if self.key == "t" and self.unit and _quantity(self.unit)[0] != "time":  # a temperature
             return "value"
-        return next((role for role, names in _ROLES.items() if re.fullmatch(names, self.key)), "value")
+        named = (role for role, names in reversed(_ROLES.items()) if re.fullmatch(names, self.key))
+        return next(
+            named, "time" if self.unit == self.name and _quantity(self.unit)[0] == "time" else "value"
+        )
 
 
 def column_headed(heading: str) -> Column:
     """`acc_x[mg]`, `Acc X (m/s^2)`, `time_ms`, `seconds_elapsed` or `millis`."""
+    heading = escaped(heading)
     if match := _BRACKETED.fullmatch(heading):
         return Column(match[1], match[2].strip())
     match = _SUFFIXED.fullmatch(heading)
@@ -64,11 +84,17 @@ def column_headed(heading: str) -> Column:
     if (
         match
         and is_unit(match[2])
+        and (match[2].lower() != "min" or re.match("time|t$", match[1], re.I))  # x_min is no time
         and (len(match[2]) > 1 or re.match("acc|a_?[xyz]|time|t$", match[1], re.I))
     ):
         return Column(match[1], match[2])
     first = re.split("[_ ]", heading)[0]
-    return Column(heading, first if len(first) > 1 and _quantity(first)[0] == "time" else "")
+    return Column(
+        heading,
+        first
+        if len(first) > 1 and first.lower() not in ("min", "hr") and _quantity(first)[0] == "time"
+        else "",
+    )
 
 
 def is_unit(text: str) -> bool:
@@ -82,6 +108,9 @@ def factor(unit: str, wanted: str) -> float | None:
 
 
 def _quantity(unit: str) -> tuple[str, float]:
+    if unit.startswith("-") and unit != "-":  # along an axis that points the other way
+        quantity, size = _quantity(unit[1:])
+        return quantity, -size
     return _UNITS.get(_spelling(unit), (f"what {_spelling(unit)} measures", 1))
 
 

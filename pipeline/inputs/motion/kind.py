@@ -1,7 +1,6 @@
 """Motion and vibration as a kind of input."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +9,7 @@ from pipeline.config.schema import Config
 from pipeline.data.entry import Entry
 from pipeline.data.listing import Dataset, Listing
 from pipeline.inputs.motion.choosing import motion_format
-from pipeline.inputs.motion.reading import joined, read_logs, recording_of
-from pipeline.inputs.motion.recognizing import is_one_sensor
+from pipeline.inputs.motion.reading import read_recording, read_recordings
 from pipeline.inputs.signal.kind import Signals
 from pipeline.inputs.signal.recording import Recording, Unreadable
 from pipeline.runs.plan import Plan
@@ -31,17 +29,10 @@ class Motion(Signals):
     def read_all(
         self, listing: Listing, signal: SignalFormat
     ) -> Iterator[tuple[list[Entry], Recording | Unreadable]]:
-        for entries, log in read_logs(listing):
-            try:
-                yield entries, log if isinstance(log, Unreadable) else recording_of(log, signal)
-            except Unreadable as error:
-                yield entries, error
+        return read_recordings(listing, signal)
 
     def read_one(self, file: Path, signal: SignalFormat) -> Recording:
-        beside = file.parent.iterdir() if is_one_sensor(file.name) else ()
-        files = {file, *(other for other in beside if is_one_sensor(other.name))}
-        log = joined({one.name: one.read_bytes() for one in files})
-        return recording_of(replace(log, labels=None), signal)  # a device is not told where they change
+        return read_recording(file, signal)
 
     def default_transforms(self, signal: SignalFormat) -> list[Any]:
         rotate = ["Rotate"] if triads([channel.name for channel in signal.channels]) else []

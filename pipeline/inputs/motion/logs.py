@@ -1,19 +1,28 @@
 """A sensor's log, as a logger, a spreadsheet or Edge Impulse saves it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from pipeline.inputs.motion import cells
-from pipeline.inputs.motion.columns import Column, column_headed, factor
+from pipeline.data.entry import few
+from pipeline.data.rows import escaped
+from pipeline.inputs.motion.clock import in_order
+from pipeline.inputs.motion.columns import SOURCES, Column, Role, column_headed, factor
+from pipeline.inputs.motion.numbers import decimal_mark, numbers, without_error_codes
+from pipeline.inputs.motion.roles import flickers, is_label, place_of, role_by_numbers, role_by_text
+from pipeline.inputs.motion.table import Table, read_table
 from pipeline.inputs.signal.edge_impulse import read_payload
 from pipeline.inputs.signal.recording import Unreadable
+from pipeline.runs.signal_format import LogKeys
 
 MAX_LOG_BYTES = 128 * 2**20
 MAX_CHANNELS = 32
 
 _SHORTEST_GESTURE = 20  # rows
+_NO_COLUMN, _NO_KEYS = Column(""), LogKeys()
+_MARKS = {"point": ".", "comma": ","}
 
 
 @dataclass(frozen=True)
@@ -21,105 +30,182 @@ class Log:
     columns: tuple[Column, ...]
     values: np.ndarray  # (rows, columns), with NaN where a value is missing
     times: np.ndarray | None = None
-    tick: float | None = None  # seconds in a unit of `times`, if the log says
-    labels: np.ndarray | None = None  # each row's, as text
+    time: Column = _NO_COLUMN  # that they come from, with their unit if the log or a setting says it
+    # Each row's, as text:
+    labels: np.ndarray | None = None
+    groups: np.ndarray | None = None  # the person or the machine
+    splits: np.ndarray | None = None
     breaks: tuple[int, ...] = ()  # rows that do not carry on from the one before
+    source: str = ""  # the heading of the groups
+    unused: tuple[str, ...] = ()  # the other columns
     notes: list[str] = field(default_factory=list)
 
 
-def read_log(name: str, content: bytes) -> Log:
+def read_log(name: str, content: bytes, keys: LogKeys = _NO_KEYS, wanted: Sequence[Column] = ()) -> Log:
+    """A column of numbers that is `wanted` is a channel, whatever else it looks like."""
     if len(content) > MAX_LOG_BYTES:
         raise Unreadable(f"it is larger than {MAX_LOG_BYTES >> 20} MiB; cut it into several files")
     if name.lower().endswith(".json"):
         payload = read_payload(content)
-        columns = tuple(Column(name, "" if unit == "N/A" else unit) for name, unit in payload.sensors)
-        log = Log(columns, payload.values, np.arange(len(payload.values)), 1 / payload.rate_hz)
+        columns = tuple(Column.of(name, "" if unit == "N/A" else unit) for name, unit in payload.sensors)
+        times = np.arange(len(payload.values)) * 1000 / payload.rate_hz
+        log = Log(columns, payload.values, times, Column("interval_ms", "ms"))
     else:
-        try:
-            log = _from_table(cells.read_table(content.decode("utf-8-sig")))
-        except UnicodeDecodeError:
-            raise Unreadable("it is not UTF-8 text; save it as 'CSV UTF-8'") from None
-    if not 0 < len(log.columns) <= MAX_CHANNELS:
-        raise Unreadable(
-            f"it has {len(log.columns)} columns of values; we take 1 to {MAX_CHANNELS}, with a row a sample"
-        )
+        table = read_table(content)
+        log = _from_lines(table, keys) if keys.axes else _from_rows(table, keys, wanted)
+    if not log.values.size:
+        raise Unreadable("it has no column of a sensor's values; input.columns names them")
     return log
 
 
-def _from_table(table: cells.Table) -> Log:
+def roles_of(table: Table, keys: LogKeys) -> tuple[list[Column], list[Role]]:
+    """By the headings, the look of the cells and the settings. One column at most has the labels."""
     columns = list(map(column_headed, table.header))
-    roles = {
-        index: _role(columns[index], column)
-        for index, column in enumerate(table.columns)
-        if not all(map(cells.is_missing, column))
+    roles = [role_by_text(column, cells) for column, cells in zip(columns, table.cells.T, strict=True)]
+    if not any(table.header) and roles.count("text") == 1:
+        roles[roles.index("text")] = "label"
+    if any(table.header) and not table.header[0] and roles[0] == "value":
+        roles[0] = "other"  # pandas' index
+    labels = sorted(
+        _having(roles, "label"),
+        key=lambda i: (not re.search("label|class", columns[i].key), not is_label(columns[i])),
+    )
+    for index in labels[1:]:
+        roles[index] = "other"
+    for role, name in (("label", keys.label_column), ("source", keys.group_column)):
+        if name:
+            roles = ["other" if one == role else one for one in roles]
+            if (place := place_of(name, columns)) is not None:
+                roles[place] = "label" if role == "label" else "source"
+    return columns, roles
+
+
+def _from_rows(table: Table, keys: LogKeys, wanted: Sequence[Column]) -> Log:
+    if len(table.header) > MAX_CHANNELS + 2 and not any(table.header):
+        count = np.count_nonzero(table.cells[0])
+        raise Unreadable(
+            f"its lines have {count} numbers, and no header; if each is a whole signal, as for "
+            "NanoEdge AI Studio, give its axes and its rate, as in input.axes=3 input.rate_hz=100"
+        )
+    columns, roles = roles_of(table, keys)
+    forced = [
+        index for index, column in enumerate(columns) if column.key in {one.key for one in wanted if one.name}
+    ]
+    for index in forced:
+        roles[index] = "value"
+    sensors, clocks = _having(roles, "value"), _having(roles, "time", "counter")
+    mark = _MARKS.get(keys.decimal_mark) or decimal_mark(
+        [table.cells[:, i] for i in sensors], [table.cells[:, i] for i in clocks], table.delimiter
+    )
+    parsed = {
+        i: numbers(table.cells[:, i], table.lines, mark)
+        for i in (*sensors, *clocks, *_having(roles, "clock"))
     }
+    for index in {*sensors, *clocks}.difference(forced):
+        roles[index] = role_by_numbers(columns[index], parsed[index], alone=len(sensors + clocks) == 1)
+    for index in _having(roles, "text", "label"):
+        _refuse_interleaved(columns[index].name or str(index + 1), table.cells[:, index])
 
-    def having(*wanted: str) -> list[int]:
-        return [index for index, role in roles.items() if role in wanted]
+    time = _time(columns, roles, parsed, keys.time_column)
+    channels = [index for index in _having(roles, "value") if index != time]
+    values = np.array([without_error_codes(parsed[index]) for index in channels]).T.reshape(
+        len(table.lines), -1 if channels else 0
+    )
+    # A radio may deliver a packet's rows in any order. The device's own count has the right one.
+    orders = (in_order(parsed[index], values) for index in _having(roles, "time", "counter", "clock"))
+    order = next((order for order in orders if order is not None), None)
+    rows = slice(None) if order is None else order
+    times = None if time is None else parsed[time]
+    if times is not None and order is not None and (np.diff(times) < 0).any():
+        times = times[order]
 
-    mark = cells.decimal_mark(table, having("value", "time"))
-    numbers = {index: cells.numbers(table, index, mark) for index in having("value", "time", "clock")}
-    if len(having("value")) > 1:
-        for index in having("value"):
-            role = _role_by_values(numbers[index])
-            roles[index] = role if role == "counter" or not columns[index].name else "value"
-    for index in having("time"):
-        steps = np.diff(numbers[index])
-        if columns[index].key == "t" and 4 * np.sum(steps < 0) > np.sum(steps > 0):
-            roles[index] = "value"  # a temperature
-    if any(table.header) and not table.header[0] and roles.get(0) == "value":
-        roles[0] = "counter"  # pandas' index
-    if not any(table.header) and len(having("text")) == 1:
-        roles[having("text")[0]] = "label"
-    notes = table.notes + [
-        f"column {columns[index].name or index + 1} holds no numbers" for index in having("text")
-    ]
-    # Of `state` and `label`, the second is meant.
-    labels = sorted(having("label"), key=lambda index: not re.search("label|class", columns[index].key))
-    notes += [
-        f"column {columns[index].name}, as {columns[labels[0]].name} has the labels" for index in labels[1:]
-    ]
+    def text_of(indexes: list[int]) -> np.ndarray | None:
+        return table.cells[rows, indexes[0]].copy() if indexes else None
 
-    ticks = {index: factor(columns[index].unit, "s") for index in having("time")}
-    ticks |= dict.fromkeys(having("clock"), 1.0)
-    # Of several clocks, one whose unit is known, and then the finest.
-    time = max(ticks, key=lambda index: (bool(ticks[index]), len(np.unique(numbers[index]))), default=None)
+    sources = sorted(_having(roles, "source"), key=lambda index: _rank(columns[index]))
     breaks = {*table.after_header, *(_gestures(table) if time is None else ())}
-    for index in having("source"):
-        source = np.array(table.columns[index])
-        breaks.update(np.flatnonzero(source[1:] != source[:-1]) + 1)
-    values = np.array([numbers[index] for index in having("value")]).T
+    for index in sources:
+        breaks.update((np.flatnonzero(table.cells[1:, index] != table.cells[:-1, index]) + 1).tolist())
+    used = {time, *channels, *sources[:1], *_having(roles, "label", "split")}
+    names = [escaped(heading) or str(index + 1) for index, heading in enumerate(table.header)]
     return Log(
-        tuple(columns[index] for index in having("value")),
-        values,
-        None if time is None else numbers[time],
-        None if time is None else ticks[time],
-        np.array(table.columns[labels[0]]) if labels else None,
+        tuple(columns[index] for index in channels),
+        values[rows],
+        times,
+        _NO_COLUMN if time is None else Column(names[time], _time_unit(columns[time], roles[time], keys)),
+        text_of(_having(roles, "label")),
+        text_of(sources),
+        text_of(_having(roles, "split")),
         tuple(sorted(breaks)),
-        notes,
+        names[sources[0]] if sources else "",
+        tuple(
+            name for i, name in enumerate(names) if i not in used and (roles[i] != "empty" or columns[i].name)
+        ),
+        table.notes,
     )
 
 
-def _role(column: Column, written: tuple[str, ...]) -> str:
-    sample = [cell for cell in written[:: len(written) // 50 + 1] if not cells.is_missing(cell)]
-    if column.role in ("label", "source", "counter"):
-        return column.role
-    if sample and all(map(cells.is_dotted_date, sample)):
-        return "date"
-    if 2 * sum(map(cells.is_quantity, sample)) >= len(sample):
-        return column.role
-    return "clock" if all(map(cells.is_clock, sample)) else "date" if column.role == "time" else "text"
+def _from_lines(table: Table, keys: LogKeys) -> Log:
+    """Each line is a signal of its own: x, y, z, x, y, z and so on."""
+    cells = table.cells[:, (table.cells != "").any(axis=0)]
+    length, spare = divmod(cells.shape[1], keys.axes)
+    if spare:
+        raise Unreadable(
+            f"its lines have {cells.shape[1]} numbers, which input.axes={keys.axes} does not divide"
+        )
+    mark = _MARKS.get(keys.decimal_mark) or decimal_mark([cells.ravel()], [], table.delimiter)
+    values = numbers(cells.ravel(), np.repeat(table.lines, cells.shape[1]), mark).reshape(-1, keys.axes)
+    breaks = tuple(range(length, len(values) + 1, length))
+    return Log((Column(""),) * keys.axes, values, breaks=breaks, notes=table.notes)
 
 
-def _role_by_values(values: np.ndarray) -> str:
-    """No sensor's values rise as steadily as a clock's or a counter's."""
-    steps = np.diff(values)
-    if len(steps) < 8 or not (np.mean(steps >= 0) > 0.97 and np.mean(steps > 0) > 0.7):
-        return "value"
-    return "counter" if np.mean(steps == 1) > 0.97 and values[0] < 1e9 else "time"
+def _having(roles: list[Role], *wanted: Role) -> list[int]:
+    return [index for index, role in enumerate(roles) if role in wanted]
 
 
-def _gestures(table: cells.Table) -> range:
+def _time(columns: list[Column], roles: list[Role], parsed: dict[int, np.ndarray], named: str) -> int | None:
+    """Of several clocks, one whose unit is known, then one that is headed as such, and then the finest."""
+    if named == "none":
+        return None
+    if named:
+        if (index := place_of(named, columns)) not in parsed:
+            names = few((column.name for column in columns if column.name), 12) or "no header"
+            raise Unreadable(f"it has no column of times that input.time_column={named} names, but {names}")
+        return index
+
+    def merit(index: int) -> tuple[bool, bool, int, bool]:
+        clock = roles[index] == "clock"
+        known = clock or bool(factor(columns[index].unit, "s"))
+        return (
+            known,
+            clock or columns[index].role == "time",
+            int(np.count_nonzero(np.diff(parsed[index]))),
+            not clock,
+        )
+
+    return max(_having(roles, "time", "clock"), key=merit, default=None)
+
+
+def _time_unit(column: Column, role: Role, keys: LogKeys) -> str:
+    known = "s" if role == "clock" else column.unit if factor(column.unit, "s") else ""
+    return (
+        known if role == "clock" or (known and keys.time_unit == "ticks") else keys.time_unit or column.unit
+    )
+
+
+def _rank(column: Column) -> int:
+    return next((rank for rank, name in enumerate(SOURCES) if column.key.startswith(name)), 0)
+
+
+def _refuse_interleaved(name: str, cells: np.ndarray) -> None:
+    if len(cells) > 16 and flickers(cells) and len(kinds := set(cells[:1000]) - {""}) in (2, 3, 4):
+        raise Unreadable(
+            f"its rows take turns between {few(map(ascii, sorted(kinds)))} in column {name}; "
+            "put each sensor's rows in a file of its own, or delete that column"
+        )
+
+
+def _gestures(table: Table) -> range:
     """Arduino's sketch ends its gestures, all of one length, with empty lines. Others mean nothing."""
     empty, rows = set(table.after_empty) - {0}, len(table.lines)
     for length in sorted(empty):

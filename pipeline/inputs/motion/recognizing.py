@@ -1,31 +1,27 @@
-"""Tells a log from a table of labels, and Edge Impulse's sound from its motion."""
+"""Tells a log from a table of labels or a note, and Edge Impulse's sound from its motion."""
 
-import io
 import posixpath
 import re
 from collections.abc import Set
-from itertools import islice
+from contextlib import suppress
 
 import numpy as np
 
+from pipeline.data.entry import split_named
+from pipeline.data.file_kind import Within
 from pipeline.inputs.kinds import KINDS
-from pipeline.inputs.motion.cells import HEAD_LINES, is_number, read_table
-from pipeline.inputs.motion.columns import column_headed
-from pipeline.inputs.motion.logs import read_log
+from pipeline.inputs.motion.logs import MAX_LOG_BYTES, read_log, roles_of
+from pipeline.inputs.motion.numbers import is_number
+from pipeline.inputs.motion.roles import SHORTEST_RUN, flickers, is_label
+from pipeline.inputs.motion.table import HEAD_LINES, read_table
+from pipeline.inputs.motion.takes import is_notes
 from pipeline.inputs.signal.recording import Unreadable
+from pipeline.runs.signal_format import LogKeys
 
-# Sensor Logger saves a recording as a folder, with a file for each sensor.
-_SENSORS = ("accelerometer", "gyroscope", "magnetometer", "gravity", "totalacceleration", "orientation")
-_SENSOR_FILES = {f"{sensor}{raw}.csv" for sensor in _SENSORS for raw in ("", "uncalibrated")}
-_BESIDE_SENSORS = ("metadata.csv", "annotation.csv")
 _FILE_HEADING = re.compile(
     r"(image|img|photo|picture|audio|clip|slice)?[ _]?(file|path|fname).*|image.*|img.*"
 )
-_SHORTEST_RUN = 4  # rows of one label, on average
-
-
-def is_one_sensor(name: str) -> bool:
-    return posixpath.basename(name).lower() in _SENSOR_FILES
+_FEWEST_NUMBERS = 24  # in a .txt file
 
 
 def is_sound(content: bytes) -> bool | None:
@@ -35,25 +31,44 @@ def is_sound(content: bytes) -> bool | None:
     return bool(re.search(rb'"units"\s*:\s*"wav"|"name"\s*:\s*"audio"', content))
 
 
-def labels_of_log(name: str, content: bytes, stems: Set[str]) -> list[str] | None:
-    """Those of its label column, if it has one. None if it is no log. `stems` are of the files around it.
+def within_log(name: str, content: bytes, stems: Set[str], label_column: str = "") -> Within | None:
+    """Its labels and splits, if any. None if it is no log. `stems` are of the files around it.
 
     It raises Unreadable for what may be a damaged log.
     """
-    head = b"".join(islice(io.BytesIO(content), HEAD_LINES))
-    text, own = head.decode("utf-8-sig", errors="replace"), posixpath.basename(name).lower()
     # Beside 1.csv and 2.csv, a column of small numbers names no files.
-    if own in _BESIDE_SENSORS or _names_files(text, set() if is_number(own[:-4]) else stems):
+    own = posixpath.splitext(posixpath.basename(name))[0]
+    if is_notes(name) or _names_files(content, set() if is_number(own) else stems):
         return None
+    if name.lower().endswith(KINDS["motion"].rare_suffixes) and not _is_mostly_numbers(content):
+        return None
+    keys = LogKeys(label_column=label_column)
+    head = read_table(content, HEAD_LINES)
+    columns, roles = roles_of(head, keys)
     # A column of labels may be empty at first.
-    labelled = read_log(name, head).labels is not None or any(
-        column_headed(heading).role == "label" for heading in read_table(text).header
+    if (
+        not {"label", "split"} & {*roles, *(column.role for column in columns)}
+        or len(content) > MAX_LOG_BYTES
+    ):
+        return Within()
+    table = read_table(content)
+    columns, roles = roles_of(table, keys)
+    labels, splits = (
+        table.cells[:, roles.index(role)] if role in roles else None for role in ("label", "split")
     )
-    if (labels := read_log(name, content).labels if labelled else None) is None:
-        return []
-    if (labels[1:] != labels[:-1]).sum() * _SHORTEST_RUN > len(labels):
+    if labels is not None and flickers(labels):
         return None
-    return sorted(set(labels.tolist()) - {""})
+    blank = [""] * len(table.cells)
+    pairs = set(zip(blank if labels is None else labels, blank if splits is None else splits, strict=True))
+    parts = {(label, split_named(split)) for label, split in pairs if label or labels is None}
+    if labels is None:
+        return Within(parts=tuple(sorted(parts, key=str)) if splits is not None else ())
+    column = columns[roles.index("label")]
+    return Within(
+        column.name or str(roles.index("label") + 1),
+        is_label(column) or not column.name,
+        tuple(sorted(parts, key=str)),
+    )
 
 
 def reads_as_log(name: str, content: bytes) -> bool:
@@ -62,26 +77,32 @@ def reads_as_log(name: str, content: bytes) -> bool:
         log = read_log(name, content)
     except Unreadable:
         return False
-    return log.labels is None and not log.notes and len(np.unique(log.values)) > 2 * _SHORTEST_RUN
+    return log.labels is None and not log.notes and len(np.unique(log.values)) > 2 * SHORTEST_RUN
 
 
-def _names_files(text: str, stems: Set[str]) -> bool:
-    rows = [[cell.strip('" ') for cell in re.split("[,;\t|]", line)] for line in text.splitlines()]
+def _is_mostly_numbers(content: bytes) -> bool:
+    words = re.findall(rb"[^\s,;|:=]+", content[:20_000].replace(b"\0", b""))
+    numbers = sum(is_number(word.decode("latin-1")) for word in words)
+    return numbers >= max(_FEWEST_NUMBERS, len(words) / 3)
+
+
+def _names_files(content: bytes, stems: Set[str]) -> bool:
+    lines = content[:20_000].decode("utf-8-sig", "replace").splitlines()[:HEAD_LINES]
+    rows = [[cell.strip('" ') for cell in re.split("[,;\t|]", line)] for line in lines]
     rows = [cells for cells in rows if sum(map(bool, cells)) > 1]
 
     def is_file(cell: str) -> bool:
-        return any(kind.owns(cell) for kind in KINDS.values()) or (cell in stems and not is_number(cell))
+        return any(kind.owns(cell) for kind in KINDS.values()) or cell in stems
 
     # A log may name its source or its class in each row, but then the same one.
     named = {cell for cells in rows for cell in cells if not is_number(cell) and is_file(cell)}
-    if len(named) > len(rows) / _SHORTEST_RUN:
+    if len(named) > len(rows) / SHORTEST_RUN:
         return True
-    try:
-        table = read_table(text)
-    except Unreadable:
-        return False
-    return any(
-        (_FILE_HEADING.fullmatch(heading.lower()) and len(set(column)) > len(column) / _SHORTEST_RUN)
-        or len(stems & set(column)) > len(column) / 2
-        for heading, column in zip(table.header, table.columns, strict=True)
-    )
+    with suppress(Unreadable):
+        table = read_table(content, HEAD_LINES)
+        return any(
+            (_FILE_HEADING.fullmatch(heading.lower()) and len(set(column)) > len(column) / SHORTEST_RUN)
+            or len(stems & set(column)) > len(column) / 2
+            for heading, column in zip(table.header, table.cells.T, strict=True)
+        )
+    return False

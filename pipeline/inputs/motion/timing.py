@@ -1,138 +1,123 @@
 """From a log's rows, however they are timed, to evenly spaced samples."""
 
 import math
-from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.data.entry import split_named
+from pipeline.data.rows import escaped
+from pipeline.inputs.motion.clock import GAP, Clock, clock_of
+from pipeline.inputs.motion.columns import factor
 from pipeline.inputs.motion.logs import Log
 from pipeline.inputs.signal.recording import Stretch, Unreadable
 from pipeline.inputs.signal.resampling import resampled
 
-_GAP = 4.5  # usual steps; up to three lost rows in a row are filled in
-_TICKS = (1, 1e-3, 1e-6, 1e-9)
-_SAME_RATE = 0.005  # no sensor's oscillator is better
+MOST_LOST = 0.1  # the share of a log's rows that may be left out, or filled in
+NEAR_RATE = 1.1  # a sensor's true rate is within this factor of the one that it is set to
+
+_UNITS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}  # that stamps may be in, if they do not say
+_SAME_RATE = 0.01  # no sensor's oscillator is better
 _MAX_UPSAMPLING = 16
-_LONGEST_BURST = 64  # rows
+_SHORTEST_STRETCH = 16  # rows between gaps, on average
 
 
-def own_rate(log: Log, hint_hz: float | None = None) -> float | None:
-    """By the log's clock, if it has one. `hint_hz` tells the clock's unit where the log does not."""
-    if (log := _without_bursts(log)).times is None:
-        return None
-    steps = np.diff(log.times[np.isfinite(log.times)])
-    if not (steps > 0).any():
-        raise Unreadable("its time never advances")
-    steps, usual = np.trim_zeros(steps, "b"), np.median(steps[steps > 0])  # a last packet has no end
-    step = _mean_step(steps[(steps >= 0) & (steps < _GAP * usual)], usual)
-    return 1 / (step * _tick(log, step, hint_hz))
+class Timing(NamedTuple):
+    clock: Clock  # of the rows that have a time
+    unit: str  # of the stamps; empty if there are none
+    rate_hz: float | None
 
 
-def stretches(log: Log, rate_hz: float) -> tuple[list[Stretch], int]:
-    """The log at `rate_hz`, cut wherever its time jumps or its label changes, and the count of such jumps."""
-    log = _without_bursts(log)
-    own_hz = own_rate(log, rate_hz) or rate_hz
+class Cut(NamedTuple):
+    stretches: list[Stretch]
+    gaps: int
+    timing: Timing
+
+
+def timing_of(log: Log, hint_hz: float | None = None) -> Timing:
+    """`hint_hz` is the rate of a log with no time, and tells the unit of stamps that name none."""
+    if log.times is None:
+        rows = len(log.values)
+        return Timing(Clock(1, np.arange(rows), np.zeros(rows - 1, bool)), "", hint_hz)
+    timed = np.isfinite(log.times)
+    stamps = log.times[timed]
+    clock = clock_of(stamps, log.values[timed])
+    if log.time.unit == "ticks":
+        return Timing(clock, "ticks", hint_hz)
+    unit = log.time.unit if factor(log.time.unit, "s") else _guessed_unit(stamps, clock.step, hint_hz)
+    return Timing(clock, unit, 1 / (clock.step * (factor(unit, "s") or 1)))
+
+
+def date_unit(stamps: np.ndarray) -> str | None:
+    """The one in which they count from 1970 to about now."""
+    return next((unit for unit, size in _UNITS.items() if 1e9 < np.nanmin(stamps) * size < 3e9), None)
+
+
+def stretches(log: Log, rate_hz: float) -> Cut:
+    """The log at `rate_hz`, cut wherever its time jumps or its label, person or split changes."""
+    timing = timing_of(log, rate_hz)
+    own_hz = timing.rate_hz or rate_hz
     if own_hz * _MAX_UPSAMPLING < rate_hz:
-        raise Unreadable(f"its rate is {own_hz:.3g} Hz, far under {rate_hz:g} Hz")
-    times = np.arange(len(log.values)) / rate_hz if log.times is None else _seconds(log, rate_hz)
-    rows = np.flatnonzero(np.isfinite(times) & (np.abs(log.values) < 1e30).all(axis=1))
-    if not len(rows):
-        raise Unreadable("no row has a value in every column; choose some with input.columns")
-    if len(rows) > 1 and np.median(np.diff(rows)) > _GAP:
-        index = np.isnan(log.values).sum(axis=0).argmax()
-        name = log.columns[index].name or index + 1
-        raise Unreadable(f"its column {name} is empty in most rows; choose the others with input.columns")
-    steps = np.diff(times[np.isfinite(times)])
-    usual = np.median(steps[steps > 0]) if (steps > 0).any() else 0
-    times, steps = times[rows], np.diff(times[rows])
-    jumps = (steps < 0) | (steps > _GAP * usual)
-    cuts = jumps | (np.diff(np.searchsorted(log.breaks, rows, side="right")) > 0)
-    if log.labels is not None:
-        cuts |= log.labels[rows[1:]] != log.labels[rows[:-1]]
-    # Where the clock runs backwards, events are still told in the order of the rows.
-    elapsed = np.concatenate([[0], np.cumsum(np.where(steps < 0, usual, steps))])
-    return [
-        Stretch(
-            _evenly(times[first:end] - times[first], log.values[rows[first:end]], own_hz, rate_hz),
-            float(elapsed[first]),
-            None if log.labels is None else str(log.labels[rows[first]]),
+        raise Unreadable(f"its rate is {own_hz:.3g} Hz, far under {rate_hz:g} Hz; see input.time_unit")
+    timed = np.arange(len(log.values)) if log.times is None else np.flatnonzero(np.isfinite(log.times))
+    whole = np.isfinite(log.values).all(axis=1)[timed]
+    rows, places = timed[whole], timing.clock.places[whole]
+    _refuse_missing(log, len(rows))
+
+    steps = np.diff(places)
+    jumps = (steps > GAP) | (np.diff(np.append(0, np.cumsum(timing.clock.restarts))[whole]) > 0)
+    cuts = np.diff(np.searchsorted(log.breaks, rows, side="right")) > 0
+    marks = (log.labels, log.groups, log.splits)
+    for texts in marks:
+        if texts is not None:
+            cuts |= np.diff(np.append(0, np.cumsum(texts[1:] != texts[:-1]))[rows]) > 0
+    gaps, cuts = int(np.sum(jumps & ~cuts)), cuts | jumps  # a new take may well begin at another time
+    filled = np.sum(steps[~cuts] - 1)
+    if filled > max(3, MOST_LOST * len(rows)) or gaps > max(2, len(rows) / _SHORTEST_STRETCH):
+        raise Unreadable(
+            f"by its column {log.time.name}, its {len(rows):,} rows have {gaps:,} gaps, and {filled:,.0f} "
+            "more are lost; if they were sampled evenly, set input.time_column=none and input.rate_hz"
         )
-        for first, end in pairwise([0, *np.flatnonzero(cuts) + 1, len(rows)])
-    ], int(jumps.sum())
+
+    parts = []
+    exact_hz = rate_hz if abs(own_hz / rate_hz - 1) < _SAME_RATE else own_hz
+    for first, end in pairwise([0, *np.flatnonzero(cuts) + 1, len(rows)]):
+        samples = _evenly(places[first:end] - places[first], log.values[rows[first:end]])
+        samples = resampled(samples, exact_hz, rate_hz).astype(np.float32)
+        label, group, split = (None if texts is None else str(texts[rows[first]]) for texts in marks)
+        start = float(places[first] - places[0]) / own_hz
+        parts.append(Stretch(samples, start, label, escaped(group or ""), split_named(split or "")))
+    return Cut(parts, gaps, timing)
 
 
-def in_gaps(times: np.ndarray, moments: np.ndarray) -> np.ndarray:
-    """Which of the moments lie outside the sorted `times`, or in a gap between two of them."""
-    steps = np.diff(times, prepend=-np.inf, append=np.inf)
-    usual = np.median(steps[1:-1][steps[1:-1] > 0]) if np.ptp(times) else 0
-    return (steps[np.searchsorted(times, moments)] > _GAP * usual) & ~np.isin(moments, times)
+def _guessed_unit(stamps: np.ndarray, step: float, hint_hz: float | None) -> str:
+    rates = {unit: 1 / (step * size) for unit, size in _UNITS.items()}
+    nearest = min(rates, key=lambda unit: abs(math.log(rates[unit] / hint_hz))) if hint_hz else ""
+    if hint_hz and 1 / NEAR_RATE < rates[nearest] / hint_hz < NEAR_RATE:
+        return nearest
+    if (date := date_unit(stamps)) and rates[date] > 1 / NEAR_RATE:
+        return date
+    if step < 0.999 and (stamps % 1).any():
+        return "s"
+    return nearest or next((unit for unit, rate in rates.items() if rate > 1.001), "ns")
 
 
-def unit_is_guessed(log: Log) -> bool:
-    return log.times is not None and not log.tick and not _tick_since_1970(log.times)
+def _refuse_missing(log: Log, kept: int) -> None:
+    rows = len(log.values)
+    if not kept or rows - kept > max(3, MOST_LOST * rows):
+        missing = np.sum(~np.isfinite(log.values), axis=0)
+        worst = int(missing.argmax())
+        if 2 * missing[worst] < rows - kept and log.times is not None and np.isnan(log.times).any():
+            raise Unreadable(f"its column {log.time.name} is empty in many rows; see input.time_column")
+        raise Unreadable(
+            f"its column {log.columns[worst].name or worst + 1} has no value in {missing[worst]:,} of "
+            f"{rows:,} rows; choose the others with input.columns"
+        )
 
 
-def _without_bursts(log: Log) -> Log:
-    """A host stamps the rows of a packet moments apart, as it reads them. They all get the first's stamp."""
-    if log.times is None or not ((steps := np.diff(log.times)) > 0).any():
-        return log
-    pauses = steps > _GAP * np.median(steps[steps > 0])
-    if pauses.sum() < max(4, len(steps) / _LONGEST_BURST):
-        return log
-    shorter, longer = np.percentile(steps[pauses], [25, 75])
-    if longer > 2 * shorter or steps[pauses].sum() < 2 * np.nansum(np.abs(steps[~pauses])):
-        return log  # lost rows
-    firsts = np.flatnonzero(np.append(True, pauses | ~(steps >= 0)))
-    return replace(log, times=np.repeat(log.times[firsts], np.diff(firsts, append=len(log.times))))
-
-
-def _mean_step(steps: np.ndarray, usual: float) -> float:
-    """A few lost rows do not lower the rate, though a clock too coarse for it averages out."""
-    regular = (steps > 0.4 * usual) & (steps < 1.6 * usual)
-    return float(steps[regular].mean() if regular.mean() > 0.9 else steps.mean())
-
-
-def _tick(log: Log, step: float, hint_hz: float | None) -> float:
-    assert log.times is not None
-    if log.tick:
-        return log.tick
-    if hint_hz:
-        return min(_TICKS, key=lambda tick: abs(math.log(step * tick * hint_hz)))
-    # Otherwise the unit that makes it a rate above 1 Hz, and up to 1 kHz.
-    return _tick_since_1970(log.times) or next((tick for tick in _TICKS if step * tick < 0.999), _TICKS[-1])
-
-
-def _tick_since_1970(times: np.ndarray) -> float | None:
-    return next((tick for tick in _TICKS if 1e9 < np.nanmin(times) * tick < 3e9), None)
-
-
-def _seconds(log: Log, hint_hz: float) -> np.ndarray:
-    assert log.times is not None
-    steps = np.diff(log.times)
-    step = np.median(steps[steps > 0]) * np.sum(steps > 0) / np.sum(steps >= 0)
-    return (log.times - np.nanmin(log.times)) * _tick(log, step, hint_hz)
-
-
-def _evenly(times: np.ndarray, values: np.ndarray, own_hz: float, rate_hz: float) -> np.ndarray:
-    if abs(own_hz / rate_hz - 1) < _SAME_RATE:
-        own_hz = rate_hz
-    if not _is_even(times, own_hz):
-        stamps, firsts = np.unique(times, return_index=True)
-        # Rows that share a stamp, as a radio's packets do, are spread up to the next.
-        ends = np.append(stamps, stamps[-1] + (len(times) - firsts[-1]) / own_hz)
-        times = np.interp(np.arange(len(times)), np.append(firsts, len(times)), ends)
-        grid = np.arange(int(times[-1] * own_hz + 0.5) + 1) / own_hz
-        values = np.stack([np.interp(grid, times, column) for column in values.T], axis=1)
-    return resampled(values, own_hz, rate_hz).astype(np.float32)
-
-
-def _is_even(times: np.ndarray, rate_hz: float) -> bool:
-    """Whether only their rounding keeps the stamps off a straight line. That must not blur the values."""
-    if len(times) < 3 or not times[-1]:
-        return True
-    steps = np.diff(times)
-    step, last_digit = times[-1] / len(steps), np.ptp(steps)
-    off_line = np.abs(times - step * np.arange(len(times))).max()
-    rounded = len(np.unique(np.round(steps / step, 2))) <= 2 and not math.isclose(last_digit * rate_hz, 1)
-    return abs(step * rate_hz - 1) < _SAME_RATE and off_line <= (last_digit if rounded else 0) + 0.02 * step
+def _evenly(places: np.ndarray, values: np.ndarray) -> np.ndarray:
+    grid = np.arange(int(places[-1] + 0.5) + 1)
+    if len(grid) == len(places) and np.allclose(grid, places, rtol=0, atol=1e-6):
+        return values
+    return np.stack([np.interp(grid, places, column) for column in values.T], axis=1)

@@ -2,11 +2,14 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from pipeline.data.entry import Entry
 from pipeline.data.listing import Listing
 from stm32_export.errors import Error, did_you_mean
+
+MAX_WINDOWS = 1_000_000
 
 _PEEKED = 240  # files
 _IDLE = re.compile(
@@ -32,3 +35,12 @@ def idle_classes(named: list[str] | None, classes: list[str]) -> tuple[str, ...]
         if name not in classes:
             raise Error(f"input.idle: there is no class '{name}'. {did_you_mean(name, classes)}")
     return tuple(sorted(set(named)))
+
+
+def refuse_too_many_windows(lengths: Iterable[int], window: int, rate_hz: float) -> None:
+    """Of stretches of so many samples, which may be only some of the data's."""
+    if (count := sum(max(0, 2 * length // window - 1) for length in lengths)) > MAX_WINDOWS:
+        raise Error(
+            f"The data has at least {count:,} windows of {1000 * window / rate_hz:g} ms, and the limit is "
+            f"{MAX_WINDOWS:,}. Lengthen input.window_ms, or give a part of the data."
+        )

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.config.input import Input
+from pipeline.config.input import MOTION_KEYS, Input
 from pipeline.data.entry import Entry, few
 from pipeline.data.listing import Listing, open_files
 from pipeline.inputs.kind import Exhibit, Variation
@@ -33,8 +33,8 @@ class Sound(Signals):
     capabilities = frozenset({"stream", "audio"})
 
     def format_of(self, keys: Input, listing: Listing) -> SignalFormat:
-        if keys.features or keys.columns:
-            raise Error(f"input.{'features' if keys.features else 'columns'} is only for motion. Remove it.")
+        if key := next((key for key in MOTION_KEYS if getattr(keys, key)), None):
+            raise Error(f"input.{key} is only for motion. Remove it.")
         if keys.rate_hz and keys.rate_hz < _RATES_HZ[0]:
             raise Error(f"Sound needs an input.rate_hz of {_RATES_HZ[0]} or more: it counts hertz.")
         rates, problems, idle = [], [], idle_classes(keys.idle, listing.classes)

@@ -68,6 +68,9 @@ def test_a_missing_file_is_never_replaced_by_its_namesake_in_another_folder(miss
         ("file,colour,shape\nimg/a.png,red,round\n", "which column"),
         ("file,cat,dog\nimg/a.png,1,1\n", "labelled cat, dog"),
         ("file,label,split\nimg/a.png,cat,holdout\n", "'holdout' is not a split"),
+        ("file,label,usage\nimg/a.png,cat,train\nimg/b.png,dog,spare\n", "'spare' is not a split"),
+        ("file,label\nimg/a.png,cat\nimg/a.png,dog\n", "line 3: .* is labelled dog, and before that cat"),
+        ("file,c\x1b[2Jat,dog\nimg/a.png,1,1\n", r"labelled c\\x1b\[2Jat, dog"),
         ("file,label\nx.png,cat\ny.png,dog\n", r"do not exist: x\.png, y\.png"),
         ("file,label\na.png,cat\n", r"could be any of img/a\.png, old/a\.png"),
         ("file,label\nimg/a.png,été\n".encode("cp1252"), "Save it as 'CSV UTF-8'"),
@@ -80,12 +83,13 @@ def test_a_table_that_is_unclear_is_refused_with_the_cause(content, cause, tmp_p
 
 
 words = st.text("ab é,;|\"'#<7", min_size=1, max_size=8).map(str.strip).filter(bool)
+labels = st.text("abé\"'#<7", min_size=1, max_size=8)
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(
     st.lists(
-        st.tuples(words.map("{}.jpg".format), words, st.sampled_from(["train", "val", "test"])), min_size=1
+        st.tuples(words.map("{}.jpg".format), labels, st.sampled_from(["train", "val", "test"])), min_size=1
     ),
     st.sampled_from(",;\t"),
     st.permutations(range(3)),
@@ -175,19 +179,40 @@ def test_a_detection_table_is_refused_by_kind(boxes):
 
 
 @pytest.mark.parametrize(
-    ("heading", "values", "note"),
+    ("heading", "values", "splits"),
     [
-        ("usage", ("Training", "holdout"), "'usage' of t.csv looks like a split"),
-        ("is_valid", ("False", "True"), "'is_valid' of t.csv looks like a split"),
-        ("category", ("nut", "pin"), "To use 'category' instead"),
-        ("width", ("640", "320"), None),
+        ("data_split", ("train", "test"), ["train", "test"]),
+        ("Verwendung", ("Training", "Validation"), ["train", "val"]),
+        ("usage", ("", "test"), [None, "test"]),
+        ("is_valid", ("False", "True"), ["train", "val"]),
+        ("is_train", ("1", "0"), ["train", "test"]),
+        ("rig", ("test", "field"), [None, None]),
+        ("width", ("640", "320"), [None, None]),
     ],
 )
-def test_a_column_that_could_be_the_split_or_the_labels_is_named(heading, values, note):
+def test_a_column_of_splits_is_used_whatever_its_heading(heading, values, splits):
     notes = []
     rows = parse("file,label,{}\na.png,ok,{}\nb.png,bad,{}\n".format(heading, *values), notes)
-    assert [row[1:] for row in rows] == [("a.png", "ok", None), ("b.png", "bad", None)]
-    assert note in notes[0] if note else not notes
+    assert ([row.split for row in rows], [row.label for row in rows], notes) == (splits, ["ok", "bad"], [])
+
+
+def test_a_key_chooses_among_columns_of_labels(tmp_path):
+    write(write(tmp_path, IMAGES), {"l.csv": "file,label,category\nimg/a.png,ok,nut\nimg/b.png,bad,pin\n"})
+    assert "not category (input.label_column)" in scan(tmp_path).notes[0]
+    assert scan(tmp_path, label_column="Category").classes == ["nut", "pin"]
+
+
+@pytest.mark.parametrize(
+    "both", ['"dent,chip"', "dent|chip", "dent chip", "dent; burr", "\"['dent', 'chip']\""]
+)
+def test_a_row_with_two_labels_is_refused(both):
+    with pytest.raises(Error, match=r"line 4: .* is 2 labels"):
+        parse(f"file,label\na.png,dent\nb.png,chip\nc.png,{both}\n")
+
+
+def test_a_class_may_have_a_comma_or_another_class_in_its_name():
+    rows = parse('file,label\na.png,"tench, Tinca"\nb.png,apple\nc.png,red apple\n')
+    assert [row.label for row in rows] == ["tench, Tinca", "apple", "red apple"]
 
 
 def test_repeated_rows_and_a_folder_that_is_no_split_are_named(tmp_path):

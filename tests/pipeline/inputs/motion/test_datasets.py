@@ -1,75 +1,178 @@
-"""Folders of logs as users have them, through the data stage."""
+"""Folders of logs as users have them: what each column is taken for, and what is refused."""
+
+import tracemalloc
 
 import numpy as np
 import pytest
 
-import tinykiln
-from pipeline.results.data import Stored
-from pipeline.runs.run_folder import RunFolder
+from pipeline.inputs.motion.logs import read_log
+from pipeline.inputs.signal import peeking
+from pipeline.tasks.listing import scan
+from stm32_export.errors import Error
+from tests.pipeline.inputs.motion.made import (
+    assert_clean,
+    axes,
+    plain,
+    read,
+    samples_of,
+    save,
+    swinging,
+    text_of,
+    write_classes,
+)
 
-RNG = np.random.default_rng(0)
-
-
-def write(file, header, row, rows=300):
-    file.parent.mkdir(parents=True, exist_ok=True)
-    lines = [header, *(row(n, ",".join(map(str, RNG.integers(-900, 900, 3)))) for n in range(rows))]
-    file.write_text("\n".join(lines) + "\n")
-
-
-def write_classes(folder, header, row, names=("one", "two", "three")):
-    for label in "ab":
-        for name in names:
-            write(folder / "logs" / label / f"{name}.csv", header, row)
-
-
-def stored(folder, **keys):
-    settings = {f"input.{key}": value for key, value in keys.items()}
-    run = RunFolder(tinykiln.run("data", data=folder / "logs", run=folder / "run", set=settings))
-    return run.record("data").plan, " ".join(run.results(Stored).warnings)
+ROWS = np.arange(120)
 
 
 def test_logs_that_are_named_by_number_are_no_tables_of_labels(tmp_path):
-    write_classes(tmp_path, "sample,x,y,z", lambda n, xyz: f"{n},{xyz}", names=range(1, 51))
-    assert stored(tmp_path, rate_hz=100)[0].classes == ["a", "b"]
-
-
-def test_the_columns_are_named_and_one_that_never_changes_is_doubted(tmp_path, capsys):
-    write_classes(tmp_path, "time_ms,x[mg],y,z,fault", lambda n, xyz: f"{10 * n},{xyz},3")
-    assert "a column never changes: a/one.csv (fault)" in stored(tmp_path)[1]
-    assert "are x [mg], y, z, fault." in capsys.readouterr().out
-
-
-def test_a_clock_with_no_unit_that_may_be_of_vibration_needs_the_rate(tmp_path):
-    write_classes(tmp_path, "timestamp,x,y,z", lambda n, xyz: f"{int(312.5 * n)},{xyz}")
-    with pytest.raises(tinykiln.Error, match=r"3\.2 Hz or 1,000 times that"):
-        stored(tmp_path)
-    assert stored(tmp_path, rate_hz=3200)[0].signal.features == "spectrum"
-    with pytest.raises(tinykiln.Error, match=r"Set input\.window_ms from"):
-        stored(tmp_path, window_ms=0.1)
+    for number in range(100):
+        save(tmp_path / "ab"[number % 2] / f"{number // 2}.csv", {"sample": ROWS[:40], **axes(swinging(40))})
+    assert len(scan(tmp_path).entries) == 100
 
 
 @pytest.mark.parametrize(("logged", "taken"), [(1024, 1024), (51_200, 48_000)])
 def test_the_rate_is_the_logs_own_up_to_the_limit(tmp_path, logged, taken):
-    write_classes(tmp_path, "time_s,x,y,z", lambda n, xyz: f"{n / logged:.9f},{xyz}")
-    assert stored(tmp_path)[0].signal.rate_hz == taken
+    write_classes(tmp_path, lambda values, _: {"time_s": (ROWS / logged).round(9), **axes(values)})
+    assert read(tmp_path)[1].rate_hz == taken
 
 
-def test_a_column_of_labels_may_begin_late(tmp_path):
-    for name in ("one", "two", "three"):
-        labels = ["", "wave", "tap"]
-        write(
-            tmp_path / f"logs/{name}.csv",
-            "time_ms,x,y,z,gesture",
-            lambda n, xyz, of=labels: f"{10 * n},{xyz},{of[n // 100]}",
+@pytest.mark.parametrize("names", [("Id", "n", "echo_us"), ("sample", "rise time", "target")])
+def test_a_column_that_neither_counts_nor_tells_time_is_a_channel(names, tmp_path):
+    write_classes(tmp_path, lambda values, _: {"seq": ROWS % 16, "t_ms": 10 * ROWS, **axes(values, names)})
+    assert assert_clean(tmp_path)["Left out"] == "column seq (input.columns)"
+    assert samples_of(read(tmp_path, columns=["seq"])[2][0])[:, 0].tolist() == (ROWS % 16).tolist()
+
+
+def test_a_column_that_changes_in_no_log_is_left_out_or_refused(tmp_path):
+    write_classes(tmp_path, lambda values, number: plain(values) | {"gear": number // 3})
+    assert "gear" in assert_clean(tmp_path)["Left out"]
+    assert len(read(tmp_path, columns=["x", "gear"])[1].channels) == 2
+    for file in tmp_path.glob("*/*"):
+        file.write_text(file.read_text().partition("\n")[2])
+    with pytest.raises(Error, match=r"Value 4 of the rows never changes .* lift/0\.csv"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize(("delimiter", "parts", "mark"), [(";", ".", "comma"), ("\t", ",", "point")])
+def test_thousands_among_whole_numbers_need_the_decimal_mark(delimiter, parts, mark, tmp_path):
+    def log(values, _):
+        columns = {name: [f"{n:,}".replace(",", parts) for n in some] for name, some in plain(values).items()}
+        return text_of(columns, delimiter)
+
+    with pytest.raises(Error, match=r"lift/0\.csv .*'1[.,]\d{3}'.*input\.decimal_mark"):
+        read(write_classes(tmp_path, log))
+    assert_clean(tmp_path, decimal_mark=mark)
+
+
+@pytest.mark.parametrize("header", ["time_ms,z[mg],y[mg],x[mg],battery", "time_ms,z,y", "z,y,x"])
+def test_a_header_of_another_length_than_the_rows_is_refused(header, tmp_path):
+    write_classes(tmp_path, lambda values, _: plain(values))
+    save(tmp_path / "tap/4.csv", header + "\n" + text_of(plain(swinging())).partition("\n")[2])
+    with pytest.raises(Error, match=r"tap/4\.csv: its header has \d names, and its rows have 4 cells"):
+        read(tmp_path)
+
+
+def test_rs_row_numbers_need_no_heading(tmp_path):
+    assert_clean(write_classes(tmp_path, lambda values, _: text_of({"": ROWS + 1} | plain(values))[1:]))
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "scale"),
+    [
+        (("x[mg]", "y[mg]", "z[mg]"), "xyz", 0.001),
+        ("xyz", "xyz", 9.81),
+        (("x[g]", "y[g]", "z[g]"), ("x[g]", "y[g]", "z[g]"), 1000),
+    ],
+)
+def test_a_log_in_another_unit_than_the_others_is_refused(usual, odd, scale, tmp_path):
+    def log(values, number, scale=scale):
+        return {"time_ms": 10 * ROWS} | (axes(values * scale, odd) if number == 4 else axes(values, usual))
+
+    with pytest.raises(Error, match=r"values of tap/4\.csv in .* another unit"):
+        read(write_classes(tmp_path, log))
+    assert_clean(write_classes(tmp_path, lambda *both: log(*both, scale=1)))
+
+
+@pytest.mark.parametrize("code", [-9999, 32767, 65535, -999.9, 1e6])
+def test_an_error_code_is_a_missing_value(code, tmp_path):
+    def log(values, _, rows=(30, 31, 90)):
+        return plain(values) | {"z[mg]": np.where(np.isin(ROWS, rows), code, values[:, 2])}
+
+    _, signal, recordings = read(write_classes(tmp_path, log))
+    np.testing.assert_allclose(samples_of(recordings[0]), swinging(), atol=20)
+    assert signal.channels[2].span < 450 and recordings[0].findings == {"skipped": "3 rows lack a value"}
+    with pytest.raises(Error, match=r"column z has no value in 20 of 120 rows.*input\.columns"):
+        read(write_classes(tmp_path, lambda *both: log(*both, rows=ROWS[::6])))
+
+
+def test_a_knock_is_no_error_code():
+    values = np.where(ROWS[:, None] == 50, [7321, -9120, 15_804], swinging())
+    assert read_log("a.csv", text_of(plain(values)).encode()).values.tolist() == values.tolist()
+
+
+def test_rows_of_two_sensors_in_turn_are_refused(tmp_path):
+    with pytest.raises(Error, match="take turns between 'A', 'G' in column sensor"):
+        read(write_classes(tmp_path, lambda values, _: plain(values) | {"sensor": ["A", "G"] * 60}))
+
+
+@pytest.mark.parametrize("heading", ["condition", "label"])
+def test_a_column_of_other_classes_than_the_folders_needs_a_key(heading, tmp_path):
+    write_classes(tmp_path, lambda values, _: plain(values) | {heading: np.where(ROWS < 60, "dry", "wet")})
+    with pytest.raises(Error, match=rf"could be lift, tap.* or dry, wet.*input\.label_column={heading}"):
+        read(tmp_path)
+    assert heading in assert_clean(tmp_path, label_column="none")["Left out"]
+    assert read(tmp_path, label_column=heading)[0].classes == ["dry", "wet"]
+
+
+def test_folders_name_the_classes_that_a_column_only_numbers(tmp_path):
+    write_classes(tmp_path, lambda values, number: plain(values) | {"class": number // 3})
+    assert_clean(tmp_path)
+    assert read(tmp_path)[2][0].stretches[0].label is None
+
+
+def test_a_column_of_labels_may_begin_late_and_lie_in_numbered_folders(tmp_path):
+    for day in range(3):
+        save(
+            tmp_path / f"day{day}/log.csv",
+            plain(swinging(300)) | {"gesture": np.repeat(["", "wave", "tap"], 100)},
         )
-    assert stored(tmp_path)[0].classes == ["tap", "wave"]
+    assert read(tmp_path)[0].classes == ["tap", "wave"]
 
 
-def test_sensor_loggers_other_files_are_left_out_by_name(tmp_path):
-    for take in (tmp_path / "logs" / label / f"{label}{number}" for label in "ab" for number in range(3)):
-        for sensor in ("Accelerometer", "Gyroscope"):
-            write(take / f"{sensor}.csv", "seconds_elapsed,z,y,x", lambda n, xyz: f"{n / 100},{xyz}")
-        write(take / "Barometer.csv", "seconds_elapsed,a,b,c", lambda n, xyz: f"{n},{xyz}", rows=9)
-        (take / "Metadata.csv").write_text("version,device name\n3,phone\n")
-    plan, warnings = stored(tmp_path)
-    assert len(plan.signal.channels) == 6 and "12 files that cannot serve as any log" in warnings
+def test_files_are_not_named_for_their_class_when_their_folders_may_be(tmp_path):
+    for name in (
+        f"{label}/{who}/{side}.csv" for label in "ab" for who in ("x", "y") for side in ("left", "right")
+    ):
+        save(tmp_path / name, plain(swinging()))
+    with pytest.raises(Error, match="the classes could be a, b"):
+        scan(tmp_path)
+
+
+def test_a_heading_cannot_steer_the_terminal(tmp_path):
+    names = ("x\x1b[2J", '"y\nz"', "z\x07")
+    reading = assert_clean(
+        write_classes(tmp_path, lambda values, _: {"t_ms": 10 * ROWS} | axes(values, names))
+    )
+    assert reading["Channels"] == r"x\x1b[2J, y\nz, z\x07 (input.columns)"
+
+
+def test_too_many_windows_are_refused_before_the_data_stage(tmp_path, monkeypatch):
+    monkeypatch.setattr(peeking, "MAX_WINDOWS", 300)
+    with pytest.raises(Error, match=r"windows.*input\.window_ms"):
+        read(write_classes(tmp_path, lambda values, _: plain(values)), window_ms=40)
+    assert_clean(tmp_path, window_ms=80)
+
+
+def test_a_long_log_takes_a_few_times_its_size_in_memory():
+    content = text_of(plain(swinging(1000))).encode()
+    content += content.partition(b"\n")[2] * 49
+    tracemalloc.start()
+    rows = len(read_log("a.csv", content).values)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert rows == 50_000 and peak < 16 * len(content)
+
+
+def test_keep_quiet_is_not_for_motion(tmp_path):
+    with pytest.raises(Error, match=r"input\.keep_quiet is only for sound"):
+        read(write_classes(tmp_path, lambda values, _: plain(values)), keep_quiet=True)

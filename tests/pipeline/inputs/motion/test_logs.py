@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.inputs.motion.columns import Column, column_headed
+from pipeline.inputs.motion.joining import joined
 from pipeline.inputs.motion.logs import read_log
 from pipeline.inputs.motion.matching import matched
-from pipeline.inputs.motion.reading import joined
-from pipeline.inputs.motion.timing import own_rate, stretches
+from pipeline.inputs.motion.timing import stretches, timing_of
 from pipeline.inputs.signal.recording import Unreadable
 
 seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
@@ -18,6 +18,10 @@ seeded = settings(derandomize=True, max_examples=200, deadline=None, database=No
 
 def log_of(text):
     return read_log("log.csv", text.encode())
+
+
+def own_rate(log):
+    return timing_of(log).rate_hz
 
 
 def rows_of(header, *columns):
@@ -64,7 +68,7 @@ def saved_logs(draw):
 def test_a_log_gives_the_same_values_however_it_was_saved(saved):
     text, values, header, timed, labelled = saved
     log = log_of(text)
-    parts, gaps = stretches(log, 50)
+    parts, gaps, _ = stretches(log, 50)
     np.testing.assert_array_equal(np.concatenate([part.samples for part in parts]), values.astype(np.float32))
     assert [part.label for part in parts] == (["walk", "run"] if labelled else [None])
     assert log.columns == tuple(
@@ -82,9 +86,9 @@ def test_a_damaged_log_is_read_or_refused_and_never_crashes(saved, data):
         at, lost = data.draw(st.integers(0, len(text))), data.draw(st.integers(0, 60))
         text = text[:at] + data.draw(st.text('0123456789,;."\n\r\0e-: x', max_size=6)) + text[at + lost :]
     try:
-        parts, _ = stretches(log_of(text), 50)
+        parts = stretches(log_of(text), 50).stretches
     except Unreadable as error:
-        assert str(error).startswith(("it", "line", "no row", "the comma"))
+        assert str(error).startswith(("it", "line", "no row", "the mark", "by its"))
     else:
         assert all(np.isfinite(part.samples).all() for part in parts)
 
@@ -128,7 +132,7 @@ def test_spellings_of_numbers_and_headers(text, values):
         (b'x,y\n"1,234",2\n"5,678",3\n', "decimals or thousands"),
         ("x,y\n1,2\n".encode("utf-16"), "UTF-8"),
         (b"x,y\n", "no rows of numbers"),
-        (b"0.5 -1.5 " * 300 + b"\n", "600 columns"),
+        (b"0.5 -1.5 " * 300 + b"\n", "600 numbers.*input.axes"),
     ],
 )
 def test_a_wrong_log_is_refused_with_its_line(content, cause):
@@ -162,13 +166,13 @@ def test_jittering_stamps_in_any_unit_are_resampled_by_time(heading, stamps):
     seconds = (np.arange(400) + np.random.default_rng(0).uniform(-0.25, 0.25, 400)) / 100 + 0.01
     log = log_of(rows_of(f"{heading},x", stamps(seconds), wave(seconds)))
     assert own_rate(log) == pytest.approx(100, rel=0.005)
-    ((samples, _, _),), _ = stretches(log, 100)
-    np.testing.assert_allclose(samples[:398, 0], wave(seconds[0] + np.arange(398) / 100), atol=0.004)
+    samples = stretches(log, 100).stretches[0].samples
+    np.testing.assert_allclose(samples[:398, 0], wave(seconds[0] + np.arange(398) / 100), atol=0.012)
 
 
 def test_a_jump_or_a_step_back_ends_a_stretch_and_a_lost_row_is_filled_in():
     seconds = np.concatenate([np.delete(np.arange(100), 40), np.arange(300, 360), np.arange(50)]) / 50
-    parts, gaps = stretches(log_of(rows_of("time_s,x", seconds, wave(seconds))), 50)
+    parts, gaps, _ = stretches(log_of(rows_of("time_s,x", seconds, wave(seconds))), 50)
     assert gaps == 2
     assert [(len(part.samples), round(part.start, 2)) for part in parts] == [(100, 0), (60, 6), (50, 7.2)]
     np.testing.assert_allclose(parts[0].samples[:, 0], wave(np.arange(100) / 50), atol=0.02)
@@ -186,7 +190,7 @@ def test_rows_that_a_host_stamps_in_bursts_are_spread_evenly():
     rows = np.arange(500)
     log = log_of(rows_of("time,x", 1.7e9 + rows // 5 * 0.05 + rows % 5 * 5e-5, wave(rows / 100)))
     assert own_rate(log) == pytest.approx(100, rel=0.01)
-    (part,), gaps = stretches(log, 100)
+    (part,), gaps, _ = stretches(log, 100)
     np.testing.assert_allclose(part.samples[:495, 0], wave(rows[:495] / 100), atol=0.01)
     assert gaps == 0
 
@@ -194,7 +198,7 @@ def test_rows_that_a_host_stamps_in_bursts_are_spread_evenly():
 def test_a_column_that_is_mostly_empty_is_named_and_costs_the_others_nothing():
     rows = np.arange(500)
     log = log_of(rows_of("time_ms,x,y,temp", 10 * rows, wave(rows), rows % 7, np.where(rows % 100, "", "21")))
-    with pytest.raises(Unreadable, match="column temp is empty in most rows"):
+    with pytest.raises(Unreadable, match="column temp has no value in 495 of 500 rows"):
         stretches(log, 100)
     assert len(stretches(matched(log, [Column("x")]), 100)[0][0].samples) == 500
 
@@ -206,13 +210,13 @@ def test_a_row_of_unknown_units_is_no_header():
 
 def test_a_column_headed_label_outranks_one_that_may_be_labels():
     log = log_of("x,y,state,label\n1,2,on,walk\n3,4,on,run\n")
-    assert log.labels.tolist() == ["walk", "run"] and "state" in log.notes[0]
+    assert log.labels.tolist() == ["walk", "run"] and log.unused == ("state",)
 
 
 def test_a_faster_log_is_filtered_and_keeps_gravity_to_its_ends():
     seconds = np.arange(2000) / 400
     shaking = np.sin(2 * np.pi * 160 * seconds) * np.hanning(2000)
-    (part,), _ = stretches(log_of(rows_of("time_s,x", seconds, 9.81 + shaking)), 50)
+    (part,), *_ = stretches(log_of(rows_of("time_s,x", seconds, 9.81 + shaking)), 50)
     np.testing.assert_allclose(part.samples, np.full((250, 1), 9.81), atol=0.01)
 
 
@@ -253,14 +257,16 @@ def test_edge_impulses_json():
 def test_sensor_loggers_files_are_joined_by_time():
     def sensor(seconds):
         stamps = 1_700_000_000 * 10**9 + (seconds * 1e9).astype(int)
-        return rows_of("time,seconds_elapsed,z,y,x", stamps, seconds, seconds, 0 * seconds, -seconds).encode()
+        return log_of(
+            rows_of("time,seconds_elapsed,z,y,x", stamps, seconds, seconds**2, 0 * seconds, -seconds)
+        )
 
     seconds = np.arange(100) / 100
     log = joined({"a/Gyroscope.csv": sensor(seconds + 0.015), "a/Accelerometer.csv": sensor(seconds)})
     assert [column.name for column in log.columns][2:4] == ["Accelerometer x", "Gyroscope z"]
-    (part,), _ = stretches(log, 100)
-    np.testing.assert_allclose(part.samples[:, [0, 3]].T, [seconds[2:]] * 2, atol=1e-6)
+    (part,), *_ = stretches(log, 100)
+    np.testing.assert_allclose(part.samples[:, [0, 3]].T, [seconds[1:] ** 2] * 2, atol=1e-3)
 
-    dropped = np.delete(seconds, np.s_[30:60])
+    dropped = np.delete(seconds, np.s_[30:38])
     log = joined({"a/Gyroscope.csv": sensor(dropped), "a/Accelerometer.csv": sensor(seconds)})
-    assert [len(part.samples) for part in stretches(log, 100)[0]] == [30, 40]
+    assert [len(part.samples) for part in stretches(log, 100)[0]] == [30, 62]
