@@ -19,7 +19,13 @@ class Input(Section):
     )
     color: Literal["rgb", "gray"] | None = Field(None, description="Unset: as the photos are.")
     resize: Literal["crop", "pad", "stretch"] = Field(
-        "crop", description="How a photo of another shape is brought to the size."
+        "crop",
+        description="How a photo of another shape is brought to the size. "
+        "Unset, it is `stretch` for the tasks `find` and `anomaly`.",
+    )
+    crop: tuple[float, float, float, float] = Field(
+        (0, 0, 1, 1),
+        description="The part of a photo or frame that is used: left, top, right and bottom, from 0 to 1.",
     )
     rate_hz: float | None = Field(
         None,
@@ -79,6 +85,19 @@ class Input(Section):
         if sides is None or (two and all(side in range(MIN_SIDE, MAX_SIDE + 1) for side in sides)):
             return sides
         raise ValueError(f"write [height, width], each from {MIN_SIDE} to {MAX_SIDE}, not {size!r:.80}")
+
+    @field_validator("crop", mode="before")
+    @classmethod
+    def _four_edges(cls, crop: Any) -> Any:
+        four = (
+            isinstance(crop, list | tuple) and len(crop) == 4 and all(type(e) in (int, float) for e in crop)
+        )
+        if four and 0 <= crop[0] < crop[2] <= 1 and 0 <= crop[1] < crop[3] <= 1:
+            return crop
+        raise ValueError(
+            "write [left, top, right, bottom] as shares of the photo's sides, such as [0.2, 0.1, 0.8, 0.9], "
+            f"not {crop!r:.80}"
+        )
 
 
 class Stream(Section):

@@ -6,7 +6,7 @@ data:
   # negatives: other_things # what it should not be sure of
 
 input:
-  resize: crop              # crop, pad or stretch
+  # resize: pad             # crop, pad or stretch
   # size: [96, 96]          # height, width; unset, it is chosen for the board
   # color: rgb              # rgb or gray; unset, as the photos are
 

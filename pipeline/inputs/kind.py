@@ -14,6 +14,7 @@ import numpy as np
 from pipeline.config.base import Call
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
+from pipeline.inputs.geometry import Geometry
 from pipeline.results.data import Stored
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
@@ -98,6 +99,10 @@ class Kind(ABC):
     @abstractmethod
     def raw_samples(self, job: Job, rows: Sequence[int]) -> np.ndarray:
         """Rows of the test split, as the self-test and the emulator give them to the front end."""
+
+    def geometry(self) -> Geometry:
+        """Of a kind with that capability."""
+        raise NotImplementedError
 
     def exhibit(self, job: Job, split: str, index: int) -> Exhibit:
         return Exhibit(self.drawing(job.plan)(job.results(Stored).split(split).images[index]))

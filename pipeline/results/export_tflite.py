@@ -16,4 +16,5 @@ class ExportedTflite(Results):
     bytes: int
     shipped: str
     resize: str
+    crop: tuple[float, float, float, float] = (0, 0, 1, 1)
     stream: Stream = Stream()

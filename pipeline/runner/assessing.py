@@ -21,7 +21,7 @@ from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Settings
 from pipeline.runs.status import Status
 from pipeline.tasks.listing import list_dataset
-from pipeline.tasks.table import task_named
+from pipeline.tasks.table import task_named, with_defaults_of
 from stm32_export.errors import Error, did_you_mean
 
 T = TypeVar("T")
@@ -36,6 +36,7 @@ def assess(folder: RunFolder, settings: Settings) -> Status:
     _check_places(folder, config)
     dataset = list_dataset(config, folder.cache, folder.path)
     kind, classes = dataset.labelled.kind, dataset.labelled.classes
+    config = with_defaults_of(dataset.task, kind, config)
     named = [config.train.model_dump()["callbacks"], config.augment.model_dump()["transforms"]]
     if any(named):
         _once(folder, ["checked", kind, named], bool, partial(_check_named_code, config, settings, kind))
@@ -70,6 +71,7 @@ def is_stale(folder: RunFolder, stage: str) -> bool:
         dataset = list_dataset(config, folder.cache, folder.path)
     except Error:
         return False
+    config = with_defaults_of(dataset.task, dataset.labelled.kind, config)
     status = Status(folder, settings, config, dataset, record.plan)
     if renewed := renewed_records(status).get(stage):
         return renewed.fingerprint != status.fingerprints[stage]

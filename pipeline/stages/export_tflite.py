@@ -17,6 +17,10 @@ def run(job: Job) -> ExportedTflite:
     for_camera = resize if "geometry" in task.kind.capabilities else None
     write_project_files(tflite, task.output_names(job.plan), for_camera, job.out)
     exported = ExportedTflite(
-        bytes=len(tflite), shipped=quantized.shipped, resize=resize, stream=job.config.stream
+        bytes=len(tflite),
+        shipped=quantized.shipped,
+        resize=resize,
+        crop=job.config.input.crop,
+        stream=job.config.stream,
     )
     return task.calibrate(job, tflite, exported)

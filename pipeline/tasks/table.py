@@ -4,6 +4,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from pipeline.config.schema import Config
 from pipeline.inputs.kinds import KINDS, kind_named
 from pipeline.runs.plan import Plan
 from stm32_export.errors import Error
@@ -16,7 +17,19 @@ TASKS = {
     "classify": {"geometry": "pictures", "stream": "streams"},
 }
 
+# For these, an unset input.resize stretches: what a crop cuts off would never be looked at.
+_SEE_THE_WHOLE_FRAME = ("anomaly", "find")
+
 _DATA_WITH = {"geometry": "photos", "stream": "sound or motion", "audio": "sound"}
+
+
+def with_defaults_of(task: str, kind_name: str, config: Config) -> Config:
+    """Once the data has told the task. Fingerprints then see the value that is used."""
+    if task not in _SEE_THE_WHOLE_FRAME or "resize" in config.input.model_fields_set:
+        return config
+    if "geometry" not in kind_named(kind_name).capabilities:
+        return config
+    return config.model_copy(update={"input": config.input.model_copy(update={"resize": "stretch"})})
 
 
 @cache

@@ -12,7 +12,7 @@ from pipeline.data.findings import Cause
 from pipeline.data.listing import Listing, read_files
 from pipeline.data.store import Placement
 from pipeline.inputs.image.files import NEARLY_BLACK, Unreadable, decode
-from stm32_export.frontends.camera.resizing import Size, fit_inside, resize
+from stm32_export.frontends.camera.resizing import WHOLE, Crop, Size, lay_out, resize
 
 _THREADS = min(os.cpu_count() or 1, 4)  # each may hold a whole photo
 # Under this size, a file's time goes to Python rather than to the decoder, and threads only contend.
@@ -27,19 +27,16 @@ class Framing:
     color: str
     resize: str
     color_guessed: bool = False  # from a look at a few files
+    crop: Crop = WHOLE
 
     def shape(self, split: str) -> tuple[int, int, int]:
         size = self.train_size if split in ("train", "unlabelled") else self.size
         return (*size, 1 if self.color == "gray" else 3)
 
     def placement(self, upright: Size, split: str) -> Placement:
-        """Resizing stretches a centred part of the photo over a centred part of the result."""
-        size = self.shape(split)[:2]
-        taken = fit_inside(size, upright) if self.resize == "crop" else upright
-        filled = fit_inside(upright, size) if self.resize == "pad" else size
-        scale_y, scale_x = filled[0] / taken[0], filled[1] / taken[1]
-        top = (size[0] - filled[0]) // 2 - (upright[0] - taken[0]) // 2 * scale_y
-        left = (size[1] - filled[1]) // 2 - (upright[1] - taken[1]) // 2 * scale_x
+        source, target = lay_out(upright, self.shape(split)[:2], self.resize, self.crop)
+        scale_y, scale_x = target.height / source.height, target.width / source.width
+        top, left = target.top - source.top * scale_y, target.left - source.left * scale_x
         return Placement(*upright, scale_y, scale_x, top, left)
 
 
@@ -78,7 +75,7 @@ def decode_all(listing: Listing, framing: Framing) -> Iterator[Outcome]:
 
 def _decode(entry: Entry, content: bytes, framing: Framing) -> Outcome:
     try:
-        image = decode(io.BytesIO(content), framing.size, framing.color)
+        image = decode(io.BytesIO(content), framing.size, framing.color, framing.crop)
     except Unreadable as error:
         return Outcome(entry, problem=str(error))
     pixels = train_pixels = resize(image.pixels, framing.size, framing.resize)

@@ -1,6 +1,7 @@
 """One decoder for training and prediction: an image file to the pixels that a viewer shows."""
 
 import io
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ from pipeline.data.limits import MAX_PIXELS
 from pipeline.data.placeholders import HEAD_BYTES, placeholder
 from stm32_export.errors import Error
 from stm32_export.frontends.camera import resizing
-from stm32_export.frontends.camera.resizing import Size
+from stm32_export.frontends.camera.resizing import WHOLE, Crop, Size
 
 pi_heif.register_heif_opener()
 if Image.MAX_IMAGE_PIXELS:
@@ -39,30 +40,37 @@ class Unreadable(Exception):
 class Decoded:
     pixels: np.ndarray  # uint8 HxWxC
     underfilled: bool  # a 16-bit file whose values all fit in 12 bits
-    upright: Size  # of the photo, which `pixels` may be a scaled version of
+    upright: Size  # of the photo, which `pixels` may be a scaled part of
     lost_colour: bool  # it had colour, and gray was asked for
 
 
-def load_image(file: str | Path, size: Size, color: str, resize: str) -> np.ndarray:
+def load_image(file: str | Path, size: Size, color: str, resize: str, crop: Crop = WHOLE) -> np.ndarray:
     """The uint8 HxWxC pixels that the model is given for `file`."""
+    return resizing.resize(load_photo(file, size, color, crop), size, resize)
+
+
+def load_photo(file: str | Path, size: Size | None, color: str, crop: Crop = WHOLE) -> np.ndarray:
+    """The pixels that `decode` gives for `file`."""
     try:
         with Path(file).open("rb") as stream:
-            return resizing.resize(decode(stream, size, color).pixels, size, resize)
+            return decode(stream, size, color, crop).pixels
     except OSError as error:
         raise Error(f"Cannot read {file}: {error.strerror}. Check the path.") from error
     except Unreadable as error:
         raise Error(f"Cannot read {file}: {error}. Use another copy of the image.") from error
 
 
-def decode(stream: BinaryIO, size: Size, color: str) -> Decoded:
-    """Upright 8-bit pixels, with enough resolution to be resized to `size`."""
+def decode(stream: BinaryIO, size: Size | None, color: str, crop: Crop = WHOLE) -> Decoded:
+    """Upright 8-bit pixels of the part `crop`: enough to be resized to `size`, or else all of them."""
     with _opened(stream) as image:
         upright = _upright_size(image)
-        image.draft(None, (_DRAFT_MARGIN * max(size),) * 2)
+        if size:
+            share = min(crop[2] - crop[0], crop[3] - crop[1])
+            image.draft(None, (math.ceil(_DRAFT_MARGIN * max(size) / share),) * 2)
         # Pillow narrows 16-bit colour as it loads, so only the decoder's arguments show the depth.
         deep = image.mode.startswith("I") or any(re.search(";16[BLN]", str(tile.args)) for tile in image.tile)
         ImageOps.exif_transpose(image, in_place=True)
-        pixels = _pixels(image, "L" if color == "gray" else "RGB")
+        pixels = resizing.cropped(_pixels(image, "L" if color == "gray" else "RGB"), crop)
         lost_colour = color == "gray" and _has_colour(image)
     return Decoded(pixels, deep and pixels.max() <= NEARLY_BLACK, upright, lost_colour)
 
@@ -73,6 +81,12 @@ def peek(content: bytes) -> tuple[Size, bool]:
         size = _upright_size(image)
         image.thumbnail((64, 64), Image.Resampling.NEAREST, reducing_gap=1)
         return size, _has_colour(image)
+
+
+def shape_of(content: bytes) -> tuple[tuple[int, int], int]:
+    """An image's width and height as it is stored, and its EXIF orientation."""
+    with _opened(io.BytesIO(content)) as image:
+        return image.size, _orientation(image)
 
 
 @contextmanager
@@ -99,9 +113,13 @@ def _opened(stream: BinaryIO) -> Iterator[ImageFile.ImageFile]:
 
 
 def _upright_size(image: Image.Image) -> Size:
-    # A TIFF's size is upright already. Orientations 5 to 8 are the ones that lie on their side.
-    on_its_side = image.format != "TIFF" and image.getexif().get(0x0112) in (5, 6, 7, 8)
-    return image.size if on_its_side else (image.height, image.width)
+    return image.size if _orientation(image) >= 5 else (image.height, image.width)  # 5 to 8 lie on their side
+
+
+def _orientation(image: Image.Image) -> int:
+    """A TIFF's size is upright already."""
+    orientation = image.getexif().get(0x0112)
+    return orientation if image.format != "TIFF" and orientation in range(1, 9) else 1
 
 
 def _has_colour(image: Image.Image) -> bool:

@@ -11,6 +11,7 @@ from pipeline.config.schema import Config
 from pipeline.inputs.image import shaping
 from pipeline.inputs.image.camera import frame_of
 from pipeline.inputs.image.decoding import Framing, training_size
+from pipeline.inputs.image.geometry import PhotoGeometry
 from pipeline.inputs.image.native import native_format
 from pipeline.inputs.image.sensed import sensed_photos
 from pipeline.inputs.image.spooling import PhotoSpool
@@ -20,6 +21,7 @@ from pipeline.results.data import Stored
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
 from stm32_export.frontends.camera.camera import Camera
+from stm32_export.frontends.camera.resizing import WHOLE
 from stm32_export.tflite import as_input
 
 if TYPE_CHECKING:
@@ -42,10 +44,10 @@ class Images(Kind):
         check_transforms(calls)
 
     def store(self, job: Job) -> Stored:
-        keys, (native_size, _) = job.config.input, native_format(job.dataset.labelled)
+        keys, (native_size, _) = job.config.input, native_format(job.dataset.labelled, job.config.input.crop)
         guessed = not (keys.color or job.config.model.file)
         train_size = training_size(job.plan.size, native_size, keys.resize)
-        framing = Framing(job.plan.size, train_size, job.plan.color, keys.resize, guessed)
+        framing = Framing(job.plan.size, train_size, job.plan.color, keys.resize, guessed, keys.crop)
         with TemporaryFile(dir=job.out) as scratch:
             spool = PhotoSpool(scratch, framing, native_size)
             return store(job.dataset, spool, job.config.data, job.config.seed, job.out)
@@ -59,15 +61,21 @@ class Images(Kind):
             try_transforms(batches.transforms, stored[: len(plain)].copy(), size)
         warn_if_wiped_out(batches, plain)
 
+    def geometry(self) -> PhotoGeometry:
+        return PhotoGeometry()
+
     def drawing(self, plan: Plan) -> Callable[[np.ndarray], np.ndarray]:
         return np.asarray
 
     def preparation(self, job: Job) -> str:
         height, width = job.plan.size
-        return f"Each photo is {_FRAMED[job.config.input.resize]} to {height}×{width}."
+        part = (
+            "Each photo" if job.config.input.crop == WHOLE else "The part of each photo that input.crop names"
+        )
+        return f"{part} is {_FRAMED[job.config.input.resize]} to {height}×{width}."
 
     def front_end(self, config: Config, plan: Plan) -> Camera:
-        return Camera(plan.shape, config.input.resize, config.target.sensor())
+        return Camera(plan.shape, config.input.resize, config.target.sensor(), config.input.crop)
 
     def raw_samples(self, job: Job, rows: Sequence[int]) -> np.ndarray:
         images, camera = (

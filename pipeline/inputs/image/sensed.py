@@ -10,6 +10,7 @@ from pipeline.data.listing import Listing, read_files
 from pipeline.inputs.image.camera import through_camera
 from pipeline.inputs.image.files import decode
 from stm32_export.frontends.camera.camera import Camera
+from stm32_export.frontends.camera.resizing import crop_of
 
 
 def sensed_photos(listing: Listing, names: list[str], camera: Camera) -> np.ndarray:
@@ -20,6 +21,8 @@ def sensed_photos(listing: Listing, names: list[str], camera: Camera) -> np.ndar
     chosen = replace(listing, entries=[entry for entry in listing.entries if printable(entry.name) in wanted])
     for entry, content in read_files(chosen):
         assert isinstance(content, bytes)  # `data` read it, and `read_files` refuses a file that has changed
-        photo = decode(io.BytesIO(content), camera.sensor.size, "rgb").pixels
+        photo = decode(
+            io.BytesIO(content), crop_of(camera.sensor.size, camera.crop).size, "rgb", camera.crop
+        ).pixels
         seen[printable(entry.name)] = through_camera(photo, camera)
     return np.stack([seen[name] for name in names])

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pipeline.catalog.models import MODELS
+from pipeline.config.base import MIN_SIDE
 from pipeline.config.input import MOTION_KEYS
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
@@ -13,6 +14,7 @@ from pipeline.models.zoo.auto import Choice, candidates, default_size, with_four
 from pipeline.runs.plan import Plan
 from stm32_export.errors import Error
 from stm32_export.fit import Fit
+from stm32_export.frontends.camera.resizing import WHOLE
 
 if TYPE_CHECKING:
     from pipeline.models.importing.loading import Imported
@@ -28,7 +30,9 @@ def describe(config: Config, dataset: Dataset) -> Plan:
     for key, value in keys.items():
         if value:
             raise Error(f"{key} is only for sound or motion, and the data is photos. Remove it.")
-    size, color = native_format(dataset.labelled)
+    size, color = native_format(dataset.labelled, config.input.crop)
+    if config.input.crop != WHOLE and min(size) < MIN_SIDE:
+        raise Error(f"input.crop leaves only {size[0]}x{size[1]} pixels of a typical photo. Widen it.")
     return modelless(config, dataset, size, config.input.color or color)
 
 

@@ -1,7 +1,7 @@
 """The config's list of transforms, applied to a batch."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -13,7 +13,7 @@ from pipeline.inputs.image.library import TRANSFORMS, albumentations, cv2
 from pipeline.training.augmenting import Context, blame
 from stm32_export.errors import Error, did_you_mean
 
-_GRAY_HINT = " If it needs colour, set input.color to rgb: the images are gray."
+GRAY_HINT = " If it needs colour, set input.color to rgb: the images are gray."
 
 
 def default_transforms(size: tuple[int, int], images: int) -> list[Call]:
@@ -38,7 +38,7 @@ class Transforms:
         self._steps: list[Callable[[Sequence[np.ndarray], Context], np.ndarray]] = []
         for is_library, group in groupby(calls, lambda call: call.code is None):
             run = list(group)
-            self._steps += [_LibraryTransforms(run)] if is_library else map(_UserFunction, run)
+            self._steps += [_LibraryTransforms(run)] if is_library else map(UserFunction, run)
 
     def __call__(self, images: np.ndarray, context: Context) -> np.ndarray:
         """A uint8 batch of any size, augmented and at `context.size`."""
@@ -67,37 +67,40 @@ def try_transforms(calls: Sequence[Call], images: np.ndarray, size: tuple[int, i
     Each runs alone, nested ones too, and then all in a row, since a crop may leave too little for the next.
     """
     context = Context(step=0, epoch=0, size=size, strength=1, rng=np.random.default_rng(0))
-    forced = [c if c.code else c.model_copy(update={"arguments": c.arguments | {"p": 1}}) for c in calls]
-    for call in forced:
+    for call in forced(calls):
         if call.code is None:
-            try_transforms(_nested(call), images, size)
+            try_transforms(nested(call), images, size)
         Transforms([call])(images, context)
-    Transforms(forced)(images, context)
+    Transforms(forced(calls))(images, context)
+
+
+def forced(calls: Sequence[Call]) -> list[Call]:
+    return [c if c.code else c.model_copy(update={"arguments": c.arguments | {"p": 1}}) for c in calls]
 
 
 class _LibraryTransforms:
     """Called one by one: a `Compose` owns its random state, and knows nothing of strength."""
 
     def __init__(self, calls: Sequence[Call]) -> None:
-        self._transforms = [(call.name, _build(call)) for call in calls]
+        self._transforms = [(call.name, build(call)) for call in calls]
 
     def __call__(self, images: Sequence[np.ndarray], context: Context) -> np.ndarray:
         coin = random.Random(int(context.rng.integers(2**63)))
         channels = images[0].shape[2]
         for name, transform in self._transforms:
             transform.set_random_state(context.rng, coin)
-            with blame(name, _GRAY_HINT if channels == 1 else ""):
+            with blame(name, GRAY_HINT if channels == 1 else ""):
                 images = [
                     np.atleast_3d(transform(image=image)["image"])
                     if coin.random() < context.strength
                     else image
                     for image in images
                 ]
-            _check_images(name, images, channels)
+            check_images(name, images, channels)
         return at_size(images, context.size)
 
 
-class _UserFunction:
+class UserFunction:
     def __init__(self, call: Call) -> None:
         assert call.code
         self._name, self._arguments, self._function = str(call.code), call.arguments, load_code(call.code)
@@ -109,32 +112,32 @@ class _UserFunction:
             result = self._function(at_size(images, context.size), context, **self._arguments)
         if not isinstance(result, np.ndarray) or result.ndim != 4 or len(result) != len(images):
             raise Error(f"{self._name} must return an array of as many images as it was given.")
-        _check_images(self._name, list(result), channels)
+        check_images(self._name, list(result), channels)
         return result
 
 
-def _nested(call: Call) -> list[Call]:
+def nested(call: Call) -> list[Call]:
     """The transforms inside a `OneOf` or the like."""
     with blame(call.name):
         return [Call.model_validate(entry) for entry in call.arguments.get("transforms", [])]
 
 
-def _build(call: Call) -> Any:
-    if call.name not in TRANSFORMS:
+def build(call: Call, table: Mapping[str, type] = TRANSFORMS) -> Any:
+    if call.name not in table:
         raise Error(
-            f"augment.transforms: there is no transform '{call.name}'. {did_you_mean(call.name, TRANSFORMS)}"
+            f"augment.transforms: there is no transform '{call.name}'. {did_you_mean(call.name, table)}"
         )
-    kind, arguments = TRANSFORMS[call.name], dict(call.arguments)
+    kind, arguments = table[call.name], dict(call.arguments)
     check_arguments(kind.__init__, f"augment.transforms: {call.name}", arguments, given=1)  # type: ignore[misc]
     if issubclass(kind, albumentations.BaseCompose):
-        arguments["transforms"] = [_build(inner) for inner in _nested(call)]
+        arguments["transforms"] = [build(inner, table) for inner in nested(call)]
     with blame(call.name):
         if not 0 <= arguments.get("p", 1) <= 1:
             raise ValueError("p is a probability, from 0 to 1")
         return kind(**arguments)
 
 
-def _check_images(name: str, images: Sequence[np.ndarray], channels: int) -> None:
+def check_images(name: str, images: Sequence[np.ndarray], channels: int) -> None:
     for image in images:
         if image.dtype != np.uint8 or image.shape[2] != channels or not image.size:
             raise Error(

@@ -28,6 +28,7 @@ def refuse_keys_of_photos(config: Config) -> None:
         "input.size": config.input.size,
         "input.color": config.input.color,
         "input.resize": config.input.resize != "crop",
+        "input.crop": config.input.crop != (0, 0, 1, 1),
         "data.unlabelled": config.data.unlabelled,
         "target.camera": config.target.camera,
         "model.weights": config.model.weights == "imagenet",

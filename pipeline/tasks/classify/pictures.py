@@ -99,7 +99,7 @@ class ClassifyPictures(Classify):
 
     def predict(self, file: Path | str, shipped: Shipped[ExportedClassifier]) -> Prediction:
         plan, exported = shipped.plan, shipped.exported
-        images = load_image(file, plan.size, plan.color, exported.resize)[None]
+        images = load_image(file, plan.size, plan.color, exported.resize, exported.crop)[None]
         scores = tflite_scores(shipped.tflite, images)
         sure = are_sure(answer_of(plan, exported), scores, images)
         return prediction(str(file), shipped.labels, scores[0], bool(sure[0]))

@@ -7,6 +7,16 @@ from typing import Any, NamedTuple
 
 from stm32_export.cores import CORES
 from stm32_export.fit import kib
+from stm32_export.frontends.camera.resizing import (
+    CROP_BITS,
+    WHOLE,
+    Crop,
+    Layout,
+    Size,
+    crop_edges,
+    crop_of,
+    lay_out,
+)
 from stm32_export.frontends.front_end import Cost, FrontEnd
 
 MAX_SIDE = 4096  # of a frame, so that the sum of an area fits 32 bits
@@ -50,6 +60,7 @@ class Camera(FrontEnd):
     shape: tuple[int, int, int]  # of the model's input
     resize: str  # crop, pad or stretch
     sensor: Sensor | None = None
+    crop: Crop = WHOLE  # it comes before the resizing
 
     stem = "model_camera"
     template_folders = (Path(__file__).parent / "templates",)
@@ -58,13 +69,24 @@ class Camera(FrontEnd):
     def window(self) -> tuple[int, int]:
         """The part of the sensor's frame that is read, to within a pixel."""
         assert self.sensor
-        (height, width), proportion = self.sensor.size, self.shape[0] / self.shape[1]
+        (height, width), proportion = crop_of(self.sensor.size, self.crop).size, self.shape[0] / self.shape[1]
         if self.resize != "crop":
             return height, width
         return min(height, math.ceil(width * proportion)), min(width, math.ceil(height / proportion))
 
+    def lay_out(self, photo: Size, sensed: bool = False) -> Layout:
+        """With `sensed`, the photo first fills the sensor's window, and so takes its proportions."""
+        layout = lay_out(photo, self.shape[:2], self.resize, self.crop)
+        if not (sensed and self.sensor and self.resize == "pad"):
+            return layout
+        source = lay_out(photo, self.window, "crop", self.crop).source
+        return Layout(source, lay_out(self.window, self.shape[:2], "pad").target)
+
     def template_values(self) -> dict[str, Any]:
         return {
+            "crop": None if self.crop == WHOLE else self.crop,
+            "crop_edges": crop_edges(self.crop),
+            "crop_bits": CROP_BITS,
             "resize": self.resize,
             "gray": self.shape[2] == 1,
             "sensor": self.sensor,

@@ -1,10 +1,66 @@
 """Area-averaged resizing. It is all in integers, so that the camera code in C gives the same bytes."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 Size = tuple[int, int]  # height, width
+Crop = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the sides
+
+WHOLE: Crop = (0, 0, 1, 1)
+CROP_BITS = 16  # of a share's fraction
+
+
+class Rectangle(NamedTuple):
+    left: int
+    top: int
+    width: int
+    height: int
+
+    @property
+    def size(self) -> Size:
+        return self.height, self.width
+
+    def centred(self, size: Size) -> "Rectangle":
+        height, width = size
+        return Rectangle(
+            self.left + (self.width - width) // 2, self.top + (self.height - height) // 2, width, height
+        )
+
+
+class Layout(NamedTuple):
+    source: Rectangle  # what is read of a frame
+    target: Rectangle  # and where that lies in the model's input
+
+
+def crop_edges(crop: Crop) -> list[int]:
+    return [round(share * 2**CROP_BITS) for share in crop]
+
+
+def crop_of(frame: Size, crop: Crop) -> Rectangle:
+    """To the nearest pixel, and at least one."""
+    sides = frame[::-1] * 2
+    left, top, right, bottom = (
+        edge * side + 2 ** (CROP_BITS - 1) >> CROP_BITS
+        for edge, side in zip(crop_edges(crop), sides, strict=True)
+    )
+    left, top = min(left, frame[1] - 1), min(top, frame[0] - 1)
+    return Rectangle(left, top, max(1, right - left), max(1, bottom - top))
+
+
+def cropped(array: np.ndarray, crop: Crop) -> np.ndarray:
+    """That part of an HxWxC image, or of a batch of them."""
+    left, top, width, height = crop_of((array.shape[-3], array.shape[-2]), crop)
+    return array[..., top : top + height, left : left + width, :]
+
+
+def lay_out(frame: Size, size: Size, mode: str, crop: Crop = WHOLE) -> Layout:
+    """What `cropped` and then `resize` do to a frame."""
+    source, target = crop_of(frame, crop), crop_of(size, WHOLE)
+    if mode == "crop":
+        return Layout(source.centred(fit_inside(size, source.size)), target)
+    return Layout(source, target.centred(fit_inside(source.size, size)) if mode == "pad" else target)
 
 
 def resize(array: np.ndarray, size: Size, mode: str) -> np.ndarray:

@@ -14,7 +14,7 @@ from stm32_export.firmware.host import build_for_host
 from stm32_export.firmware.linking import Linker
 from stm32_export.firmware.toolchain import call
 from stm32_export.frontends.camera.camera import Camera, Sensor
-from stm32_export.frontends.camera.resizing import resize
+from stm32_export.frontends.camera.resizing import WHOLE, resize
 from tests.stm32_export.firmware.toy import COMPILERS, write_toy
 
 SIZE = (24, 40)
@@ -61,26 +61,26 @@ int main(int count, char **words)
 """
 
 
-def write_camera(labels, mode, color, folder):
-    Camera((*SIZE, 1 if color == "gray" else 3), mode, answer=ClassAnswer(tuple(labels), 0, False, 8)).write(
-        b"", folder
-    )
+def write_camera(labels, mode, color, folder, crop=WHOLE):
+    Camera(
+        (*SIZE, 1 if color == "gray" else 3), mode, crop=crop, answer=ClassAnswer(tuple(labels), 0, False, 8)
+    ).write(b"", folder)
 
 
 @pytest.fixture(scope="module")
 def camera(tmp_path_factory):
     programs = {}
 
-    def run(data, width, height, layout, stride=0, mode="crop", color="rgb"):
+    def run(data, width, height, layout, stride=0, mode="crop", color="rgb", crop=WHOLE):
         channels = 1 if color == "gray" else 3
-        if (mode, color) not in programs:
+        if (mode, color, crop) not in programs:
             folder = write_toy(tmp_path_factory.mktemp("camera"), size=SIZE, channels=channels)
-            write_camera(LABELS, mode, color, folder)
+            write_camera(LABELS, mode, color, folder, crop)
             (folder / "driver.c").write_text(DRIVER)
             sanitize = bool(shutil.which("cc"))
-            programs[mode, color] = build_for_host(list(folder.glob("*.c")), folder, "zig", sanitize)
+            programs[mode, color, crop] = build_for_host(list(folder.glob("*.c")), folder, "zig", sanitize)
         numbers = width, height, [*FORMATS, "unknown"].index(layout), stride, len(data)
-        command = [programs[mode, color], *map(str, numbers)]
+        command = [programs[mode, color, crop], *map(str, numbers)]
         output = subprocess.run(command, input=data, stdout=subprocess.PIPE, check=True).stdout
         pixels = np.frombuffer(output, np.int8, SIZE[0] * SIZE[1] * channels).astype(int) + 128
         return pixels.reshape(*SIZE, channels), output[pixels.size :].decode().split("|")
@@ -125,6 +125,28 @@ def test_resizing_gives_the_bytes_of_training(camera, mode, shape):
     data, picture = frame_of("RGB888", *shape)
     pixels, _ = camera(data.tobytes(), shape[1], shape[0], "RGB888", mode=mode)
     assert (pixels == as_in_training(picture, mode)).all()
+
+
+@pytest.mark.parametrize("mode", ["crop", "pad"])
+def test_only_the_part_that_input_crop_names_is_read(camera, mode):
+    crop = (0.25, 0.1, 0.6, 0.9)
+    for (height, width), box in [
+        ((240, 320), (80, 24, 192, 216)),
+        ((7, 9), (2, 1, 5, 6)),
+        ((1, 1), (0, 0, 1, 1)),
+    ]:
+        data, picture = frame_of("RGB888", height, width)
+        pixels, _ = camera(data.tobytes(), width, height, "RGB888", mode=mode, crop=crop)
+        assert (pixels == as_in_training(picture.crop(box), mode)).all()
+
+    front_end, part = (
+        Camera((*SIZE, 3), mode, Sensor((240, 320), "rgb888"), crop),
+        frame_of("RGB888", 192, 112),
+    )
+    pixels, _ = camera(frame_from(part[0], front_end).tobytes(), 320, 240, "RGB888", mode=mode, crop=crop)
+    assert (pixels == through_camera(part[0], front_end)).all()
+    if mode == "pad":
+        assert (pixels == as_in_training(part[1], mode)).all()
 
 
 @pytest.mark.parametrize("color", ["rgb", "gray"])

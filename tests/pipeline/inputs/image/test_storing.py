@@ -139,14 +139,15 @@ def test_a_dataset_of_zeros_and_ones_is_said_to_be_black(dark, warned, tmp_path)
 
 
 @pytest.mark.parametrize("mode", ["crop", "pad", "stretch"])
-def test_a_placement_tells_where_a_spot_of_the_upright_photo_is_stored(mode, tmp_path):
+@pytest.mark.parametrize("crop", [(0, 0, 1, 1), (0.4, 0.1, 0.9, 0.8)])
+def test_a_placement_tells_where_a_spot_of_the_upright_photo_is_stored(mode, crop, tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6  # it lies on its side
     for name in class_folders(cat=3, dog=3):
         upright = noise(name, (90, 150)) // 8
         upright[25:35, 85:95] = 255
         write(tmp_path / "photos", {name: encode(np.rot90(upright), exif=exif)})
-    store(scan(tmp_path / "photos"), Framing((30, 30), (45, 45), "gray", mode), tmp_path)
+    store(scan(tmp_path / "photos"), Framing((30, 30), (45, 45), "gray", mode, crop=crop), tmp_path)
     for split in (load_split(tmp_path, "train"), load_split(tmp_path, "test")):
         height, width, scale_y, scale_x, top, left = split.origins[0].placement
         spot = np.argwhere(split.images[0, ..., 0] > 128).mean(axis=0) + 0.5
