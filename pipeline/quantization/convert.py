@@ -39,12 +39,20 @@ _OPERATORS = {
 
 def to_tflite(model: keras.Model, ending: str = "softmax") -> bytes:
     """Full-integer, batch 1, input `pixel - 128`, then a softmax or sigmoid. `model` is `calibrated`'s."""
+    writer = Writer()
+    first, last, _ = write_layers(model, writer)
+    scores = writer.activation("scores", model.layers[-1].node.shape, PROBABILITIES)
+    writer.operator(_OPERATORS[ending], [last], scores, {"beta": 1.0} if ending == "softmax" else {})
+    return writer.finish(first, scores)
+
+
+def write_layers(model: keras.Model, writer: Writer) -> tuple[int, int, Grid]:
+    """Returns the first tensor, the last, and the last one's grid, so that more operators can follow."""
     if not all(np.isfinite(weight).all() for weight in model.get_weights()):
         raise Error("Fine-tuning left weights that are NaN or infinite. Use a lower learning rate.")
     layers = {layer.node: layer for layer in model.layers if isinstance(layer, Quantized)}
     first, *rest = in_order(model.layers[-1].node)
 
-    writer = Writer()
     grids = {first: PIXELS}
     tensors = {first: writer.activation("image", first.shape, PIXELS)}
     for node in rest:
@@ -61,12 +69,7 @@ def to_tflite(model: keras.Model, ending: str = "softmax") -> bytes:
             inputs.append(writer.constant(f"{layer.name}/argument", np.array(argument, np.int32)))
         tensors[node] = writer.activation(layer.name, node.shape, grids[node])
         writer.operator(_OPERATORS[node.op], inputs, tensors[node], _options(node))
-
-    scores = writer.activation("scores", rest[-1].shape, PROBABILITIES)
-    writer.operator(
-        _OPERATORS[ending], [tensors[rest[-1]]], scores, {"beta": 1.0} if ending == "softmax" else {}
-    )
-    return writer.finish(tensors[first], scores)
+    return tensors[first], tensors[rest[-1]], grids[rest[-1]]
 
 
 def _write_weights(writer: Writer, layer: Quantized, source: Grid, output: Grid) -> list[int]:

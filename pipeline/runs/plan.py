@@ -16,7 +16,7 @@ class Plan:
     size: tuple[int, int]  # height, width
     color: str  # rgb or gray
     model: str | None  # a built-in model's name, never `auto`; None for `model.file`
-    width: float
+    width: float  # 0 for a model that has none
     fixed_size: bool  # the model runs at one size only
     pretrained: bool  # it starts from trained weights, which for a built-in model are ImageNet's
     kind: str = "image"
@@ -37,7 +37,8 @@ class Plan:
     def title(self) -> str:
         """A built-in model, in words."""
         cut = f", {self.blocks} blocks" if self.blocks else ""
-        return f"{self.model}, width {self.width:g}{cut}{', ImageNet weights' * self.pretrained}"
+        width = f", width {self.width:g}" if self.width else ""
+        return f"{self.model}{width}{cut}{', ImageNet weights' * self.pretrained}"
 
     @property
     def input_title(self) -> str:

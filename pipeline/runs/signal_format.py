@@ -30,7 +30,7 @@ class LogKeys:
 class SignalFormat:
     rate_hz: float
     window: int  # samples
-    features: Literal["log_mel", "samples", "spectrum"]
+    features: Literal["log_mel", "samples", "spectrum", "profile"]
     channels: tuple[Channel, ...] = ()  # of motion
     brief: bool = False  # a recording of sound is one word or the like, about as long as the window
     idle: tuple[str, ...] = ()  # the classes that mean that nothing is happening

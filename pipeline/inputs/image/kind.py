@@ -43,13 +43,18 @@ class Images(Kind):
 
         check_transforms(calls)
 
-    def store(self, job: Job) -> Stored:
+    def framing(self, job: Job) -> tuple[Framing, tuple[int, int]]:
+        """How photos are stored, and their typical size."""
         keys, (native_size, _) = job.config.input, native_format(job.dataset.labelled, job.config.input.crop)
         guessed = not (keys.color or job.config.model.file)
         train_size = training_size(job.plan.size, native_size, keys.resize)
-        framing = Framing(job.plan.size, train_size, job.plan.color, keys.resize, guessed, keys.crop)
+        return Framing(
+            job.plan.size, train_size, job.plan.color, keys.resize, guessed, keys.crop
+        ), native_size
+
+    def store(self, job: Job) -> Stored:
         with TemporaryFile(dir=job.out) as scratch:
-            spool = PhotoSpool(scratch, framing, native_size)
+            spool = PhotoSpool(scratch, *self.framing(job))
             return store(job.dataset, spool, job.config.data, job.config.seed, job.out)
 
     def try_transforms(self, job: Job, batches: "Batches", plain: np.ndarray) -> None:

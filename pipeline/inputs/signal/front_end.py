@@ -11,6 +11,7 @@ from pipeline.runs.signal_format import SignalFormat
 from stm32_export.errors import Error
 from stm32_export.frontends.log_mel.bands import Bands
 from stm32_export.frontends.log_mel.spectrogram import Spectrogram
+from stm32_export.frontends.profile.profile import Profile
 from stm32_export.frontends.signal.frames import Frames
 from stm32_export.frontends.signal.signal import Signal
 from stm32_export.frontends.window.axes import Axis
@@ -26,6 +27,8 @@ def frames_of(signal: SignalFormat) -> Frames:
     axes = tuple(Axis(one.name, one.unit, one.centre, one.span) for one in signal.channels)
     if signal.features == "samples":
         return Scaled(axes)
+    if signal.features == "profile":
+        return Profile.within_ram(signal.window, axes)
     if signal.features == "spectrum":
         size = min(512, max(32, 2 ** int(math.log2(max(1, signal.window / 4)))))
         count = min(size * 3 // 8, 64 if len(axes) <= 3 else 32)

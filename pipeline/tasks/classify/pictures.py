@@ -29,7 +29,7 @@ from pipeline.tasks.task import Prediction, Shipped
 from pipeline.training.defaults import default_batch_size, default_epochs, taught_epochs
 from pipeline.training.resolution import Epoch, plan_epochs
 from stm32_export.frontends.camera.resizing import Size, resize
-from stm32_export.frontends.camera.structure import structure
+from stm32_export.frontends.camera.structure import BLANK_LIMIT, structure
 from stm32_export.frontends.front_end import FrontEnd
 from stm32_export.tflite import as_input
 
@@ -37,7 +37,6 @@ if TYPE_CHECKING:
     from pipeline.training.batches import Batches
 
 _MOST_LABELS_TO_TEACH = 5000  # its gain falls with every label, and its time grows
-_BLANK_LIMIT = 12  # levels. Simulated covered lenses measure 9 or less, and most photos of waste over 80
 _LOOKED_AT = 40  # of each class
 
 
@@ -110,9 +109,9 @@ def blank_limit(train: Split, size: Size, classes: int) -> int:
     for label in range(classes):
         rows = np.flatnonzero(train.labels == label)
         images = [resize(train.images[row], size, "stretch") for row in rows[:: len(rows) // _LOOKED_AT + 1]]
-        if np.median(structure(as_input(np.stack(images)))) < _BLANK_LIMIT:
+        if np.median(structure(as_input(np.stack(images)))) < BLANK_LIMIT:
             return 0
-    return _BLANK_LIMIT
+    return BLANK_LIMIT
 
 
 def _describe(taught: Taught, job: Job) -> None:

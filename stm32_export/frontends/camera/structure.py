@@ -2,6 +2,8 @@
 
 import numpy as np
 
+BLANK_LIMIT = 12  # levels. Simulated covered lenses measure 9 or less, and most photos of waste over 80
+
 _CELLS = 16  # along the shorter side, if the cells are then at least 2 pixels wide
 _NOISE_PEAK = 5  # the largest of some hundred noisy values, over their mean
 

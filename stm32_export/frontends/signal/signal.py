@@ -20,7 +20,8 @@ class Signal(FrontEnd):
 
     stem = "model_signal"
     template_folders = tuple(
-        Path(__file__).parents[1] / folder / "templates" for folder in ("signal", "log_mel", "window")
+        Path(__file__).parents[1] / folder / "templates"
+        for folder in ("signal", "log_mel", "profile", "window")
     )
 
     @property
