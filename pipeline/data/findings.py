@@ -29,6 +29,7 @@ class Cause(Enum):
         "Took {names} for plain folders, not splits. To keep your split, give every class such folders, "
         "and name them only train, val and test."
     )
+    untrained = "Left out {count} {file}{s} whose label, {about}, is in no training data: {names}."
     spreadsheet = "If {names} holds the labels, save it beside itself as 'CSV UTF-8'."
     no_suffix = "Left out {count} file{s} with no suffix: {names}."
     hidden = (
@@ -87,10 +88,7 @@ class Cause(Enum):
     slow = "These recordings have a lower rate than the model, and lack its highest frequencies: {names}."
     gaps = "These logs have gaps, where rows are lost or time jumps. No window spans one: {names}."
     skipped = "Left out parts of these logs: {names}."
-    constant = (
-        "In these logs a column never changes: {names}. If it is a label or a setting, and no sensor, "
-        "leave it out with input.columns."
-    )
+    constant = "In these logs a column never changes, so its sensor may be dead: {names}."
     units = "Took these logs to be in the units that the others name: {names}."
     quiet = (
         "Left out windows that are far quieter than the rest of their recording: {names}. "

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 
-from pipeline.data.entry import Entry, few, split_named
+from pipeline.data.entry import SPLITS, Entry, few, split_named
 from pipeline.data.file_kind import FileKind
 from pipeline.data.findings import by_suffix
 from pipeline.data.label_files import (
@@ -31,8 +31,10 @@ class _NoClassFolders(Error):
     """The folders give no labels, though a table beside them may."""
 
 
-def find_entries(source: Source, kind: FileKind, notes: list[str], one_class: bool) -> list[Entry]:
-    """The labelled files of one kind in `source`. What is left out is explained in `notes`."""
+def find_entries(
+    source: Source, kind: FileKind, notes: list[str], one_class: bool
+) -> tuple[list[Entry], str]:
+    """The labelled files of one kind, and where their labels are from. `notes` gets what is left out."""
     where = str(source.path)
     files: list[str] = []
     others: list[str] = []
@@ -58,16 +60,40 @@ def find_entries(source: Source, kind: FileKind, notes: list[str], one_class: bo
             if tables:
                 read = _tables_to_read(source, tables)
                 entries = read_tables(source, read, kind, notes)
-            elif kind.named_for_class and (entries := from_stems(files, kind)):
-                notes.append(
-                    f"Labels come from the files' names: {few(sorted({e.label for e in entries}), 12)}."
-                )
-            else:
+            elif not (kind.named_for_class and (entries := from_stems(files, kind))):
                 raise
-    if source.garbled and not all(entry.label in entry.name.split("/") for entry in entries):
+    by_folders = all(entry.label in ("", *entry.name.split("/")[:-1]) for entry in entries)
+    if not by_folders:
         source.refuse_garbled()
-    notes += left_out(source, entries, kind, read)
-    return entries
+    lists = [] if any(entry.split for entry in entries) else _split_lists(source, others, entries)
+    notes += left_out(source, entries, kind, read, lists)
+    if read and not kind.within:
+        return entries, few(read, 3)
+    return entries, "the folders' names" if by_folders else columns_of(kind) or "the files' names"
+
+
+def _split_lists(source: Source, others: list[str], entries: list[Entry]) -> list[str]:
+    """Gives `entries` their splits from the likes of testing_list.txt, and returns the lists that it used."""
+
+    def key(path: str) -> tuple[str, ...]:
+        return tuple(posixpath.splitext(path.strip().replace("\\", "/"))[0].split("/")[-2:])
+
+    lists = {name: split_of_table(posixpath.basename(name)) for name in others if name.endswith(".txt")}
+    used, splits = [], {}
+    known = {key(entry.name) for entry in entries} if any(lists.values()) else set()
+    for name in sorted(filter(lists.get, lists), key=lambda name: SPLITS.index(str(lists[name]))):
+        keys = {key(line) for line in source.read(name).decode("utf-8-sig", "replace").splitlines() if line}
+        if len(keys & known) > len(keys) / 2:
+            used.append(name)
+            splits |= dict.fromkeys(keys, lists[name])
+    if used:
+        entries[:] = [entry._replace(split=splits.get(key(entry.name))) for entry in entries]
+    return used
+
+
+def columns_of(kind: FileKind) -> str:
+    columns = sorted({within.column for within in kind.within.values() if within.column})
+    return f"the logs' column {few(columns)}, which input.label_column overrides" if columns else ""
 
 
 def _outer_labels(files: list[str], where: str, kind: FileKind) -> list[Entry]:

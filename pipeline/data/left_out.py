@@ -14,10 +14,15 @@ _SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods", ".numbers"}
 _NOTICES = {"readme", "license", "licence", "copying", "credits", "makefile"}
 
 
-def left_out(source: Source, entries: list[Entry], kind: FileKind, read: Sequence[str] = ()) -> list[str]:
-    """Notes on a folder or archive. Its labels are in the files `read`, or else in its folders or names."""
+def left_out(
+    source: Source, entries: list[Entry], kind: FileKind, read: Sequence[str] = (), lists: Sequence[str] = ()
+) -> list[str]:
+    """Notes on a folder or archive. Its labels are in the files `read`, or else in its folders or names.
+
+    `lists` gave its splits.
+    """
     listed = {entry.name for entry in entries}
-    unused = sorted(set(source.names) - listed - set(read))
+    unused = sorted(set(source.names) - listed - {*read, *lists})
     class_folders = set() if read else _folders_of(listed)
     findings = _of_source(source, listed, kind) + ([] if read else _of_folders(source, entries, unused, kind))
     for name in unused:
@@ -67,9 +72,13 @@ def possible_causes(source: Source, kind: FileKind, others: Sequence[FileKind]) 
         yield f"It holds a mix of {kind.file}s and {' and '.join(mixed)}, and a model takes one kind."
 
 
+def is_paperwork(name: str) -> bool:
+    return suffix_of(name) in (".md", ".pdf", ".html") or _is_notice(name)
+
+
 def _of_folders(source: Source, entries: list[Entry], unused: list[str], kind: FileKind) -> list[Finding]:
     """The folders that give no class, and those that look like splits and are none."""
-    samples = [*(entry.name for entry in entries), *filter(kind.owns, unused + source.hidden)]
+    samples = [*(entry.name for entry in entries), *filter(kind.owns, unused + source.hidden), *kind.parts]
     occupied = _with_parents(_folders_of(samples) | set(source.runs))
     empty = _with_parents(_folders_of(unused) | set(source.folders)) - occupied
     findings = found(Cause.empty, (f"{name}/" for name in empty if posixpath.dirname(name) not in empty))

@@ -3,17 +3,21 @@
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import IO
 
 from pipeline.data.entry import Entry
-from pipeline.data.sources import Folder, Source, Tar, Zip
+from pipeline.data.label_files import split_of_table
+from pipeline.data.left_out import is_paperwork
+from pipeline.data.renaming import Renaming
+from pipeline.data.sources import Archive, Folder, Source, Tar, Zip
 from stm32_export.errors import Error, did_you_mean
 
 _TAR_SUFFIXES = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
+_ARCHIVE_SUFFIXES = (".zip", *_TAR_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,8 @@ class Listing:
     notes: list[str]  # what was left out, and why
     kind: str = "image"
     task: str = "classify"
-    labelled_by: str = ""  # where the labels came from, in words
+    reading: dict[str, str] = field(default_factory=dict)  # how it was labelled, by topic
+    renaming: Renaming = field(default_factory=Renaming)  # for the labels in the rows of logs
 
     @cached_property
     def digest(self) -> str:
@@ -60,7 +65,11 @@ class Dataset:
     def training_digest(self) -> str:
         """Of all but the user's own test split."""
         digests = {name: listing.digest for name, listing in self.others.items()}
-        return sha256(json.dumps([_as_hashed(self.labelled.training_entries), digests]).encode()).hexdigest()
+        classes = self.labelled.classes
+        order = [] if classes == sorted(classes) else [classes]
+        return sha256(
+            json.dumps([_as_hashed(self.labelled.training_entries), digests, *order]).encode()
+        ).hexdigest()
 
 
 def open_files(listing: Listing) -> Iterator[tuple[Entry, IO[bytes] | OSError]]:
@@ -89,7 +98,8 @@ def read_files(listing: Listing) -> Iterator[tuple[Entry, bytes | OSError]]:
 def open_source(path: Path, run: Path | None = None) -> Source:
     name = path.name.lower()
     if path.is_dir():
-        return Folder(path, run)
+        archives = _archives_in(path, run)
+        return _bundled(path, archives) if archives else Folder(path, run)
     if not path.exists():
         near = [child.name for child in path.parent.glob("[!.]*")]
         raise Error(
@@ -106,9 +116,33 @@ def open_source(path: Path, run: Path | None = None) -> Source:
     return Folder(path.parent, run)
 
 
-def is_packed(path: Path) -> bool:
-    """Whether this one file holds all the others."""
-    return path.name.lower().endswith((".zip", ".npz", *_TAR_SUFFIXES)) and not path.is_dir()
+def is_packed(path: Path, run: Path | None) -> bool:
+    """Whether the files lie in one file, or in a few archives."""
+    return (
+        bool(_archives_in(path, run))
+        if path.is_dir()
+        else path.name.lower().endswith((".npz", *_ARCHIVE_SUFFIXES))
+    )
+
+
+def _archives_in(folder: Path, run: Path | None) -> list[str]:
+    """Those of a folder that holds no other data."""
+    if not any(child.name.lower().endswith(_ARCHIVE_SUFFIXES) for child in folder.glob("*")):
+        return []
+    names = [name for name in Folder(folder, run).names if not is_paperwork(name)]
+    return names if all(name.lower().endswith(_ARCHIVE_SUFFIXES) for name in names) else []
+
+
+def _bundled(folder: Path, archives: list[str]) -> Source:
+    """Each archive is a folder: that of its split if its name has one, as pets-training.zip does."""
+    bundle = Archive(folder)
+    for name in archives:
+        stem = next(name[: -len(suffix)] for suffix in _ARCHIVE_SUFFIXES if name.lower().endswith(suffix))
+        bundle.mount(
+            open_source(folder / name),
+            ("train" in map(split_of_table, archives) and split_of_table(name)) or stem,
+        )
+    return bundle
 
 
 def content_digest(file: IO[bytes]) -> str:

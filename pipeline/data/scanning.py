@@ -11,13 +11,14 @@ from pipeline.data.labelling import Labelled
 from pipeline.data.listing import Listing, content_digest, is_packed, open_source
 from pipeline.data.sources import Folder, Source
 
-_CACHE_VERSION = 8  # it goes up when the same files would be listed otherwise
+_CACHE_VERSION = 9  # it goes up when the same files would be listed otherwise
 
 
 class Found(NamedTuple):
     labelled: Labelled
     kind: str
     task: str
+    reading: dict[str, str]
 
 
 class _Known(NamedTuple):
@@ -26,6 +27,7 @@ class _Known(NamedTuple):
     notes: list[str]
     kind: str
     task: str
+    reading: dict[str, str]
     stamps: dict[str, str | None]
     surroundings: list[str]
 
@@ -38,8 +40,8 @@ def scanned(
     run: Path | None,
 ) -> Listing:
     """`find` gets the source, and the file in it that `path` names. `settings` are all else that it uses."""
-    key, packed = ["listing", _CACHE_VERSION, str(path), settings], is_packed(path)
-    known = Cache(cache).get(key, _Known) or _Known([], [], [], "", "", {}, [])
+    key, packed = ["listing", _CACHE_VERSION, str(path), settings], is_packed(path, run)
+    known = Cache(cache).get(key, _Known) or _Known([], [], [], "", "", {}, {}, [])
     folder = Folder(path if path.is_dir() else path.parent, run)
     watched = folder.stamps(folder.names if path.is_dir() else [path.name])
 
@@ -51,17 +53,19 @@ def scanned(
 
     settled = all(known.stamps.values()) and (packed or all(entry.digest for entry in known.entries))
     if not settled or marks(known.entries) != (known.stamps, known.surroundings):
-        with folder if path.is_dir() else open_source(path, run) as source:
-            (entries, notes, classes), kind, task = find(source, None if source.path == path else path.name)
+        with folder if path.is_dir() and not packed else open_source(path, run) as source:
+            (entries, notes, classes), kind, task, reading = find(
+                source, None if source.path == path else path.name
+            )
             stamps, surroundings = marks(entries)
             same = {name for name, stamp in known.stamps.items() if stamp and stamp == stamps.get(name)}
             entries = _with_digests(
                 source, entries, {e.name: e.digest for e in known.entries if e.name in same}
             )
         classes = classes or sorted({entry.label for entry in entries})
-        known = _Known(entries, classes, notes, kind, task, stamps, surroundings)
+        known = _Known(entries, classes, notes, kind, task, reading, stamps, surroundings)
         Cache(cache).put(key, _Known, known)
-    return Listing(path, known.entries, known.classes, known.notes, known.kind, known.task)
+    return Listing(path, known.entries, known.classes, known.notes, known.kind, known.task, known.reading)
 
 
 def _with_digests(source: Source, entries: list[Entry], known: dict[str, str]) -> list[Entry]:

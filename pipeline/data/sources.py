@@ -171,6 +171,12 @@ class Archive(Source):
         except _ARCHIVE_ERRORS as error:  # the other members may be whole
             raise OSError(str(error)) from error
 
+    def mount(self, other: Source, folder: str) -> None:
+        """Takes in the files of `other`, under `folder`."""
+        for name in (*self.enter_context(other).names, *other.hidden, *other.repeated):
+            self._add(f"{folder}/{name}", partial(other.read, name), is_folder=False)
+        self.garbled += other.garbled
+
     def _add(self, path: str, read: Callable[[], bytes], is_folder: bool) -> None:
         check_file_count(len(self._members) + len(self.folders) + len(self.hidden), self.path)
         parts = [part for part in path.replace("\\", "/").split("/") if part not in ("", ".")]

@@ -133,8 +133,7 @@ def store(dataset: Dataset, spool: Spool, data: Data, seed: int, out: Path) -> S
 
 
 def _reading(listing: Listing, spool: Spool, splits: Splits, how: str, grouping: Grouping) -> dict[str, str]:
-    reading = {"Classes": listing.labelled_by} if listing.labelled_by else {}
-    reading |= {
+    reading = listing.reading | {
         topic: few((way for way, _ in ways.most_common()), 3) for topic, ways in spool.reading.items()
     }
     given = [split for split in SPLITS[1:] if any(entry.split == split for entry in listing.entries)]

@@ -88,7 +88,7 @@ PLANNED_FROM = (
     *("quantize.per_channel_dense", "quantize.weight_bits"),
 )
 
-PLAN_REVISION = 3  # raise it when the same keys and files begin to give another plan
+PLAN_REVISION = 4  # raise it when the same keys and files begin to give another plan
 
 # Doing one of these again gives the same samples and loses no training.
 PREPARATORY = ("data", "teach", "augment")

@@ -1,5 +1,6 @@
 """Lists the data that a config names, and settles its task. Every command does this, so it is quick."""
 
+from dataclasses import replace
 from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Protocol, cast
 from pipeline.config.schema import Config
 from pipeline.data.labelling import Files, Labelled, without_labels
 from pipeline.data.listing import Dataset, Listing
+from pipeline.data.renaming import Renaming
 from pipeline.data.scanning import Found, scanned
 from pipeline.data.sources import Source
 from pipeline.inputs.telling import files_of
@@ -28,7 +30,8 @@ class Labels(Protocol):
 def list_dataset(config: Config, cache: Path | None = None, run: Path | None = None) -> Dataset:
     """With a `cache` folder, only files that changed are read. The folder `run` is never taken for data."""
     data = config.data
-    labelled = scan(data.path, cache, run, config.input.kind, config.task, config.input.label_column or "")
+    keys = config.input
+    labelled = scan(data.path, cache, run, keys.kind, config.task, keys.label_column or "", data.classes)
 
     def beside(key: str, path: Path | None, kind: str = labelled.kind) -> Listing | None:
         if path and path.is_relative_to(labelled.path):
@@ -52,23 +55,26 @@ def scan(
     kind: str | None = None,
     task: str = "auto",
     label_column: str = "",
+    classes: dict[str, list[str]] | None = None,
 ) -> Listing:
     """The labelled data at `path`, or the embedded sample."""
+    renaming = Renaming(classes or {})
 
     def find(source: Source, given: str | None) -> Found:
-        found = files_of(source, given, kind, label_column)
+        found = replace(files_of(source, given, kind, label_column), renaming=renaming)
         name = next(name for name in _AUTO if _labels(name).is_meant(found)) if task == "auto" else task
-        return Found(_labels(name).label(found), found.kind.name, name)
+        return Found(_labels(name).label(found), found.kind.name, name, found.reading)
 
     path = Path(path or str(files("tinykiln_datasets") / "fashion_mnist.npz"))
-    return scanned(path, find, [kind, task, label_column], cache, run)
+    listing = scanned(path, find, [kind, task, label_column, classes], cache, run)
+    return replace(listing, classes=renaming.in_order(listing.classes), renaming=renaming)
 
 
 def gather(path: Path, kind: str, cache: Path | None = None, run: Path | None = None) -> Listing:
     """The files of one kind at `path`, which need no labels."""
 
     def find(source: Source, given: str | None) -> Found:
-        return Found(without_labels(files_of(source, given, kind)), kind, "")
+        return Found(without_labels(files_of(source, given, kind)), kind, "", {})
 
     return scanned(path, find, [kind], cache, run)
 

@@ -67,9 +67,11 @@ def settled(keys: Input, listing: Listing) -> Settled:
         except Unreadable as error:
             problems.append(f"{entry.name} ({error})")
             continue
-        for part in parts:
-            of_class[entry.label if part.label is None else part.label].append(part.samples)
-    of_class.pop("", None)
+        is_of_one_class = len({part.label for part in parts} - {""}) == 1
+        for part in (part for part in parts if part.label != ""):
+            label = entry.label if is_of_one_class else listing.renaming.class_of(part.label or "")
+            if label or not entry.label:
+                of_class[label].append(part.samples)
     if not of_class:  # otherwise the data stage reports them
         raise Error(f"No log that we tried in {listing.path} can be read: {few(problems, 1)}.")
     kept = list(range(len(columns))) if keys.columns else _sensors(columns, of_class, logs[0][0].name)

@@ -12,7 +12,7 @@ import numpy as np
 from pipeline.config.base import Call
 from pipeline.config.input import Input
 from pipeline.config.schema import Config
-from pipeline.data.entry import Entry, printable
+from pipeline.data.entry import Entry
 from pipeline.data.listing import Dataset, Listing
 from pipeline.inputs.kind import Kind, modelless
 from pipeline.inputs.signal import shaping
@@ -86,8 +86,6 @@ class Signals(Kind):
 
     def store(self, job: Job) -> Stored:
         assert job.plan.signal
-        if job.plan.signal.columns:
-            print(printable(job.plan.signal.columns))
         spool = SignalSpool(Store(job.out, job.plan.signal), self.read_all, job.plan.shape)
         return store(job.dataset, spool, job.config.data, job.config.seed, job.out)
 

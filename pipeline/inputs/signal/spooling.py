@@ -11,17 +11,16 @@ from pipeline.data.class_names import folded
 from pipeline.data.entry import SPLITS, Entry
 from pipeline.data.findings import Cause, Finding, found
 from pipeline.data.listing import Listing
+from pipeline.data.renaming import Renaming
 from pipeline.data.splitting import Sample, Span, Splits, in_order
 from pipeline.inputs.signal.front_end import frames_of
+from pipeline.inputs.signal.peeking import refuse_too_many_windows
 from pipeline.inputs.signal.recording import Recording, Stretch, Unreadable
 from pipeline.inputs.signal.splitting import divide
 from pipeline.inputs.signal.store import Store
 from pipeline.inputs.signal.windows import SHORTEST, WINDOW, windows_of
 from pipeline.inputs.storing import Row, Spool, origin_of
 from pipeline.runs.signal_format import SignalFormat
-from stm32_export.errors import Error
-
-MAX_WINDOWS = 1_000_000
 
 _AT_ONCE = 64  # windows
 
@@ -34,7 +33,7 @@ class SignalSpool(Spool):
 
     def __init__(self, store: Store, read: Reader, shape: tuple[int, int, int]) -> None:
         self.store, self.signal, self.native_size, self.findings = store, store.signal, shape[:2], []
-        self._read, self._shape, self._written, self._windows = read, shape, 0, 0
+        self._read, self._shape, self._written = read, shape, 0
         self.reading = defaultdict(Counter)
         self.reading["Windows"][f"{store.signal.title} (input.window_ms, input.rate_hz)"] = 1
         store.samples_file.write_bytes(b"")
@@ -62,9 +61,11 @@ class SignalSpool(Spool):
             ]
             parts, named = defaultdict(list), {stretch.split for stretch in usable}
             for stretch in usable if Cause.silent not in doubts else ():
-                if entry := _entry_of(stretch, entries, named):
+                if entry := _entry_of(stretch, entries, named, listing.renaming):
                     parts[entry, stretch.group].append(stretch)
             samples += [self._write(*key, parts[key]) for key in sorted(parts, key=lambda key: key[0].label)]
+        lengths = (span.end - span.first for sample in samples for span in sample.spans)
+        refuse_too_many_windows(lengths, self.signal.window, self.signal.rate_hz)
         return sorted(samples, key=in_order)
 
     def divide(
@@ -106,12 +107,6 @@ class SignalSpool(Spool):
                 content.update(samples)
                 spans.append(Span(self._written, self._written + len(stretch.samples), stretch.start))
                 self._written += len(stretch.samples)
-                self._windows += max(1, round(2 * len(stretch.samples) / self.signal.window) - 1)
-        if self._windows > MAX_WINDOWS:
-            raise Error(
-                f"The data has more than {MAX_WINDOWS:,} windows, which is the limit. "
-                "Set a longer input.window_ms, or give a part of the data."
-            )
         # Silence is the same in every recording of it, and no leak.
         if not any(stretch.samples.any() for stretch in stretches):
             content = sha256(ascii((entry.name, spans)).encode())
@@ -123,12 +118,14 @@ class SignalSpool(Spool):
             yield frames_of(self.signal).compute(samples, exact=exact).tobytes()
 
 
-def _entry_of(stretch: Stretch, entries: list[Entry], named: set[str | None]) -> Entry | None:
+def _entry_of(
+    stretch: Stretch, entries: list[Entry], named: set[str | None], renaming: Renaming
+) -> Entry | None:
     """The listing has settled on one name for each class, and the rows have not. `named` are their splits."""
 
     def fit(entry: Entry) -> tuple[bool, int]:
         own = entry.split == stretch.split if stretch.split else entry.split not in named - {None}
         return own, SPLITS.index(entry.split or "train")
 
-    label = stretch.label and folded(stretch.label)
+    label = stretch.label and folded(renaming.class_of(stretch.label))
     return max((e for e in entries if label in (None, folded(e.label)) or not e.label), key=fit, default=None)

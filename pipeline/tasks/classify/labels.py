@@ -1,8 +1,13 @@
 """A classifier's data: a class for each file, and two classes or more."""
 
+from difflib import get_close_matches
+
 from pipeline.data.entry import few
+from pipeline.data.findings import Cause, Finding, in_words
 from pipeline.data.labelling import Files, Labelled, by_layout, refusal
 from stm32_export.errors import Error, did_you_mean
+
+_MISSPELT = 0.8  # how like a class that its split lacks a label must be
 
 
 def is_meant(files: Files) -> bool:
@@ -18,10 +23,14 @@ def label(files: Files) -> Labelled:
             f"A classifier needs two classes or more, and {files.where} has {few(classes) or 'none'}. "
             f"To detect one thing, add a class of {noun}s without it.",
         )
-    if untrained := {entry.label for entry in labelled.entries} - set(classes):
-        entry = next(entry for entry in labelled.entries if entry.label in untrained)
-        raise Error(
-            f"The class '{entry.label}' of {entry.name} has no training {noun}s in {files.where}. "
-            f"Add some, or rename it. {did_you_mean(entry.label, classes)}"
-        )
-    return labelled
+    kept = [entry for entry in labelled.entries if entry.label in classes]
+    untrained = [entry for entry in labelled.entries if entry.label not in classes]
+    for name, split in sorted({(entry.label, entry.split) for entry in untrained}):
+        present = {entry.label for entry in kept if entry.split == split}
+        if not present or get_close_matches(name, set(classes) - present, cutoff=_MISSPELT):
+            raise Error(
+                f"The class '{name}' has {split} {noun}s in {files.where}, but none for training. Add some, "
+                f"or merge it in data.classes. {did_you_mean(name, sorted(set(classes) - present))}"
+            )
+    findings = [Finding(Cause.untrained, entry.name, entry.label) for entry in untrained]
+    return Labelled(kept, labelled.notes + in_words(findings, files.kind))

@@ -1,7 +1,10 @@
 import json
+import shutil
+from itertools import product
 
 import pytest
 
+from pipeline.data.listing import read_files
 from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
 from tests.pipeline.data.samples import class_folders, listed, write
@@ -143,3 +146,39 @@ def test_a_roboflow_export_is_labelled_by_its_one_hot_tables(tmp_path):
 def test_an_unclear_layout_is_refused_with_the_cause(files, cause, tmp_path):
     with pytest.raises(Error, match=cause):
         scan(write(tmp_path, files))
+
+
+def test_a_label_that_only_the_test_has_is_left_out_by_name(tmp_path):
+    listing = scan(
+        write(tmp_path, class_folders("train/", cat=1, dog=1) + class_folders("test/", cat=1, misc=2))
+    )
+    assert (listing.classes, len(listing.entries)) == (["cat", "dog"], 3)
+    assert listing.notes[0].endswith("misc, is in no training data: test/misc/0.png, test/misc/1.png.")
+
+
+def test_openmvs_folders_give_classes_without_their_suffix(tmp_path):
+    assert scan(write(tmp_path, ["cup.class/0.jpg", "pen.class/0.jpg"])).classes == ["cup", "pen"]
+
+
+@pytest.mark.parametrize("inside", ["", "export/"])
+def test_archives_side_by_side_are_splits_or_classes(inside, tmp_path):
+    pets, cats = (
+        write(tmp_path / "pets", class_folders(inside, cat=1, dog=1)),
+        write(tmp_path / "cats", ["1.png"]),
+    )
+    shutil.make_archive(write(tmp_path / "splits", ["README.md"]) / "pets-training", "zip", pets)
+    shutil.make_archive(tmp_path / "splits/testing", "gztar", pets)
+    assert set(listed(tmp_path / "splits").values()) == set(product(["cat", "dog"], ["train", "test"]))
+    for name in ("cat", "lynx"):
+        shutil.make_archive(tmp_path / "classes" / name, "zip", cats)
+    listing = scan(tmp_path / "classes")
+    assert {entry.label: content for entry, content in read_files(listing)} == dict.fromkeys(
+        ["cat", "lynx"], (cats / "1.png").read_bytes()
+    )
+
+
+def test_lists_of_files_give_the_splits(tmp_path):
+    lists = {"testing_list.txt": "cat/0.png\r\ndog/0.png\r\n", "meta/val.txt": "cat/1\n"}
+    write(write(tmp_path, class_folders(cat=3, dog=2)), lists)
+    assert [split for _, split in listed(tmp_path).values()] == ["test", "val", None, "test", None]
+    assert "Did not read" not in str(scan(tmp_path).notes)

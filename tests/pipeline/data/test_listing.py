@@ -85,6 +85,13 @@ def test_the_native_format_is_the_median_size_and_gray_when_no_image_has_colour(
     assert native_format(scan(write(tmp_path, ["b/colour.png"])))[1] == "rgb"
 
 
+def test_colour_in_a_rare_class_alone_is_found(tmp_path):
+    write(tmp_path, {name: encode(noise(name)[..., 0]) for name in class_folders(sound=400)})
+    listing = scan(write(tmp_path, ["rusty/0.png"]))
+    assert sorted(listing.entries, key=lambda entry: entry.digest).index(listing.entries[0]) > 32
+    assert native_format(listing)[1] == "rgb"
+
+
 def test_the_cause_is_given_when_no_image_can_be_read(tmp_path):
     for name in ("hot", "cold"):
         (tmp_path / name).mkdir()
