@@ -45,7 +45,24 @@ KERNEL int32_t within_16_bits(int32_t value)
 /* Adds a vector times each of four rows. The rows and the vector are whole, aligned words. */
 KERNEL void add_four_rows(int32_t *sums, const int8_t *rows, const int8_t *vector, int depth)
 {
-#if HAS_DSP
+#if HAS_HELIUM
+    const int8_t *second = rows + depth, *third = second + depth, *fourth = third + depth;
+    __asm__("dlstp.8 lr, %[depth]\n"
+            "1: vldrb.u8 q0, [%[vector]], #16\n\t"
+            "vldrb.u8 q1, [%[first]], #16\n\t"
+            "vmlava.s8 %0, q0, q1\n\t"
+            "vldrb.u8 q1, [%[second]], #16\n\t"
+            "vmlava.s8 %1, q0, q1\n\t"
+            "vldrb.u8 q1, [%[third]], #16\n\t"
+            "vmlava.s8 %2, q0, q1\n\t"
+            "vldrb.u8 q1, [%[fourth]], #16\n\t"
+            "vmlava.s8 %3, q0, q1\n\t"
+            "letp lr, 1b"
+            : "+Te"(sums[0]), "+Te"(sums[1]), "+Te"(sums[2]), "+Te"(sums[3]), [vector] "+r"(vector),
+              [first] "+r"(rows), [second] "+r"(second), [third] "+r"(third), [fourth] "+r"(fourth)
+            : [depth] "r"(depth)
+            : "lr", "q0", "q1", "memory");
+#elif HAS_DSP
     UNROLLED(4)
     for (int i = 0; i < depth; i += 4) {
         const uint32_t even = even_bytes(WORD_AT(vector + i)), odd = odd_bytes(WORD_AT(vector + i));

@@ -7,10 +7,36 @@ struct taps {
     int count, pitch, ring_bytes, wide, aligned;
 };
 
+/* The body of add_run, where `load` widens four values and they take so many bytes. */
+#define VECTOR_RUN(load, bytes)                                                                             \
+    __asm__ volatile("vldrw.u32 q2, [%[sums]]\n\t"                                                          \
+                     "wls lr, %[count], 2f\n"                                                               \
+                     "1: " load " q0, [%[values]]\n\t"                                                      \
+                     "add %[values], %[values], %[pitch]\n\t" load " q1, [%[weights]], #" #bytes "\n\t"     \
+                     "vmul.i32 q0, q0, q1\n\t"                                                              \
+                     "vadd.i32 q2, q2, q0\n\t"                                                              \
+                     "le lr, 1b\n"                                                                          \
+                     "2: vstrw.32 q2, [%[sums]]"                                                            \
+                     : [values] "+&l"(values), [weights] "+&l"(weights)                                     \
+                     : [sums] "r"(sums), [count] "r"((unsigned)(end - weights) / bytes),                    \
+                       [pitch] "r"(taps->pitch)                                                             \
+                     : "lr", "q0", "q1", "q2", "memory")
+
 /* Adds the taps up to `end`, for `channels` of at most four. Each tap has four weights. */
 KERNEL void add_run(int32_t *sums, const struct taps *taps, const int8_t *ring, int offset,
                     const int8_t *weights, const int8_t *end, int channels)
 {
+#if HAS_HELIUM
+    if (taps->aligned) {
+        const int8_t *values = ring + RING_HEADER_BYTES + offset;
+        if (taps->wide) {
+            VECTOR_RUN("vldrh.s32", 8);
+        } else {
+            VECTOR_RUN("vldrb.s32", 4);
+        }
+        return;
+    }
+#endif
     ROLLED
     for (; weights != end; weights += 4 << taps->wide, offset += taps->pitch) {
         const int8_t *const values = ring + RING_HEADER_BYTES + offset;

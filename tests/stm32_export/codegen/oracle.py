@@ -92,7 +92,8 @@ def check_own_types(tflite, folder, core=None, inputs=None, expected=None, strea
     for output in zip(*results, strict=True):
         assert len(np.unique(output)) > 8, "saturated outputs would prove little"
     padded = [[np.pad(values.view(np.int8), (0, -values.nbytes % 16)) for values in row] for row in results]
-    compile_model(tflite, folder)
+    if not compile_model(tflite, folder).state_bytes:
+        stream_steps = 0
     for file in ("own_types.h", "own_types.c"):
         write_from_template(
             Path(__file__).parent, folder / file, outputs=len(results[0]), stream_steps=stream_steps
