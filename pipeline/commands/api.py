@@ -36,7 +36,7 @@ def run(
 
 
 def predict(
-    files: Iterable[str | Path] | str | Path, *, run: str | Path | None = None
+    files: Iterable[str | Path] | str | Path, *, run: str | Path | None = None, draw: str | Path | None = None
 ) -> list[dict[str, Any]]:
     """Run a run's int8 model on files and folders. Each file gets a row, as `predict --json` prints it."""
     from pipeline.runs.run_folder import RunFolder
@@ -45,7 +45,7 @@ def predict(
         from pipeline.commands.predict import predict
 
         paths = [files] if isinstance(files, str | Path) else list(files)
-        return [prediction.row for prediction in predict(paths, RunFolder(run))]
+        return [one.row for one in predict(paths, RunFolder(run), Path(draw) if draw else None)]
 
 
 def compile(tflite: str | Path, out: str | Path, *, name: str = "model", board: str | None = None) -> Path:

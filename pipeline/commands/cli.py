@@ -76,13 +76,17 @@ def predict(
     files: Annotated[list[str], typer.Argument(metavar="PATH...")],
     run: Run = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print all of each answer, as JSON.")] = False,
+    draw: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help="Save each photo there, with what was found drawn on it."),
+    ] = None,
 ) -> None:
     """Run a run's int8 model on files, or on all in a folder"""
     from pipeline.commands.predict import predict  # LiteRT is slow to import
     from pipeline.runs.run_folder import RunFolder
 
     with redirect_stdout(sys.stderr):
-        predictions = predict(files, RunFolder(run))
+        predictions = predict(files, RunFolder(run), Path(draw) if draw else None)
     if as_json:
         print(json.dumps([one.row for one in predictions], indent=2))
     else:

@@ -4,7 +4,10 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from pathlib import Path
+
+from PIL import Image
 
 from pipeline.data.entry import few
 from pipeline.data.file_kind import FileKind
@@ -31,11 +34,11 @@ def shipped_model(run: RunFolder) -> Shipped:
     return Shipped(record.plan, exported, exported.model_file.read_bytes(), labels)
 
 
-def predict(paths: Sequence[Path | str], run: RunFolder) -> list[Prediction]:
-    """One for each file, in order. A folder stands for the files in it."""
+def predict(paths: Sequence[Path | str], run: RunFolder, draw: Path | None = None) -> list[Prediction]:
+    """One for each file, in order. A folder stands for the files in it. Pictures go to the folder `draw`."""
     shipped = shipped_model(run)
 
-    def answer(file: Path | str, named: bool) -> Prediction | None:
+    def answer(file: Path | str, named: bool, picture: Path | None) -> Prediction | None:
         try:
             prediction = task_of(shipped.plan).predict(file, shipped)
         except Error as error:
@@ -45,11 +48,14 @@ def predict(paths: Sequence[Path | str], run: RunFolder) -> list[Prediction]:
             return None
         if prediction.doubts:
             _warn(f"{file}: {'; '.join(prediction.doubts)}")
+        if picture:
+            _save_picture(prediction, picture, shipped.plan.task)
         return prediction
 
     files = list(_files(paths, KINDS[shipped.plan.kind]))
+    pictures = _picture_files([file for file, _ in files], draw) if draw else [None] * len(files)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        rows = [row for row in pool.map(lambda file: answer(*file), files) if row]
+        rows = [row for row in pool.map(lambda file, picture: answer(*file, picture), files, pictures) if row]
     if files and not rows:
         raise Error(f"No file in {few(map(str, paths))} can be read.")
     return rows
@@ -67,6 +73,26 @@ def _files(paths: Sequence[Path | str], kind: FileKind) -> Iterator[tuple[Path |
         if len(others) == len(names):
             raise Error(f"{path} holds no {kind.file}s.")
         yield from ((Path(path) / name, False) for name in names if kind.owns(name))
+
+
+def _picture_files(files: list[Path | str], folder: Path) -> list[Path]:
+    """No two are the same, and none is one of the `files`."""
+    taken, pictures = {os.path.realpath(file).casefold() for file in files}, []
+    for file in files:
+        tried = (folder / f"{Path(file).stem}{f'-{number}' * (number > 1)}.drawn.png" for number in count(1))
+        pictures.append(next(one for one in tried if os.path.realpath(one).casefold() not in taken))
+        taken.add(os.path.realpath(pictures[-1]).casefold())
+    return pictures
+
+
+def _save_picture(prediction: Prediction, file: Path, task: str) -> None:
+    if not prediction.picture:
+        raise Error(f"A run whose task is {task} has nothing to draw. Leave out --draw.")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(prediction.picture()).save(file)
+    except OSError as error:
+        raise Error(f"Cannot write {file}: {error.strerror}. Give --draw another folder.") from error
 
 
 def _labels(file: Path, classes: int) -> list[str]:

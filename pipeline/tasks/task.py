@@ -1,11 +1,12 @@
 """What the planner, the stages and `predict` ask of a task. No module outside `tasks/` asks which it has."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
+import numpy as np
 from pydantic import JsonValue
 
 from pipeline.inputs.kind import Kind
@@ -40,6 +41,7 @@ class Prediction(NamedTuple):
     row: dict[str, JsonValue]  # as `predict --json` prints it
     lines: Sequence[Sequence[str]]  # as it is printed otherwise, in a table
     doubts: Sequence[str] = ()  # about the file, in words that follow its name
+    picture: Callable[[], np.ndarray] | None = None  # draws the answer on the file, in RGB
 
 
 class Task(Designer, Generic[ExportedT, ScoredT]):
