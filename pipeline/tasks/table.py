@@ -2,7 +2,7 @@
 
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.config.schema import Config
 from pipeline.inputs.kinds import KINDS, kind_named
@@ -15,6 +15,22 @@ if TYPE_CHECKING:
 # For each capability of a kind that a task can work with: the module in its folder whose `TASK` does.
 TASKS = {
     "classify": {"geometry": "pictures", "stream": "streams"},
+}
+
+
+class Example(NamedTuple):
+    """What `tinykiln init --example` writes."""
+
+    task: str
+    kind: str  # and the function in the task's example.py that fills a folder with such data
+    purpose: str
+    settings: str = ""  # lines of its config
+
+
+EXAMPLES = {
+    "photos": Example("classify", "image", "Tell three kinds of clothes apart"),
+    "sound": Example("classify", "sound", "Tell a rising whistle from a falling one and from silence"),
+    "motion": Example("classify", "motion", "Tell circling, shaking and lying still apart"),
 }
 
 # For these, an unset input.resize stretches: what a crop cuts off would never be looked at.

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
-import numpy as np
+if TYPE_CHECKING:  # the config imports this module, and NumPy is slow to import
+    import numpy as np
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,6 @@ class Answer:
         """For one output of the model."""
         return 0
 
-    def outcomes(self, outputs: np.ndarray) -> np.ndarray:
+    def outcomes(self, outputs: "np.ndarray") -> "np.ndarray":
         """A number for each flat int8 output. The self-test carries samples whose numbers differ."""
         return outputs.argmax(axis=1)
