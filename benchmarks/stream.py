@@ -12,8 +12,7 @@ import numpy as np
 
 from benchmarks.listen import listen
 from benchmarks.signals import SignalRun
-from pipeline.data.listing import read_files
-from pipeline.inputs.signal.recording import content_of
+from pipeline.data.listing import content_of, read_files
 from pipeline.inputs.sound.files import read_sound, to_pcm
 from pipeline.tasks.listing import gather
 

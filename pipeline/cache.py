@@ -37,4 +37,7 @@ class Cache:
     def put(self, key: Any, kind: type[T], value: T) -> None:
         if self.folder and is_chief():
             with suppress(OSError):  # it only saves time
-                write_whole(self.folder / digest(key), json.dumps(_adapter(kind).dump_python(value)).encode())
+                write_whole(
+                    self.folder / digest(key),
+                    json.dumps(_adapter(kind).dump_python(value), default=str).encode(),
+                )

@@ -14,6 +14,10 @@ _SPLIT_NAME = re.compile(
 )
 
 
+class Unreadable(Exception):
+    """Its message says why, in words that follow the file's name."""
+
+
 class Entry(NamedTuple):
     name: str  # within its source, with forward slashes
     label: str  # its class; for a task with none, what its splits are stratified by

@@ -1,20 +1,22 @@
 """What a dataset holds, found without decoding it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
-from pipeline.data.entry import Entry
+from pipeline.data.entry import Entry, Unreadable, few
 from pipeline.data.label_files import split_of_table
 from pipeline.data.left_out import is_paperwork
 from pipeline.data.renaming import Renaming
 from pipeline.data.sources import Archive, Folder, Source, Tar, Zip
 from stm32_export.errors import Error, did_you_mean
+
+T = TypeVar("T")
 
 _TAR_SUFFIXES = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 _ARCHIVE_SUFFIXES = (".zip", *_TAR_SUFFIXES)
@@ -93,6 +95,32 @@ def read_files(listing: Listing) -> Iterator[tuple[Entry, bytes | OSError]]:
     return (
         (entry, file if isinstance(file, OSError) else file.read()) for entry, file in open_files(listing)
     )
+
+
+def decoded(
+    listing: Listing, decode: Callable[[str, IO[bytes]], T]
+) -> Iterator[tuple[Entry, T | Unreadable]]:
+    """What `decode` makes of each file's name and content, or why it cannot."""
+    for entry, file in open_files(listing):
+        try:
+            yield entry, decode(entry.name, content_of(file))
+        except Unreadable as error:
+            yield entry, error
+
+
+def looked_at(listing: Listing, peek: Callable[[str, IO[bytes]], T]) -> list[tuple[Entry, T]]:
+    """The same of the readable files alone, as the data stage reports the others. There must be one."""
+    outcomes = list(decoded(listing, peek))
+    if seen := [(entry, outcome) for entry, outcome in outcomes if not isinstance(outcome, Unreadable)]:
+        return seen
+    problems = (f"{entry.name} ({outcome})" for entry, outcome in outcomes)
+    raise Error(f"No file that we tried in {listing.path} can be read: {few(problems, 3)}.")
+
+
+def content_of(read: T | OSError) -> T:
+    if isinstance(read, OSError):
+        raise Unreadable(read.strerror or str(read))
+    return read
 
 
 def open_source(path: Path, run: Path | None = None) -> Source:

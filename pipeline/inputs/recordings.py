@@ -3,6 +3,7 @@
 import posixpath
 import re
 
+from pipeline.data.entry import Unreadable
 from pipeline.data.file_kind import FileKind
 from pipeline.data.label_files import TABLE_SUFFIXES
 from pipeline.data.sources import Source
@@ -19,7 +20,6 @@ def looked_into(source: Source, names: list[str], kind: FileKind) -> FileKind:
         return kind
     # NumPy is slow to import.
     from pipeline.inputs.motion.recognizing import is_sound, within_log
-    from pipeline.inputs.signal.recording import Unreadable
 
     stems, extras = _stems(names), beside_sensors(doubtful)
     foreign, damaged, within = set(extras), set(), {}

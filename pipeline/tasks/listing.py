@@ -10,7 +10,7 @@ from pipeline.config.schema import Config
 from pipeline.data.labelling import Files, Labelled, without_labels
 from pipeline.data.listing import Dataset, Listing
 from pipeline.data.renaming import Renaming
-from pipeline.data.scanning import Found, scanned
+from pipeline.data.scanning import scanned
 from pipeline.data.sources import Source
 from pipeline.inputs.telling import files_of
 from stm32_export.errors import Error
@@ -59,22 +59,24 @@ def scan(
 ) -> Listing:
     """The labelled data at `path`, or the embedded sample."""
     renaming = Renaming(classes or {})
+    where = Path(path or str(files("tinykiln_datasets") / "fashion_mnist.npz"))
 
-    def find(source: Source, given: str | None) -> Found:
+    def find(source: Source, given: str | None) -> Listing:
         found = replace(files_of(source, given, kind, label_column), renaming=renaming)
         name = next(name for name in _AUTO if _labels(name).is_meant(found)) if task == "auto" else task
-        return Found(_labels(name).label(found), found.kind.name, name, found.reading)
+        entries, notes, own = _labels(name).label(found)
+        ordered = renaming.in_order(own or sorted({entry.label for entry in entries}))
+        return Listing(where, entries, ordered, notes, found.kind.name, name, found.reading, renaming)
 
-    path = Path(path or str(files("tinykiln_datasets") / "fashion_mnist.npz"))
-    listing = scanned(path, find, [kind, task, label_column, classes], cache, run)
-    return replace(listing, classes=renaming.in_order(listing.classes), renaming=renaming)
+    return scanned(where, find, [kind, task, label_column, list(renaming.labels_of.items())], cache, run)
 
 
 def gather(path: Path, kind: str, cache: Path | None = None, run: Path | None = None) -> Listing:
     """The files of one kind at `path`, which need no labels."""
 
-    def find(source: Source, given: str | None) -> Found:
-        return Found(without_labels(files_of(source, given, kind)), kind, "", {})
+    def find(source: Source, given: str | None) -> Listing:
+        entries, notes, _ = without_labels(files_of(source, given, kind))
+        return Listing(path, entries, [""], notes, kind)
 
     return scanned(path, find, [kind], cache, run)
 

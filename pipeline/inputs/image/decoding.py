@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
-from pipeline.data.entry import Entry
+from pipeline.data.entry import Entry, Unreadable
 from pipeline.data.findings import Cause
 from pipeline.data.listing import Listing, read_files
 from pipeline.data.store import Placement
-from pipeline.inputs.image.files import NEARLY_BLACK, Unreadable, decode
+from pipeline.inputs.image.files import NEARLY_BLACK, decode
 from stm32_export.frontends.camera.resizing import WHOLE, Crop, Size, lay_out, resize
 
 _THREADS = min(os.cpu_count() or 1, 4)  # each may hold a whole photo

@@ -13,6 +13,7 @@ import numpy as np
 import pi_heif
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
+from pipeline.data.entry import Unreadable
 from pipeline.data.limits import MAX_PIXELS
 from pipeline.data.placeholders import HEAD_BYTES, placeholder
 from stm32_export.errors import Error
@@ -30,10 +31,6 @@ _DRAFT_MARGIN = 4
 _STRIP_PIXELS = 2**20
 NEARLY_BLACK = 16  # of 255
 _TOO_LARGE = f"it has more than {MAX_PIXELS // 10**6} megapixels"
-
-
-class Unreadable(Exception):
-    """Why a file gives no image."""
 
 
 @dataclass(frozen=True)

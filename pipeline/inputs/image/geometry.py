@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.config.base import Call
+from pipeline.data.entry import Unreadable
 from pipeline.inputs.geometry import Geometry, Mover, Scene, Shape
-from pipeline.inputs.image.files import Unreadable, load_photo, shape_of
+from pipeline.inputs.image.files import load_photo, shape_of
 
 
 class PhotoGeometry(Geometry):

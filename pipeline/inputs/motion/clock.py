@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.inputs.signal.recording import Unreadable
+from pipeline.data.entry import Unreadable
 
 GAP = 4.5  # steps; up to three lost rows in a row are filled in
 

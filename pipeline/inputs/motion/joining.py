@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from pipeline.data.entry import Unreadable
 from pipeline.data.rows import delimiter_of, read_rows
 from pipeline.inputs.motion.clock import GAP, clock_of
 from pipeline.inputs.motion.columns import Column, factor
 from pipeline.inputs.motion.logs import Log
 from pipeline.inputs.motion.takes import sensor_of
-from pipeline.inputs.signal.recording import Unreadable
 
 METADATA = "Metadata.csv"  # of Sensor Logger
 

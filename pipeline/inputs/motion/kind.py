@@ -6,12 +6,12 @@ from typing import Any
 
 from pipeline.config.input import Input
 from pipeline.config.schema import Config
-from pipeline.data.entry import Entry
+from pipeline.data.entry import Entry, Unreadable
 from pipeline.data.listing import Dataset, Listing
 from pipeline.inputs.motion.choosing import motion_format
 from pipeline.inputs.motion.reading import read_recording, read_recordings
 from pipeline.inputs.signal.kind import Signals
-from pipeline.inputs.signal.recording import Recording, Unreadable
+from pipeline.inputs.signal.recording import Recording
 from pipeline.runs.plan import Plan
 from pipeline.runs.signal_format import SignalFormat, triads
 from stm32_export.errors import Error

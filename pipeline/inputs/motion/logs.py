@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pipeline.data.entry import few
+from pipeline.data.entry import Unreadable, few
 from pipeline.data.rows import escaped
 from pipeline.inputs.motion.clock import in_order
 from pipeline.inputs.motion.columns import SOURCES, Column, Role, column_headed, factor
@@ -14,7 +14,6 @@ from pipeline.inputs.motion.numbers import decimal_mark, numbers, without_error_
 from pipeline.inputs.motion.roles import flickers, is_label, place_of, role_by_numbers, role_by_text
 from pipeline.inputs.motion.table import Table, read_table
 from pipeline.inputs.signal.edge_impulse import read_payload
-from pipeline.inputs.signal.recording import Unreadable
 from pipeline.runs.signal_format import LogKeys
 
 MAX_LOG_BYTES = 128 * 2**20

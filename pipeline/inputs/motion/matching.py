@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.data.entry import Entry, few
+from pipeline.data.entry import Entry, Unreadable, few
 from pipeline.inputs.motion.columns import Column, factor
 from pipeline.inputs.motion.logs import Log
-from pipeline.inputs.signal.recording import Stretch, Unreadable
+from pipeline.inputs.signal.recording import Stretch
 from pipeline.runs.signal_format import triads
 from stm32_export.errors import Error
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import numpy as np
 
+from pipeline.data.entry import Unreadable
 from pipeline.data.rows import escaped
 from pipeline.inputs.motion.columns import is_unit
-from pipeline.inputs.signal.recording import Unreadable
 
 _NUMBER = re.compile(r"[-+−]?(\d+([.,'\u00a0\u202f]\d+)*\.?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+|:\d{3})?)(?!\d)")

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.data.entry import Entry
-from pipeline.data.listing import Listing, open_source, read_files
+from pipeline.data.entry import Entry, Unreadable
+from pipeline.data.listing import Listing, content_of, open_source, read_files
 from pipeline.inputs.motion.columns import Column
 from pipeline.inputs.motion.joining import METADATA, in_phones_units, joined
 from pipeline.inputs.motion.logs import Log, read_log
 from pipeline.inputs.motion.matching import Sizes, matched
 from pipeline.inputs.motion.takes import sensor_of, take_folders, take_of
 from pipeline.inputs.motion.timing import MOST_LOST, Cut, stretches
-from pipeline.inputs.signal.recording import Recording, Unreadable, content_of
+from pipeline.inputs.signal.recording import Recording
 from pipeline.inputs.signal.windows import SHORTEST
 from pipeline.runs.signal_format import LogKeys, SignalFormat
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from pipeline.data.entry import split_named
+from pipeline.data.entry import Unreadable, split_named
 from pipeline.data.file_kind import Within
 from pipeline.inputs.kinds import KINDS
 from pipeline.inputs.motion.logs import MAX_LOG_BYTES, read_log, roles_of
@@ -15,7 +15,6 @@ from pipeline.inputs.motion.numbers import is_number
 from pipeline.inputs.motion.roles import SHORTEST_RUN, flickers, is_label
 from pipeline.inputs.motion.table import HEAD_LINES, read_table
 from pipeline.inputs.motion.takes import is_notes
-from pipeline.inputs.signal.recording import Unreadable
 from pipeline.runs.signal_format import LogKeys
 
 _FILE_HEADING = re.compile(

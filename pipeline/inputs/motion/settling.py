@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.config.input import MAX_RATE_HZ, Input
-from pipeline.data.entry import Entry, few
+from pipeline.data.entry import Entry, Unreadable, few
 from pipeline.data.listing import Listing
 from pipeline.inputs.motion.columns import Column, column_headed, factor
 from pipeline.inputs.motion.logs import MAX_CHANNELS, Log
@@ -19,7 +19,6 @@ from pipeline.inputs.motion.reading import read_logs
 from pipeline.inputs.motion.takes import take_of
 from pipeline.inputs.motion.timing import NEAR_RATE, Timing, date_unit, stretches, timing_of
 from pipeline.inputs.signal.peeking import peeked
-from pipeline.inputs.signal.recording import Unreadable
 from pipeline.runs.signal_format import LogKeys, triads
 from stm32_export.errors import Error, did_you_mean
 

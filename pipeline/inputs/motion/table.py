@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.data.entry import Unreadable
 from pipeline.data.rows import Line, delimiter_of, read_rows
 from pipeline.inputs.motion.columns import column_headed, is_unit
 from pipeline.inputs.motion.numbers import is_clock, is_missing, is_number
-from pipeline.inputs.signal.recording import Unreadable
 from pipeline.runs.signal_format import triads
 
 HEAD_LINES = 80  # enough to tell how a log is laid out

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.data.entry import split_named
+from pipeline.data.entry import Unreadable, split_named
 from pipeline.data.rows import escaped
 from pipeline.inputs.motion.clock import GAP, Clock, clock_of
 from pipeline.inputs.motion.columns import factor
 from pipeline.inputs.motion.logs import Log
-from pipeline.inputs.signal.recording import Stretch, Unreadable
+from pipeline.inputs.signal.recording import Stretch
 from pipeline.inputs.signal.resampling import resampled
 
 MOST_LOST = 0.1  # the share of a log's rows that may be left out, or filled in

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.inputs.signal.recording import Unreadable
+from pipeline.data.entry import Unreadable
 
 
 class Payload(NamedTuple):

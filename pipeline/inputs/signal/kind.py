@@ -12,13 +12,13 @@ import numpy as np
 from pipeline.config.base import Call
 from pipeline.config.input import Input
 from pipeline.config.schema import Config
-from pipeline.data.entry import Entry
+from pipeline.data.entry import Entry, Unreadable
 from pipeline.data.listing import Dataset, Listing
 from pipeline.inputs.kind import Kind, modelless
 from pipeline.inputs.signal import shaping
 from pipeline.inputs.signal.front_end import frames_of, front_end_of
 from pipeline.inputs.signal.pictures import draw
-from pipeline.inputs.signal.recording import Recording, Stretch, Unreadable
+from pipeline.inputs.signal.recording import Recording, Stretch
 from pipeline.inputs.signal.spooling import SignalSpool
 from pipeline.inputs.signal.store import Store
 from pipeline.inputs.signal.windows import SHORTEST

@@ -1,15 +1,9 @@
 """A file of sound or motion once it is read."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
-
-Content = TypeVar("Content")
-
-
-class Unreadable(Exception):
-    """Its message says why, in words that follow the file's name."""
 
 
 class Stretch(NamedTuple):
@@ -27,10 +21,3 @@ class Recording:
     stretches: list[Stretch]
     findings: dict[str, str] = field(default_factory=dict)  # what is doubtful in it, and a detail
     reading: dict[str, str] = field(default_factory=dict)  # how it was read, by topic, with the keys
-
-
-def content_of(read: Content | OSError) -> Content:
-    """Of a file as the listing gives it."""
-    if isinstance(read, OSError):
-        raise Unreadable(read.strerror or str(read))
-    return read

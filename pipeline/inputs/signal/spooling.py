@@ -8,14 +8,14 @@ import numpy as np
 
 from pipeline.config.data import Data
 from pipeline.data.class_names import folded
-from pipeline.data.entry import SPLITS, Entry
+from pipeline.data.entry import SPLITS, Entry, Unreadable
 from pipeline.data.findings import Cause, Finding, found
 from pipeline.data.listing import Listing
 from pipeline.data.renaming import Renaming
 from pipeline.data.splitting import Sample, Span, Splits, in_order
 from pipeline.inputs.signal.front_end import frames_of
 from pipeline.inputs.signal.peeking import refuse_too_many_windows
-from pipeline.inputs.signal.recording import Recording, Stretch, Unreadable
+from pipeline.inputs.signal.recording import Recording, Stretch
 from pipeline.inputs.signal.splitting import divide
 from pipeline.inputs.signal.store import Store
 from pipeline.inputs.signal.windows import SHORTEST, WINDOW, windows_of

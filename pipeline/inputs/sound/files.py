@@ -10,8 +10,9 @@ import numpy as np
 import soundfile
 import soxr
 
+from pipeline.data.entry import Unreadable
 from pipeline.inputs.signal.edge_impulse import read_payload
-from pipeline.inputs.signal.recording import Recording, Stretch, Unreadable
+from pipeline.inputs.signal.recording import Recording, Stretch
 from pipeline.inputs.sound.wav_sizes import with_true_size
 
 MAX_SECONDS = 3600

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import median, median_low
 from typing import Any
@@ -11,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from pipeline.config.input import MOTION_KEYS, Input
-from pipeline.data.entry import Entry, few
-from pipeline.data.listing import Listing, open_files
+from pipeline.data.entry import Entry, Unreadable
+from pipeline.data.listing import Listing, decoded, looked_at
 from pipeline.inputs.kind import Exhibit, Variation
 from pipeline.inputs.signal.front_end import as_model_input, frames_of
 from pipeline.inputs.signal.kind import Signals, store_of
 from pipeline.inputs.signal.peeking import idle_classes, peeked
-from pipeline.inputs.signal.recording import Recording, Unreadable, content_of
+from pipeline.inputs.signal.recording import Recording
 from pipeline.inputs.sound.files import peek, read_sound, to_pcm, wav_bytes
 from pipeline.runs.job import Job
 from pipeline.runs.signal_format import SignalFormat
@@ -37,18 +38,11 @@ class Sound(Signals):
             raise Error(f"input.{key} is only for motion. Remove it.")
         if keys.rate_hz and keys.rate_hz < _RATES_HZ[0]:
             raise Error(f"Sound needs an input.rate_hz of {_RATES_HZ[0]} or more: it counts hertz.")
-        rates, problems, idle = [], [], idle_classes(keys.idle, listing.classes)
+        rates, idle = [], idle_classes(keys.idle, listing.classes)
         seconds: dict[str, list[float]] = defaultdict(list)
-        for entry, content in open_files(peeked(listing)):
-            try:
-                rate_hz, length = peek(entry.name, content_of(content))
-            except Unreadable as error:
-                problems.append(f"{entry.name} ({error})")
-                continue
-            rates.append(rate_hz)
+        for entry, (own_hz, length) in looked_at(peeked(listing), peek):
+            rates.append(own_hz)
             seconds[entry.label].append(length)
-        if not rates:  # otherwise the data stage reports them
-            raise Error(f"No recording that we tried in {listing.path} can be read: {few(problems, 3)}.")
 
         rate_hz = round(keys.rate_hz or np.clip(median_low(rates), *_RATES_HZ))
         lengths = [some for label, some in seconds.items() if label not in idle] or list(seconds.values())
@@ -63,11 +57,8 @@ class Sound(Signals):
     def read_all(
         self, listing: Listing, signal: SignalFormat
     ) -> Iterator[tuple[list[Entry], Recording | Unreadable]]:
-        for entry, content in open_files(listing):
-            try:
-                yield [entry], read_sound(entry.name, content_of(content), signal.rate_hz)
-            except Unreadable as error:
-                yield [entry], error
+        recordings = decoded(listing, partial(read_sound, rate_hz=signal.rate_hz))
+        return (([entry], recording) for entry, recording in recordings)
 
     def read_one(self, file: Path, signal: SignalFormat) -> Recording:
         with file.open("rb") as stream:

@@ -11,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from pipeline.data.entry import Unreadable
 from pipeline.inputs.image import files
-from pipeline.inputs.image.files import Unreadable, decode, load_image, peek
+from pipeline.inputs.image.files import decode, load_image, peek
 from stm32_export.errors import Error
 from stm32_export.frontends.camera.resizing import resize
 from tests.pipeline.data.samples import encode, noise

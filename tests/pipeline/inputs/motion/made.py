@@ -3,9 +3,9 @@
 import numpy as np
 
 from pipeline.config.input import Input
+from pipeline.data.entry import Unreadable
 from pipeline.inputs.motion.choosing import motion_format
 from pipeline.inputs.motion.reading import read_recordings
-from pipeline.inputs.signal.recording import Unreadable
 from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
 

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pipeline.data.entry import Unreadable
 from pipeline.inputs.motion.columns import Column, column_headed
 from pipeline.inputs.motion.joining import joined
 from pipeline.inputs.motion.logs import read_log
 from pipeline.inputs.motion.matching import matched
 from pipeline.inputs.motion.timing import stretches, timing_of
-from pipeline.inputs.signal.recording import Unreadable
 
 seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 

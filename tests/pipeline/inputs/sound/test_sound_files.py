@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import soundfile
 
+from pipeline.data.entry import Unreadable
 from pipeline.data.listing import open_files
 from pipeline.inputs.signal.front_end import frames_of
-from pipeline.inputs.signal.recording import Unreadable
 from pipeline.inputs.sound.files import read_sound, sound_blocks
 from pipeline.runs.signal_format import SignalFormat
 from pipeline.tasks.listing import gather
