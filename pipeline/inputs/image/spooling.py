@@ -15,7 +15,7 @@ from pipeline.data.listing import Listing
 from pipeline.data.splitting import Sample, Span, copies, in_order, linked
 from pipeline.inputs.image.decoding import Framing, Outcome, decode_all
 from pipeline.inputs.image.likeness import are_copies, near_copies, thumbnails
-from pipeline.inputs.storing import Row, Spool, origin_of
+from pipeline.inputs.spool import Row, Spool, origin_of
 from stm32_export.frontends.camera.resizing import Size
 
 _FRAMED = {"crop": "cropped and scaled", "pad": "scaled and padded", "stretch": "stretched"}

@@ -19,7 +19,7 @@ from pipeline.inputs.signal.recording import Recording, Stretch
 from pipeline.inputs.signal.splitting import divide
 from pipeline.inputs.signal.store import Store
 from pipeline.inputs.signal.windows import SHORTEST, WINDOW, windows_of
-from pipeline.inputs.storing import Row, Spool, origin_of
+from pipeline.inputs.spool import Row, Spool, origin_of
 from pipeline.runs.signal_format import SignalFormat
 
 _AT_ONCE = 64  # windows
