@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.listen import listen
 from benchmarks.signals import SignalRun
 from pipeline.data.listing import content_of, read_files
 from pipeline.inputs.sound.files import read_sound, to_pcm
 from pipeline.tasks.listing import gather
+from stm32_export.firmware.listening import listen
 
 _PAUSE_WINDOWS = (1, 3)  # between two clips
 _NOISE_DBFS = -45

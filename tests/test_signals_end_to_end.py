@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import tinykiln
-from benchmarks.listen import listen
 from benchmarks.signals import SignalRun
 from benchmarks.stream import join, tally
 from pipeline.backend.frameworks import keras
@@ -15,6 +14,7 @@ from pipeline.commands import cli
 from pipeline.inputs.sound.files import to_pcm
 from stm32_export.errors import Error
 from stm32_export.firmware.host import run_on_host
+from stm32_export.firmware.listening import listen
 from tests.pipeline.inputs.signal.made import (
     RATE,
     hiss,

@@ -55,7 +55,7 @@ def run(job: Job) -> Emulated:
         front_end_instructions=beside_layers if front_end.takes_raw_samples else 0,
         cycles=cycles,
         stack_bytes=emulation.stack_bytes,
-        ram_bytes=emulation.ram_bytes + front_end.buffer_bytes,
+        ram_bytes=linked.ram_bytes - linked.stack_bytes + emulation.stack_bytes,
         flash_bytes=emulation.flash_bytes,
         estimated_ms=board.milliseconds(cycles),
         layers=layers,

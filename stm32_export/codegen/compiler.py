@@ -8,6 +8,7 @@ from pathlib import Path
 from stm32_export.codegen.emitter import emit
 from stm32_export.codegen.lowering import Program, lower
 from stm32_export.codegen.memory_plan import MemoryPlan, plan_memory
+from stm32_export.codegen.sliding import Slide, plan_slide
 from stm32_export.cores import CORES, Core
 from stm32_export.errors import Error
 
@@ -43,15 +44,25 @@ class Footprint:
     macs: int
     layers: tuple[Layer, ...]
     state_bytes: int = 0
+    """Of a model with variables, or the tails of one that slides."""
+    hop_instructions: int = 0
+    """From one answer of a stream to the next."""
+    hop_cycles: int = 0
 
 
-def footprint(tflite: bytes, core: str = "m4", scratch_bytes: int = 0) -> Footprint:
-    """`scratch_bytes` of the arena are to lie clear of the input, for a front end to work in."""
+def footprint(tflite: bytes, core: str = "m4", scratch_bytes: int = 0, slide_steps: int = 0) -> Footprint:
+    """`scratch_bytes` of the arena are to lie clear of the input, for a front end to work in.
+
+    With `slide_steps` the model can also slide along a stream, by so many steps of its input at a time.
+    """
     program = lower(tflite)
-    return _footprint(program, plan_memory(program, scratch_bytes), CORES[core])
+    slide = plan_slide(program, slide_steps) if slide_steps else None
+    return _footprint(program, plan_memory(program, scratch_bytes), CORES[core], slide)
 
 
-def compile_model(tflite: bytes, out: Path, name: str = "model", scratch_bytes: int = 0) -> Footprint:
+def compile_model(
+    tflite: bytes, out: Path, name: str = "model", scratch_bytes: int = 0, slide_steps: int = 0
+) -> Footprint:
     """Writes <name>.h, <name>.c and two private headers, and returns the footprint on a Cortex-M4."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         raise Error(
@@ -62,17 +73,19 @@ def compile_model(tflite: bytes, out: Path, name: str = "model", scratch_bytes: 
         raise Error(f"{name}.h would hide the C library's header. Choose another name.")
     program = lower(tflite)
     plan = plan_memory(program, scratch_bytes)
-    files = emit(program, plan, name)
+    slide = plan_slide(program, slide_steps) if slide_steps else None
+    files = emit(program, plan, name, slide)
     out.mkdir(parents=True, exist_ok=True)
     for file, text in files.items():
         (out / file).write_text(text, encoding="ascii", newline="\n")
-    return _footprint(program, plan, CORES["m4"])
+    return _footprint(program, plan, CORES["m4"], slide)
 
 
-def _footprint(program: Program, plan: MemoryPlan, core: Core) -> Footprint:
+def _footprint(program: Program, plan: MemoryPlan, core: Core, slide: Slide | None) -> Footprint:
     dsp, chains = core.has_dsp, plan.chains
     called = {kernel: kernel.with_helium if core.has_helium else kernel for kernel in program.kernels}
     costs = {kernel: own.dsp if dsp else own.portable for kernel, own in called.items()}
+    hop = slide.cost(costs) if slide else None
     costs |= {kernel: costs[kernel] + chain.cost(kernel, core) for kernel, chain in chains.items()}
     layers = tuple(
         Layer(
@@ -89,14 +102,17 @@ def _footprint(program: Program, plan: MemoryPlan, core: Core) -> Footprint:
     )
     routines = {routine.key: routine.code_bytes for kernel in called.values() for routine in kernel.routines}
     code = RUNTIME_BYTES + sum(cost.code_bytes for cost in costs.values()) + dsp * sum(routines.values())
-    code += sum(store.flash_bytes for store in program.stores)
+    code += sum(store.flash_bytes for store in program.stores) + (hop.code_bytes if hop else 0)
+    instructions, cycles = sum(layer.instructions for layer in layers), sum(layer.cycles for layer in layers)
     return Footprint(
         arena_bytes=plan.arena_bytes,
         stack_bytes=DSP_STACK_BYTES if dsp else PORTABLE_STACK_BYTES,
         flash_bytes=math.ceil(code) + sum(layer.weight_bytes for layer in layers),
-        instructions=sum(layer.instructions for layer in layers),
-        cycles=sum(layer.cycles for layer in layers),
+        instructions=instructions,
+        cycles=cycles,
         macs=sum(layer.macs for layer in layers),
         layers=layers,
-        state_bytes=program.state_bytes,
+        state_bytes=slide.state_bytes if slide else program.state_bytes,
+        hop_instructions=math.ceil(hop.instructions) if hop else instructions,
+        hop_cycles=core.cycles(hop.instructions, hop.cycles) if hop else cycles,
     )

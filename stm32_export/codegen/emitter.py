@@ -17,6 +17,7 @@ from stm32_export.codegen.kernel import Kernel, Reach, Records, Routine
 from stm32_export.codegen.lowering import Program
 from stm32_export.codegen.memory_plan import MemoryPlan
 from stm32_export.codegen.schedule import Chain
+from stm32_export.codegen.sliding import Slide
 
 HERE = Path(__file__).parent
 LOCAL_INCLUDE = re.compile(r'^#include "(\w+)\.h"\n', re.MULTILINE)
@@ -60,7 +61,7 @@ class _Reset:
     constant: _Constant | None
 
 
-def emit(program: Program, plan: MemoryPlan, name: str) -> dict[str, str]:
+def emit(program: Program, plan: MemoryPlan, name: str, slide: Slide | None = None) -> dict[str, str]:
     """The text of each file, by its name."""
     templates = templates_in(
         HERE / "templates", comment=_comment, shape=_shape, assembly=_assembly, overlapped=overlapped
@@ -82,14 +83,16 @@ def emit(program: Program, plan: MemoryPlan, name: str) -> dict[str, str]:
         for index, kernel in enumerate(program.kernels)
     }
     functions = [kernel.function for kernel in kernels]
+    functions += ["rows"] * bool(chains) + ["bytes"] * bool(program.stores or slide)
     context = {
         "name": name,
         "NAME": name.upper(),
         "program": program,
         "plan": plan,
+        "slide": slide,
         "layers": list(layers.values()),
         "steps": [_step(step, layers) for step in plan.steps],
-        "kernels": _kernel_sources(functions + ["rows"] * bool(chains) + ["bytes"] * bool(program.stores)),
+        "kernels": _kernel_sources(functions),
         "resets": list(_resets(program)),
         "routines": assembly,
     }

@@ -61,6 +61,16 @@ class FrontEnd(ABC):
         return None
 
     @property
+    def slide_steps(self) -> int:
+        """The steps of input that a hop brings, if the model keeps its layers' state in a stream."""
+        return 0
+
+    @property
+    def runs_a_sample(self) -> int:
+        """How often the model runs, or slides, for one whole sample."""
+        return 1
+
+    @property
     def takes_raw_samples(self) -> bool:
         """Whether the self-test and the emulator give it the sensor's values, and not the model's input."""
         return True

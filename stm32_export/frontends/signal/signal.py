@@ -17,6 +17,7 @@ class Signal(FrontEnd):
     window: int  # samples
     frames: Frames
     hop_frames: int  # from one answer of a stream to the next
+    slides: bool = False  # the model computes only what a hop brings, and a whole sample is streamed too
 
     stem = "model_signal"
     template_folders = tuple(
@@ -34,6 +35,14 @@ class Signal(FrontEnd):
         return 1000 * self.hop / self.rate_hz
 
     @property
+    def slide_steps(self) -> int:
+        return self.hop_frames * self.slides
+
+    @property
+    def runs_a_sample(self) -> int:
+        return -(-self.frames.count(self.window) // self.hop_frames) if self.slides else 1
+
+    @property
     def functions(self) -> tuple[str, ...]:
         return (self.answer.function, "model_stream_next", *self.answer.stream_functions)
 
@@ -44,7 +53,7 @@ class Signal(FrontEnd):
     @property
     def buffer_bytes(self) -> int:
         """A model_stream, and what the answer remembers of it."""
-        stream = 12 + self.frames.size * self._sample_bytes + self._input_bytes
+        stream = 12 + self.frames.size * self._sample_bytes + self._ring_bytes
         return -(-stream // 4) * 4 + self.answer.buffer_bytes
 
     @property
@@ -60,8 +69,8 @@ class Signal(FrontEnd):
         return Cost(
             frame.flash_bytes + _STREAM_FLASH_BYTES,
             frame.stack_bytes,
-            frames.count(self.window) * frame.instructions,
-            self.hop_frames * (frame.instructions + copying) + 7 * self._input_bytes,
+            frames.count(self.window) * (frame.instructions + copying * self.slides),
+            self.hop_frames * (frame.instructions + copying) + 7 * self._ring_bytes,
         )
 
     @property
@@ -69,5 +78,6 @@ class Signal(FrontEnd):
         return 4 * len(self.frames.axes) or 2
 
     @property
-    def _input_bytes(self) -> int:
-        return self.frames.count(self.window) * self.frames.levels
+    def _ring_bytes(self) -> int:
+        """The tails of a model that slides take its place, and count as the model's."""
+        return 0 if self.slides else self.frames.count(self.window) * self.frames.levels

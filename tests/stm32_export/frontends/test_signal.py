@@ -5,10 +5,10 @@ import shutil
 import numpy as np
 import pytest
 
-from benchmarks.listen import listen
 from pipeline.tasks.classify.answer import ClassAnswer
 from stm32_export.cores import CORES
 from stm32_export.firmware.emulator import emulate
+from stm32_export.firmware.listening import listen
 from stm32_export.frontends.log_mel.bands import Bands
 from stm32_export.frontends.log_mel.spectrogram import Spectrogram
 from stm32_export.frontends.signal.detector import Detector

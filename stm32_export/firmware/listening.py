@@ -1,5 +1,6 @@
 """A stream of samples through the exported C, on this computer."""
 
+import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stm32_export.firmware.host import build_for_host
-from stm32_export.firmware.toolchain import call
+from stm32_export.firmware.toolchain import SOURCES, call
 
 
 class Heard(NamedTuple):
@@ -23,9 +24,11 @@ def listen(
 ) -> Heard:
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        sources = [Path(__file__).with_suffix(".c"), c_dir / "model.c", c_dir / "model_signal.c"]
-        options = ["-O2", f"-I{c_dir.resolve()}", f"-DLARGEST_CHUNK={largest_chunk}"]
-        program = build_for_host([*options, *map(Path.resolve, sources)], folder, compiler, sanitize)
+        for file in c_dir.glob("model*.[ch]"):  # their own folder may have a name that Zig cannot parse
+            shutil.copyfile(file, folder / file.name)
+        sources = [SOURCES / "listen.c", folder / "model.c", folder / "model_signal.c"]
+        options = ["-O2", f"-I{folder}", f"-DLARGEST_CHUNK={largest_chunk}"]
+        program = build_for_host([*options, *sources], folder, compiler, sanitize)
         samples.tofile(folder / "samples.bin")
         call([program], folder)
         events, percents = np.fromfile(folder / "events.bin", np.int32).reshape(-1, 2).T
