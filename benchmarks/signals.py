@@ -33,7 +33,7 @@ class SignalRun:
 
 
 def row(run: SignalRun) -> str:
-    windows, labels = run.store.windows("test"), run.stored.split("test").labels
+    windows, test = run.store.windows("test"), run.stored.split("test")
     samples, front_end = run.store.cut(windows), run.front_end
     outputs = run_on_host(run.c_dir, samples, front_end=front_end)
     some = np.s_[:: len(samples) // _EMULATED + 1]
@@ -41,11 +41,9 @@ def row(run: SignalRun) -> str:
     if not np.array_equal(m4.outputs, outputs[some]):
         raise SystemExit("The Cortex-M4's bytes differ from this computer's.")
     scores = outputs[:, : len(run.classes)] + 128.0
-    whole = (
-        f"{one.accuracy:.1%} of {one.count}" if (one := recording_accuracy(scores, labels, windows)) else ""
-    )
+    whole = f"{one.accuracy:.1%} of {one.count}" if (one := recording_accuracy(scores, test, windows)) else ""
     return (
-        f"| {run.folder.path.name} | {np.mean(scores.argmax(axis=1) == labels):.1%} of {len(labels):,} "
+        f"| {run.folder.path.name} | {np.mean(scores.argmax(axis=1) == test.labels):.1%} of {len(scores):,} "
         f"| {whole} | {m4.instructions:,} | {m4.flash_bytes / 1024:.1f} | {m4.ram_bytes / 1024:.1f} "
         f"| {(m4.ram_bytes + front_end.buffer_bytes) / 1024:.1f} |"
     )

@@ -31,7 +31,7 @@ class _Transposes(optimizer.TransposeOptimizer):
         """The base turns 1 x 1 Transposes into Reshapes here, which later rounds can no longer cancel."""
 
 
-def quantized_onnx(tflite: Path) -> bytes:
+def quantized_onnx(tflite: Path, notice: str = "") -> bytes:
     """The int8 model in QDQ form, with the same input and output."""
     # These are the steps of `convert.from_tflite`, which takes no optimizers.
     with warnings.catch_warnings(), tf.device("/cpu:0"), tf.Graph().as_default():
@@ -44,17 +44,17 @@ def quantized_onnx(tflite: Path) -> bytes:
     model = GraphUtil.optimize_model_proto(model, catch_errors=False)  # now they may become Reshapes
     _flatten_channels_first(model)
     _make_weights_unsigned(model.graph)
-    return _finish(model)
+    return _finish(model, notice)
 
 
-def float_onnx(keras_model: Any, shape: tuple[int, int, int]) -> bytes:
+def float_onnx(keras_model: Any, shape: tuple[int, int, int], notice: str = "") -> bytes:
     """A float Keras 2 model, for one image of height x width x channels."""
     signature = [tf.TensorSpec((1, *shape), tf.float32, name="image")]
     model, _ = convert.from_keras(keras_model, signature, opset=_OPSET)
     (output,) = model.graph.output
     (last,) = [node for node in model.graph.node if output.name in node.output]
     last.output[0] = output.name = "scores"
-    return _finish(model)
+    return _finish(model, notice)
 
 
 def _flatten_channels_first(model: onnx.ModelProto) -> None:
@@ -102,7 +102,8 @@ def _make_weights_unsigned(graph: onnx.GraphProto) -> None:
     graph.initializer.extend(numpy_helper.from_array(values, name) for name, values in unsigned.items())
 
 
-def _finish(model: onnx.ModelProto) -> bytes:
+def _finish(model: onnx.ModelProto, notice: str) -> bytes:
+    model.doc_string = notice
     del model.opset_import[1:]  # tf2onnx always adds ai.onnx.ml, which importers for chips lack
     onnx.checker.check_model(model, full_check=True)  # tf2onnx only logs what it fails to convert
     return model.SerializeToString()

@@ -95,13 +95,27 @@ class Writer:
             subgraphs=[graph],
             buffers=self._buffers,
         )
-        builder = flatbuffers.Builder()
-        builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-        return bytes(builder.Output())
+        return _packed(model)
 
     def _add(self, name: str, **fields: Any) -> int:
         self._tensors.append(schema.TensorT(name=name, **fields))
         return len(self._tensors) - 1
+
+
+def described(tflite: bytes, words: str) -> bytes:
+    """One of our files, with more in its description."""
+    if not words:
+        return tflite
+    model = schema.ModelT.InitFromPackedBuf(tflite)
+    model.description = f"tinykiln. {words}"
+    model.buffers = [one if one.data is None else _AlignedBuffer(data=one.data) for one in model.buffers]
+    return _packed(model)
+
+
+def _packed(model: schema.ModelT) -> bytes:
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
+    return bytes(builder.Output())
 
 
 def _operator_code(kind: str) -> schema.OperatorCodeT:

@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -81,6 +82,9 @@ def test_every_test_answer_is_in_a_table_that_stays_text(home):
 def test_the_model_is_sure_of_its_classes_and_not_of_negatives(home):
     metrics = json.loads((home / "run/evaluate/metrics.json").read_bytes())
     assert metrics["sure"]["answered"] > 0.8
+    assert np.mean([one["sure"] for one in metrics["per_class"]]) == pytest.approx(
+        metrics["sure"]["answered"]
+    )
     assert metrics["unknowns"][0] == {"title": "Held-out negatives", "count": 2, "sure": 0}
     (answer,) = tinykiln.predict("others/0.png", run="run")
     assert (answer["sure"], tuple(answer["scores"])) == (False, CLASSES)
@@ -104,6 +108,38 @@ def test_in_a_folder_an_unreadable_file_is_a_warning_and_alone_it_is_an_error(ho
     assert "cut.png" in warnings and "notes.txt" in warnings and "have changed" not in warnings
     with pytest.raises(tinykiln.Error, match=r"cut\.png"):
         tinykiln.predict(new / "cut.png", run="run")
+
+
+def test_the_firmware_holds_a_photo_only_if_it_is_asked_to(home):
+    def photos_in_firmware():
+        firmware = (home / "run/firmware/firmware.bin").read_bytes()
+        photos = (np.asarray(Image.open(file)) for file in home.glob("photos/*/*/*.png"))
+        return sum((photo ^ 128).tobytes() in firmware for photo in photos)
+
+    assert photos_in_firmware() == 0
+    assert json.loads((home / "run/firmware/stage.json").read_bytes())["results"]["self_test"]["classes"] > 1
+    tinykiln.run("firmware", run="run", set={"target.self_test": "data"})
+    assert photos_in_firmware() == 10
+
+
+def test_without_its_data_it_takes_another_board_and_threshold_and_says_so(home, made, capsys):
+    shutil.rmtree(home / "photos")
+    (home / "config.yaml").write_text(CONFIG.replace("path: photos", "path: gone"))
+    with pytest.raises(tinykiln.Error, match="gone does not exist"):
+        tinykiln.run(run="run")
+    (home / "config.yaml").write_text(CONFIG)
+    tinykiln.run(run="run", board="NUCLEO-F411RE", set={"answers.threshold": 0.6})
+    said, page = capsys.readouterr().out, (home / "run/report/index.html").read_text(encoding="utf-8")
+    assert "not checked" in said and re.findall(r"(?m)^\[([\w-]+)", said)[0] == "export-tflite"
+    assert all(words in page for words in ("not there to be checked", "NUCLEO-F411RE", "confidence of 60%"))
+    compare([str(made / "run"), "run"])
+    assert "12 test samples that they share" in capsys.readouterr().out
+    with pytest.raises(tinykiln.Error, match="photos does not exist"):
+        tinykiln.run(run="run", set={"train.epochs": 3})
+
+    shutil.copytree(made / "photos", home / "photos")
+    tinykiln.run("export-c", run="run")
+    assert not re.search(r"(?m)^\[", capsys.readouterr().out)
 
 
 def test_predict_warns_of_a_run_whose_training_photos_have_changed(home):

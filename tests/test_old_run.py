@@ -8,6 +8,8 @@ from dataclasses import replace
 import pytest
 
 import tinykiln
+from pipeline.data.labelling import Labelled, by_layout
+from pipeline.inputs.signal.spooling import SignalSpool
 from pipeline.results.data import Stored
 from pipeline.runner.assessing import assess
 from pipeline.runs.run_folder import RunFolder
@@ -134,3 +136,75 @@ def test_a_sound_run_that_hashed_its_rate_as_a_whole_number_is_up_to_date(tmp_pa
     tinykiln.predict(old / "sounds/up/who0_0.wav", run=old / "run")
     tinykiln.run("quantize", run=old / "run")
     assert model_files(old) == before and "have changed" not in capsys.readouterr().err
+
+
+@pytest.fixture
+def lists_otherwise(monkeypatch):
+    """As if this release named the classes of the same files in another way, or refused them."""
+
+    def list_with(change):
+        def label(files):
+            entries, notes, _ = by_layout(files)
+            return Labelled([entry._replace(label=change(entry.label)) for entry in entries], notes)
+
+        monkeypatch.setattr("pipeline.tasks.classify.labels.label", label)
+
+    return list_with
+
+
+def refuse(label):
+    raise tinykiln.Error("It has two labels.")
+
+
+@pytest.mark.parametrize("old", ["old_run", "taught_run", "sound_run"], indirect=True)
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [(str.upper, "The classes are .*, where they were"), (refuse, "refuses .* two labels")],
+)
+def test_it_keeps_its_model_when_the_same_files_are_listed_otherwise(
+    old, lists_otherwise, change, words, capsys
+):
+    before = model_files(old)
+    lists_otherwise(change)
+    for _ in range(2):
+        tinykiln.run("quantize", run=old / "run")
+        assert re.search(
+            f"(?s){words}.*To train again in the new way, delete .*train", capsys.readouterr().out
+        )
+    tinykiln.predict(next(old.glob("[ps]*/*/*")), run=old / "run")
+    assert model_files(old) == before and "have changed" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("change", ["added", "changed", "removed", "train deleted"])
+def test_once_its_files_change_it_is_listed_as_this_release_does(old, lists_otherwise, change):
+    lists_otherwise(str.upper)
+    photos = old / "photos" / "a red"
+    if change == "train deleted":
+        shutil.rmtree(old / "run" / "train")
+    elif change == "removed":
+        (photos / "0.png").unlink()
+    else:
+        shutil.copy(photos / "1.png", photos / ("0.png" if change == "changed" else "new.png"))
+    tinykiln.run("data", run=old / "run")
+    assert RunFolder(old / "run").record("data").plan.classes == ["A RED", "B GREEN"]
+
+
+@pytest.mark.parametrize("old", ["sound_run"], indirect=True)
+def test_it_says_which_files_would_now_be_split_otherwise(old, capsys, monkeypatch):
+    before, divide = model_files(old), SignalSpool.divide
+    monkeypatch.setattr(
+        SignalSpool,
+        "divide",
+        lambda spool, samples, data, seed, *more: divide(spool, samples, data, 1, *more),
+    )
+    tinykiln.run("quantize", run=old / "run")
+    assert re.search(r"Now in another split, or left out: \d+ files, down/", capsys.readouterr().out)
+    assert model_files(old) == before
+
+
+@pytest.mark.parametrize("old", ["old_run", "sound_run"], indirect=True)
+def test_it_goes_on_without_its_data(old, capsys):
+    before = model_files(old)
+    shutil.rmtree(next(old.glob("[ps]*")))
+    tinykiln.run("export-c", run=old / "run")
+    assert model_files(old) == before and "not checked" in capsys.readouterr().out

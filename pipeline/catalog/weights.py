@@ -14,6 +14,16 @@ class Weights:
     shapes: str  # `shapes_digest` of it, which a copy that was saved again has too
     repository: str | None = None  # on Hugging Face
 
+    @property
+    def notice(self) -> str:
+        """For a model that holds them. The teacher's weights are in none."""
+        return (
+            f"The weights of this model derive from those of {self.title} in Keras Applications, "
+            "Copyright The TensorFlow Authors, licensed under the Apache License, Version 2.0 "
+            "(https://www.apache.org/licenses/LICENSE-2.0). "
+            "They were trained on ImageNet, and have been changed."
+        )
+
 
 IMAGENET = {
     ("mobilenet_v1", 0.25): Weights(

@@ -18,6 +18,7 @@ from pipeline.results.quantize import Quantized
 from pipeline.results.report import Reported
 from pipeline.results.table import print_table
 from pipeline.results.train import Trained
+from pipeline.runner.rereading import differences
 from pipeline.runs.graph import STAGES, steps_to
 from pipeline.runs.plan import Plan
 from pipeline.runs.run_folder import R
@@ -48,6 +49,8 @@ def print_settings(status: Status) -> None:
     if settings.file_is_gone:
         config_file += ", which is gone: this is the copy that the run keeps"
     files = f"{len(status.dataset.labelled.entries):,} {KINDS[plan.kind].file}s"
+    if not status.dataset.labelled.entries:
+        files = "not found, so not checked; the run goes on from its stored samples"
     print_table(
         [
             ("Run", _shown(status.folder.path)),
@@ -102,7 +105,17 @@ def _notes(status: Status, stored: Stored | None, evaluated: Evaluated | None) -
     kept = [stage for stage in (Trained.stage, Quantized.stage) if status.is_current(stage)]
     for file in (file for stage in kept for file in folder.spoilt_files(stage)):
         yield f"Warning: {file} has changed since it was written. The model does not depend on it."
-    if older := [stage for stage in kept if status.is_of_older_revision(stage)]:
+    reread = stored and status.keeps_its_model and status.is_of_older_revision(Stored.stage)
+    if stored and reread and status.dataset.labelled.entries and (changes := differences(status, stored)):
+        yield "\n  - ".join(
+            [
+                "This model comes from an earlier release, and stays as it is. "
+                "This release reads or splits its data otherwise:",
+                *changes,
+            ]
+        )
+        yield f"To train again in the new way, {how(Trained.stage)}"
+    elif older := [stage for stage in kept if status.is_of_older_revision(stage)]:
         yield (
             "This model comes from an earlier release, and stays as it is. "
             f"A newer recipe exists: to use it, {how(older[0])}"

@@ -10,6 +10,7 @@ from pipeline.config.base import Section
 from pipeline.config.data import Data
 from pipeline.config.input import Input, Stream
 from pipeline.config.model import Model
+from pipeline.config.report import Report
 from pipeline.config.target import Target
 from pipeline.config.teacher import Teacher
 from pipeline.config.training import Quantize, Train
@@ -30,3 +31,4 @@ class Config(Section):
     answers: Answers = Answers()
     stream: Stream = Stream()
     target: Target = Target()
+    report: Report = Report()

@@ -111,6 +111,9 @@ class Target(Section):
     reserve: Reserve = Reserve()
     max_ms: float = Field(400, gt=0, description="The longest estimated inference that `auto` may choose.")
     compiler: Literal["zig", "gcc"] = Field("zig", description="What builds the firmware.")
+    self_test: Literal["made_up", "data"] = Field(
+        "made_up", description="The samples that the firmware holds. `data` takes them from your test split."
+    )
 
     @field_validator("board")
     @classmethod

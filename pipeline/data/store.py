@@ -31,6 +31,7 @@ class Origin(NamedTuple):
     truth: str = ""
     start_s: float = 0  # of a window, in its recording
     placement: Placement | None = None  # of a photo
+    digest: str = ""  # of the file's bytes
 
 
 @dataclass(frozen=True)

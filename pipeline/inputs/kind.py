@@ -52,6 +52,7 @@ class Exhibit:
 
     picture: np.ndarray  # uint8, height x width x 1 or 3
     wav: bytes | None = None
+    svg: str | None = None  # shown in the place of the picture
 
 
 class Kind(ABC):
@@ -103,6 +104,10 @@ class Kind(ABC):
     def geometry(self) -> Geometry:
         """Of a kind with that capability."""
         raise NotImplementedError
+
+    @abstractmethod
+    def made_up_samples(self, job: Job, count: int) -> np.ndarray:
+        """In the same form, with nothing of the user's data in them."""
 
     def exhibit(self, job: Job, split: str, index: int) -> Exhibit:
         return Exhibit(self.drawing(job.plan)(job.results(Stored).split(split).images[index]))

@@ -59,4 +59,5 @@ class Spool(ABC):
 
 def origin_of(sample: Sample) -> Origin:
     name = printable(sample.entry.name)
-    return Origin(name, sample.entry.label, printable((*sample.groups, take_of(name))[0]), sample.entry.truth)
+    group = printable((*sample.groups, take_of(name))[0])
+    return Origin(name, sample.entry.label, group, sample.entry.truth, digest=sample.entry.digest)

@@ -28,6 +28,9 @@ class About:
     seed: int
     settings: dict[str, str]  # those that are not at their default
     versions: dict[str, str]
+    has_data: bool = True  # False: the page is drawn from the stored samples alone
+    shows_samples: bool = True
+    folders: Sequence[Path] = ()  # of this computer, which the page must not name; the longest first
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ class Media(NamedTuple):
 
 def embedded(exhibit: Exhibit) -> Media:
     sound = _data_url("audio/wav", exhibit.wav) if exhibit.wav else None
+    if exhibit.svg:
+        return Media(_data_url("image/svg+xml", exhibit.svg.encode()), sound)
     return Media(_data_url("image/png", _png(exhibit.picture)), sound)
 
 

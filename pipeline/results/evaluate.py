@@ -34,6 +34,7 @@ class Evaluated(Results):
     shipped: str
     images: int
     recordings: int | None = None  # that the test's windows were cut from, if any gave several
+    groups: int | None = None  # people, machines or files in the test; the intervals count these
     remarks: Sequence[tuple[str, str]] = ()  # a title and a figure, for the command's last lines
     float: FileScore | None = None
     ptq: FileScore | None = None

@@ -13,12 +13,13 @@ from pipeline.config.validation import named_files
 from pipeline.data.listing import Dataset
 from pipeline.inputs.kinds import kind_named
 from pipeline.models.weights.fetching import has_come
+from pipeline.runner.as_stored import as_stored
 from pipeline.runs.fingerprint import questions
 from pipeline.runs.graph import PLAN_REVISION, STAGES
 from pipeline.runs.migration import migrate, renewed_records
 from pipeline.runs.plan import Plan
 from pipeline.runs.run_folder import RunFolder
-from pipeline.runs.settings import Settings
+from pipeline.runs.settings import Options, Settings
 from pipeline.runs.status import Status
 from pipeline.tasks.listing import list_dataset
 from pipeline.tasks.table import task_named, with_defaults_of
@@ -34,13 +35,17 @@ class NotReadyError(Exception):
 def assess(folder: RunFolder, settings: Settings) -> Status:
     config = settings.config()
     _check_places(folder, config)
-    dataset = list_dataset(config, folder.cache, folder.path)
+    try:
+        dataset = list_dataset(config, folder.cache, folder.path)
+    except Error:
+        if kept := as_stored(folder, settings, None):
+            return kept
+        raise
     kind, classes = dataset.labelled.kind, dataset.labelled.classes
     config = with_defaults_of(dataset.task, kind, config)
     named = [config.train.model_dump()["callbacks"], config.augment.model_dump()["transforms"]]
     if any(named):
         _once(folder, ["checked", kind, named], bool, partial(_check_named_code, config, settings, kind))
-    _check_class_weights(config, classes, settings.source_of("train.class_weights"))
 
     status = partial(Status, folder, settings, config, dataset)
     if is_chief() and (trained := folder.record("train")):
@@ -49,6 +54,9 @@ def assess(folder: RunFolder, settings: Settings) -> Status:
     planned, (asked, *shaping) = folder.memory.saved().planned, questions(config, dataset)
     if asked in planned and (kept := status(planned[asked])).keeps_its_model:
         return kept
+    if kept := as_stored(folder, settings, dataset):
+        return kept
+    _check_class_weights(config, classes, settings.source_of("train.class_weights"))
     key, make_plan = ["plan", PLAN_REVISION, asked], partial(_make_plan, config, dataset)
     plan = _once(folder, key, Plan, make_plan, outdated=lambda plan: has_come(plan.lacks))
     for earlier in filter(None, map(planned.get, shaping)):
@@ -66,12 +74,15 @@ def is_stale(folder: RunFolder, stage: str) -> bool:
     if not record or folder.memory.is_blank:
         return False
     try:
-        settings = folder.memory.settings()
+        settings = folder.memory.settings().updated(Options())
         config = settings.config()
         dataset = list_dataset(config, folder.cache, folder.path)
     except Error:
         return False
     config = with_defaults_of(dataset.task, dataset.labelled.kind, config)
+
+    if as_stored(folder, settings, dataset):
+        return False
     status = Status(folder, settings, config, dataset, record.plan)
     if renewed := renewed_records(status).get(stage):
         return renewed.fingerprint != status.fingerprints[stage]

@@ -36,7 +36,9 @@ def picked(values: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
 
 def questions(config: Config, dataset: Dataset) -> list[str]:
     """A digest of all that the plan is made from; and, for a model that the user named, of what shapes it."""
-    values = _set_only(picked(_with_output_order(config, dataset, ["target.compiler"]), PLANNED_FROM))
+    values = _set_only(
+        picked(_with_output_order(config, dataset, ["target.compiler", "target.self_test"]), PLANNED_FROM)
+    )
     asked = [digest([values, dataset.training_digest])]
     if config.model.file or config.model.name != "auto":
         shaping = {key: value for key, value in values.items() if not key.startswith(_ONLY_FITTED)}
@@ -44,8 +46,8 @@ def questions(config: Config, dataset: Dataset) -> list[str]:
     return asked
 
 
-def fingerprints(config: Config, plan: Plan, dataset: Dataset) -> dict[str, str]:
-    """One for each stage."""
+def fingerprints(config: Config, plan: Plan, dataset: Dataset, given: dict[str, str]) -> dict[str, str]:
+    """One for each stage. Those that are `given` are taken on trust."""
     values = _with_output_order(config, dataset, UNREAD_KEYS)
     values |= {"plan": plan_values(plan), "files": dataset.training_digest}
     if bits := values["plan"].pop("weight_bits", None):  # the float model is the same at any width
@@ -53,9 +55,10 @@ def fingerprints(config: Config, plan: Plan, dataset: Dataset) -> dict[str, str]
     inherited: dict[str, str] = {}
     for name, stage in STAGES.items():
         earlier = [inherited[need] for need in stage.needs]
-        inherited[name] = digest([name, _set_only(picked(values, stage.reads)), earlier])
+        inherited[name] = given.get(name) or digest([name, _set_only(picked(values, stage.reads)), earlier])
     test = dataset.labelled.digest
-    return {name: digest([own, test]) if STAGES[name].reads_test else own for name, own in inherited.items()}
+    found = {name: digest([own, test]) if STAGES[name].reads_test else own for name, own in inherited.items()}
+    return found | given
 
 
 def _with_output_order(config: Config, dataset: Dataset, unread: Iterable[str]) -> dict[str, Any]:

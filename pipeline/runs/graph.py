@@ -48,7 +48,7 @@ STAGES = {
         "Write model.tflite, and what a project needs beside it",
         ("quantize",),
         ("answers", "stream"),
-        revision=2,
+        revision=3,
     ),
     "export-onnx": Stage("Write the int8 and the float model as ONNX", ("export-tflite",), revision=3),
     "export-c": Stage(
@@ -59,7 +59,7 @@ STAGES = {
         ("export-c",),
         ("target",),
         reads_test=True,
-        revision=2,
+        revision=3,
     ),
     "emulate": Stage(
         "Run the firmware in QEMU; compare bytes, count instructions",
@@ -71,7 +71,12 @@ STAGES = {
         "Score the exported files on the test split", ("export-onnx", "firmware"), reads_test=True, revision=2
     ),
     "report": Stage(
-        "Write the report, one self-contained page", ("evaluate",), reads_test=True, also_shows=("emulate",)
+        "Write the report, one self-contained page",
+        ("evaluate",),
+        ("report",),
+        reads_test=True,
+        also_shows=("emulate",),
+        revision=2,
     ),
 }
 
@@ -95,6 +100,9 @@ PREPARATORY = ("data", "teach", "augment")
 
 # These make the model. While it is the one that the settings ask for, a newer revision leaves them alone.
 RECIPE = (*PREPARATORY, "train", "quantize")
+
+# The keys that ask for that model, whatever the board.
+RECIPE_KEYS = ("seed", "task", "data", "input", "model", "teacher", "augment", "train", "quantize")
 
 # Every worker of a TF_CONFIG job takes part in these; the chief does the rest alone.
 DISTRIBUTED = ("train", "quantize")

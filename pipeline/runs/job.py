@@ -22,6 +22,11 @@ class Job:
     callbacks: Sequence[Any] = ()
     up_to_date: Sequence[str] = ()  # the stages whose folders agree with this config and data
 
+    @property
+    def has_data(self) -> bool:
+        """Without it, a finished run goes on from its stored samples, and the listings are empty."""
+        return bool(self.dataset.labelled.entries)
+
     def results(self, record: type[R]) -> R:
         """What an earlier stage returned."""
         results = self.run.results(record)

@@ -118,13 +118,13 @@ class Settings(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias
         return self.model_copy(update={"file": file, "keys": kept | options.keys, "sections": sections})
 
     def config(self) -> Config:
+        """With the file as it was when these settings were last `updated`."""
         values: dict[str, Any] = {}
-        if self.file and self.file_is_gone:
-            values = written_in(self.sections, self.file.parent, str(self.file))
-            if self.data and _holds(values, DATA):
-                del values["data"]["path"]  # `data` has followed the run if it moved
-        elif self.file:
-            values = read_config_file(self.file)
+        if self.file:  # format 1 kept no copy
+            sections = read_config_file(self.file) if self.sections is None else self.sections
+            values = written_in(sections, self.file.parent, str(self.file))
+        if self.file_is_gone and self.data and _holds(values, DATA):
+            del values["data"]["path"]  # `data` has followed the run if it moved
         for key in _withdrawn(self.keys):
             if _holds(values, key):
                 del values["model"][key.removeprefix("model.")]

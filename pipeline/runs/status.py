@@ -26,10 +26,13 @@ class Status:
     config: Config
     dataset: Dataset
     plan: Plan
+    as_stored: bool = False  # the model stands as it was made, since its data is gone or is listed otherwise
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
-        return fingerprints(self.config, self.plan, self.dataset)
+        records = {stage: self.folder.record(stage) for stage in RECIPE if self.as_stored}
+        given = {stage: record.fingerprint for stage, record in records.items() if record}
+        return fingerprints(self.config, self.plan, self.dataset, given)
 
     def wanted(self, stage: str) -> Identity:
         """What the stage would be made from now."""

@@ -1,12 +1,14 @@
 """The outputs of exported files, without TensorFlow."""
 
 import os
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
+from pipeline.progress import tracked
 from stm32_export.tflite import PROBABILITIES, Grid, as_input
 
 
@@ -25,9 +27,11 @@ def tflite_outputs(tflite: bytes, images: np.ndarray) -> np.ndarray:
     The reference kernels are slow, but they are the ones that round as TFLite Micro does.
     """
     workers = max(1, min(os.cpu_count() or 1, len(images)))
+    parts = np.array_split(images, workers)
+    # All go at one pace, so the first tells how far they are.
+    watched = [tracked(parts[0], "Running the int8 model"), *parts[1:]]
     with ThreadPoolExecutor(workers) as pool:  # `invoke` releases the GIL
-        parts = pool.map(partial(_interpret, tflite), np.array_split(images, workers))
-        return np.concatenate(list(parts))
+        return np.concatenate(list(pool.map(partial(_interpret, tflite), watched, map(len, parts))))
 
 
 def onnx_scores(onnx: bytes, images: np.ndarray, grid: Grid = PROBABILITIES) -> np.ndarray:
@@ -36,8 +40,6 @@ def onnx_scores(onnx: bytes, images: np.ndarray, grid: Grid = PROBABILITIES) -> 
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # one small image is too little work to share out
-    # On x86 it would turn int8 into uint8, for kernels whose 16-bit sums saturate on CPUs without VNNI.
-    options.add_session_config_entry("session.qdqisint8allowed", "1")
     session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
     (image,) = session.get_inputs()
     quantized = image.type == "tensor(int8)"
@@ -48,14 +50,14 @@ def onnx_scores(onnx: bytes, images: np.ndarray, grid: Grid = PROBABILITIES) -> 
         return _real(scores[0], grid) if quantized else scores[0]
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return np.stack(list(pool.map(score, images)))
+        return np.stack(list(tracked(pool.map(score, images), "Running the ONNX model", len(images))))
 
 
-def _interpret(tflite: bytes, images: np.ndarray) -> np.ndarray:
+def _interpret(tflite: bytes, images: Iterable[np.ndarray], count: int) -> np.ndarray:
     interpreter = Interpreter(model_content=tflite, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
     interpreter.allocate_tensors()
     (image,), (scores,) = interpreter.get_input_details(), interpreter.get_output_details()
-    outputs = np.empty((len(images), *scores["shape"][1:]), np.int8)
+    outputs = np.empty((count, *scores["shape"][1:]), np.int8)
     for pixels, output in zip(images, outputs, strict=True):
         interpreter.set_tensor(image["index"], as_input(pixels)[None])
         interpreter.invoke()

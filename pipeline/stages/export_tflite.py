@@ -4,18 +4,21 @@ from pipeline.results.export_tflite import ExportedTflite
 from pipeline.results.quantize import Quantized
 from pipeline.runs.job import Job
 from pipeline.tasks.table import task_of
+from stm32_export.notices import add_notice
+from stm32_export.tflite import described
 from stm32_export.tflite_micro import write_project_files
 
 
 def run(job: Job) -> ExportedTflite:
     task, quantized, resize = task_of(job.plan), job.results(Quantized), job.config.input.resize
-    tflite = quantized.tflite_file(quantized.shipped).read_bytes()
+    tflite = described(quantized.tflite_file(quantized.shipped).read_bytes(), task.notice(job.plan))
     (job.out / ExportedTflite.model_file).write_bytes(tflite)
     (job.out / ExportedTflite.labels_file).write_bytes(
         "".join(f"{name}\n" for name in job.plan.classes).encode()
     )
     for_camera = resize if "geometry" in task.kind.capabilities else None
     write_project_files(tflite, task.output_names(job.plan), for_camera, job.out)
+    add_notice(job.out, task.notice(job.plan))
     exported = ExportedTflite(
         bytes=len(tflite),
         shipped=quantized.shipped,

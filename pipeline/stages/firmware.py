@@ -26,8 +26,9 @@ from stm32_export.firmware.vectors import take_turns
 from stm32_export.fit import SMALLEST_FIRST, Fit, Needs, Room, kib
 from stm32_export.frontends.export import estimate_needs
 from stm32_export.frontends.front_end import FrontEnd
+from stm32_export.notices import add_notice
 
-_CANDIDATES = 40
+_CANDIDATES, _MADE_UP_CANDIDATES = 40, 128
 _MOST_SAMPLE_BYTES = 64 * KIB * KIB  # together; only a large camera's frames come near it
 
 
@@ -94,19 +95,29 @@ def samples_to_run(job: Job, count: int) -> np.ndarray:
     return kind.raw_samples(job, rows[: min(count, affordable)])
 
 
+def _made_up(job: Job) -> np.ndarray:
+    kind = task_of(job.plan).kind
+    affordable = _MOST_SAMPLE_BYTES // kind.made_up_samples(job, 1).nbytes
+    return kind.made_up_samples(job, min(_MADE_UP_CANDIDATES, affordable))
+
+
 def _write_self_test(job: Job, model: SelfTest, board: Board) -> SelfTestImage | None:
-    vectors = model.write(board, samples_to_run(job, _CANDIDATES), job.out)
+    made_up = job.config.data.path and job.config.target.self_test == "made_up"
+    vectors = model.write(board, _made_up(job) if made_up else samples_to_run(job, _CANDIDATES), job.out)
     if vectors is None:
         print(
             f"No firmware is linked: beside the model, the self-test needs {HARNESS_RAM_BYTES} bytes of RAM, "
             f"and flash for {kib(HARNESS_FLASH_BYTES)} of code and its samples."
         )
         return None
-    if vectors.outcome_count == 1:
-        print("The model gives every sample of the self-test the same answer, so that test proves little.")
+    add_notice(job.out, task_of(job.plan).notice(job.plan))
+    if len(np.unique(vectors.expected, axis=0)) == 1:
+        print("The model gives every sample of the self-test the same output, so that test proves little.")
     coarser = f", stored at 1/{vectors.step} of their size to fit" if vectors.step > 1 else ""
     print(
-        f"The self-test runs {len(vectors.samples)} test samples{coarser}.", *_what_to_expect(board), sep="\n"
+        f"The self-test runs {len(vectors.samples)} {'made-up' if made_up else 'test'} samples{coarser}.",
+        *_what_to_expect(board),
+        sep="\n",
     )
     file = job.run.path / Linked.stage / Linked.bin_file  # once the stage is published
     command = ["STM32_Programmer_CLI", "-c", "port=SWD", "-w", str(file), f"{board.flash_address:#010x}"]

@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from pipeline.config.validation import dotted_values, shown
+from pipeline.config.validation import dotted_values, named_files, shown
 from pipeline.inputs.kinds import KINDS
 from pipeline.report.facts import About, Facts, read_history
 from pipeline.report.page import render
@@ -61,6 +61,16 @@ def run(job: Job) -> Reported:
 def _about(job: Job) -> About:
     trained = job.run.record(Trained.stage)
     assert trained
-    settings = dotted_values(job.config.model_dump(mode="json", exclude_defaults=True))
-    settings = {key: shown(value) for key, value in settings.items()}
-    return About(trained.date, date.today().isoformat(), job.config.seed, settings, trained.versions)
+    config = job.config
+    settings = dotted_values(config.model_dump(mode="json", exclude_defaults=True))
+    places = {job.run.path, *(path for _, path in named_files(config.model_dump()))}
+    return About(
+        trained.date,
+        date.today().isoformat(),
+        config.seed,
+        {key: shown(value) for key, value in settings.items()},
+        trained.versions,
+        has_data=job.has_data,
+        shows_samples=config.report.samples,
+        folders=sorted((path.parent for path in places if len(path.parts) > 2), reverse=True),
+    )

@@ -1,6 +1,7 @@
 """A task whose model is trained by the loop, and then fine-tuned in int8."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
@@ -50,6 +51,10 @@ class LearntTask(Task[ExportedT, ScoredT]):
     def plain_samples(self, job: Job, count: int) -> np.ndarray:
         """A seeded choice of training samples, not augmented, as the deployed model takes them."""
 
+    def plain_labels(self, job: Job, count: int) -> Sequence[int]:
+        """The output that each of those stands for, or -1, if the task has such a thing."""
+        return ()
+
     def validation(self, job: Job) -> tuple[np.ndarray, np.ndarray]:
         """The samples, and their truth as the objective takes it."""
         val = job.results(Stored).split("val")
@@ -74,7 +79,10 @@ class LearntTask(Task[ExportedT, ScoredT]):
         return Scheduled(epochs=epochs, batch_size=batch_size)
 
     def preview(self, job: Job, batches: "Batches", plain: np.ndarray) -> None:
-        write_preview(batches, plain, job.out / Scheduled.preview_file, self.kind.drawing(job.plan))
+        file, draw = job.out / Scheduled.preview_file, self.kind.drawing(job.plan)
+        write_preview(
+            batches, plain, file, draw, self.output_names(job.plan), self.plain_labels(job, len(plain))
+        )
 
     def quantize(self, job: Job) -> Quantized | None:
         from pipeline.tasks.rounding import round_and_repair  # TensorFlow is slow to import

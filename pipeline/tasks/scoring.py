@@ -11,6 +11,7 @@ from pipeline.results.export_tflite import ExportedTflite
 from pipeline.results.quantize import Quantized
 from pipeline.runs.job import Job
 from pipeline.scoring.inference import onnx_scores, output_grid, tflite_scores
+from pipeline.scoring.outcomes import Outcomes
 
 
 def exported_files(job: Job) -> dict[str, Path]:
@@ -33,9 +34,13 @@ def scores_of(files: dict[str, Path], samples: np.ndarray) -> dict[str, np.ndarr
     return scores
 
 
-def write_outcomes(job: Job, test: Split, right: np.ndarray) -> None:
-    """Samples go by their content, so that `compare` pairs them wherever they lie. A window is FILE@TIME."""
-    digests = {entry.name: entry.digest for entry in job.dataset.labelled.entries}
-    parts = ((name, "") if name in digests else name.rpartition("@")[::2] for name in test.names)
-    samples = [f"{digests.get(file, file)}@{time}" for file, time in parts]
-    np.savez(job.out / Evaluated.outcomes_file, samples=samples, right=right)
+def write_outcomes(job: Job, test: Split, right: np.ndarray, scores: np.ndarray | None = None) -> None:
+    """With each class's `scores`, `compare` can leave out a class that only one of two runs has."""
+    listed, classes = {entry.name: entry.digest for entry in job.dataset.labelled.entries}, job.plan.classes
+    samples = [
+        f"{origin.digest or listed.get(origin.file, origin.file)}@{name.removeprefix(origin.file)[1:]}"
+        for name, origin in zip(test.names, test.origins, strict=True)
+    ]
+    labels = [classes[label] if 0 <= label < len(classes) else "" for label in test.labels]
+    columns = (samples, right, test.groups, labels, () if scores is None else scores)
+    Outcomes(*map(np.asarray, columns)).save(job.out / Evaluated.outcomes_file)

@@ -92,6 +92,10 @@ class Task(Designer, Generic[ExportedT, ScoredT]):
     def predict(self, file: Path | str, shipped: Shipped[ExportedT]) -> Prediction:
         """Answers for one of the user's files, as the chip would."""
 
+    def notice(self, plan: Plan) -> str:
+        """What the licence of the model's weights asks every export to say, if anything."""
+        return weights.notice if (weights := self.weights(plan)) else ""
+
     def output_names(self, plan: Plan) -> list[str]:
         """For the files of a TFLite Micro or STM32Cube.AI project."""
         return plan.classes + ["(none)"] * plan.negatives

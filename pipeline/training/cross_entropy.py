@@ -28,6 +28,9 @@ class CrossEntropy(Objective):
     label_smoothing: float = 0
     class_weights: np.ndarray | float = 1
     side_loss: SideLoss | None = None
+    classes: int | None = (
+        None  # a later output, such as "none of these", makes an answer unsure and never wins
+    )
 
     @property
     def variables(self) -> Sequence[tf.Variable]:
@@ -49,7 +52,7 @@ class CrossEntropy(Objective):
         return float(-answers[np.arange(len(truth)), truth].mean()), self.accuracy(answers, truth)
 
     def accuracy(self, outputs: np.ndarray, truth: np.ndarray) -> float:
-        return float((outputs.argmax(axis=1) == truth).mean())
+        return float((outputs[:, : self.classes].argmax(axis=1) == truth).mean())
 
     def imitated(self, logits: tf.Tensor) -> tf.Tensor:
         return tf.nn.softmax(logits)

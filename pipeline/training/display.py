@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, TextColumn, TimeRemainingColumn
+from rich.progress import Progress as Bar
 
 from pipeline.backend.frameworks import keras
+from pipeline.progress import Progress
 from pipeline.training.batches import Batches
 
 _REDRAWS_A_SECOND = 4
@@ -25,32 +27,43 @@ def display(
         print(f"{title}: going on from step {done} of {steps}", flush=True)
     if mode == "bar":
         columns = TextColumn("{task.description}", markup=False), BarColumn(20), TimeRemainingColumn(), "left"
-        with Progress(*columns, refresh_per_second=_REDRAWS_A_SECOND, redirect_stderr=False) as progress:
+        with Bar(*columns, refresh_per_second=_REDRAWS_A_SECOND, redirect_stderr=False) as progress:
             yield _Bar(progress, title, batches, done, steps)
     else:
-        yield _Lines(title, batches) if mode == "line" else keras.callbacks.Callback()
+        yield _Lines(title, batches, done, steps) if mode == "line" else keras.callbacks.Callback()
+
+
+def _work(batches: Batches) -> np.ndarray:
+    """By epoch and step. In pixels, or the small early epochs would promise too early an end."""
+    pixels = [epoch.height * epoch.width for epoch in batches.epochs]
+    return np.repeat(pixels, batches.steps_per_epoch).reshape(len(pixels), -1)
 
 
 class _Lines(keras.callbacks.Callback):
-    def __init__(self, title: str, batches: Batches) -> None:
+    def __init__(self, title: str, batches: Batches, done: int, steps: int) -> None:
         super().__init__()
-        self._title, self._epochs = title, len(batches.epochs)
+        self._work, self._first, self._step = _work(batches), done, done
+        self._progress = Progress(title, self._work.flat[:steps].sum(), self._work.flat[:done].sum())
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self._progress.advance(self._work.flat[self._step])
+        if self._step == self._first:
+            self._progress.restart_clock()
+        self._step += 1
+        self._progress.show()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        print(
-            f"{self._title}: epoch {epoch + 1}/{self._epochs}  {logs['height']}x{logs['width']}  "
+        self._progress.say(
+            f"epoch {epoch + 1}/{len(self._work)}  {logs['height']}x{logs['width']}  "
             f"loss {logs['loss']:.3f}  validation {logs['val_accuracy']:.1%} "
-            f"(live {logs['val_accuracy_live']:.1%})  {logs['seconds']:.1f} s",
-            flush=True,
+            f"(live {logs['val_accuracy_live']:.1%})  {logs['seconds']:.1f} s"
         )
 
 
 class _Bar(keras.callbacks.Callback):
-    def __init__(self, progress: Progress, title: str, batches: Batches, done: int, steps: int) -> None:
+    def __init__(self, progress: Bar, title: str, batches: Batches, done: int, steps: int) -> None:
         super().__init__()
-        # Work is counted in pixels, or the small early epochs would promise too early an end.
-        pixels = [epoch.height * epoch.width for epoch in batches.epochs]
-        self._work = np.repeat(pixels, batches.steps_per_epoch).reshape(len(pixels), -1)
+        self._work = _work(batches)
         self._progress, self._title, self._epoch = progress, title, 0
         self._task = progress.add_task(
             title, total=int(self._work.flat[:steps].sum()), completed=int(self._work.flat[:done].sum())

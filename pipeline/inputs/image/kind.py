@@ -9,13 +9,14 @@ import numpy as np
 from pipeline.config.base import Call
 from pipeline.config.schema import Config
 from pipeline.inputs.image import shaping
-from pipeline.inputs.image.camera import frame_of
+from pipeline.inputs.image.camera import frame_of, through_camera
 from pipeline.inputs.image.decoding import Framing, training_size
 from pipeline.inputs.image.geometry import PhotoGeometry
 from pipeline.inputs.image.native import native_format
 from pipeline.inputs.image.sensed import sensed_photos
 from pipeline.inputs.image.spooling import PhotoSpool
 from pipeline.inputs.kind import Kind
+from pipeline.inputs.made_up import made_up_pictures
 from pipeline.inputs.storing import store
 from pipeline.results.data import Stored
 from pipeline.runs.job import Job
@@ -83,16 +84,25 @@ class Images(Kind):
         return Camera(plan.shape, config.input.resize, config.target.sensor(), config.input.crop)
 
     def raw_samples(self, job: Job, rows: Sequence[int]) -> np.ndarray:
-        images, camera = (
-            job.results(Stored).split("test").images[list(rows)],
-            self.front_end(job.config, job.plan),
-        )
-        return frame_of(images, camera) if camera.sensor else as_input(images)
+        return self._raw(job, job.results(Stored).split("test").images[list(rows)])
+
+    def made_up_samples(self, job: Job, count: int) -> np.ndarray:
+        return self._raw(job, made_up_pictures(job.plan.shape, count))
 
     def as_sensed(self, job: Job, split: str) -> np.ndarray:
         stored, camera = job.results(Stored).split(split), self.front_end(job.config, job.plan)
         listing = job.dataset.negatives if split == "unknown" else job.dataset.labelled
-        return sensed_photos(listing, stored.names, camera) if camera.sensor and listing else stored.images
+        if camera.sensor and listing and job.has_data:
+            return sensed_photos(listing, stored.names, camera)
+        return (
+            np.stack([through_camera(one, camera) for one in stored.images])
+            if camera.sensor
+            else stored.images
+        )
+
+    def _raw(self, job: Job, images: np.ndarray) -> np.ndarray:
+        camera = self.front_end(job.config, job.plan)
+        return frame_of(images, camera) if camera.sensor else as_input(images)
 
 
 KIND = Images()

@@ -7,15 +7,14 @@ from hashlib import sha256
 from typing import IO
 
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
 from pipeline.data.findings import Cause, Finding, found
 from pipeline.data.listing import Listing
 from pipeline.data.splitting import Sample, Span, copies, in_order, linked
-from pipeline.inputs.image.decoding import Framing, Outcome, decode_all
+from pipeline.inputs.image.decoding import Framing, decode_all
 from pipeline.inputs.image.likeness import are_copies, near_copies, thumbnails
 from pipeline.inputs.spool import Row, Spool, origin_of
+from pipeline.progress import tracked
 from stm32_export.frontends.camera.resizing import Size
 
 _FRAMED = {"crop": "cropped and scaled", "pad": "scaled and padded", "stretch": "stretched"}
@@ -36,11 +35,8 @@ class PhotoSpool(Spool):
         return self._framing.shape(split)
 
     def decode(self, listing: Listing, folder: str = "") -> list[Sample]:
-        samples, dark, console = [], [], Console()
-        outcomes: Iterable[Outcome] = decode_all(listing, self._framing)
-        if console.is_terminal:
-            outcomes = track(outcomes, "Decoding", len(listing.entries), console=console, transient=True)
-        for outcome in outcomes:
+        samples, dark = [], []
+        for outcome in tracked(decode_all(listing, self._framing), "Decoding", len(listing.entries)):
             name, first = folder + outcome.entry.name, self._scratch.tell()
             if outcome.problem:
                 self.findings.append(Finding(Cause.unreadable, f"{name} ({outcome.problem})"))

@@ -1,6 +1,7 @@
 """Motion and vibration as a kind of input."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,13 @@ from pipeline.config.input import Input
 from pipeline.config.schema import Config
 from pipeline.data.entry import Entry, Unreadable
 from pipeline.data.listing import Dataset, Listing
+from pipeline.inputs.kind import Exhibit
+from pipeline.inputs.motion.chart import chart
 from pipeline.inputs.motion.choosing import motion_format
 from pipeline.inputs.motion.reading import read_recording, read_recordings
-from pipeline.inputs.signal.kind import Signals
+from pipeline.inputs.signal.kind import Signals, store_of
 from pipeline.inputs.signal.recording import Recording
+from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
 from pipeline.runs.signal_format import SignalFormat, triads
 from stm32_export.errors import Error
@@ -33,6 +37,11 @@ class Motion(Signals):
 
     def read_one(self, file: Path, signal: SignalFormat) -> Recording:
         return read_recording(file, signal)
+
+    def exhibit(self, job: Job, split: str, index: int) -> Exhibit:
+        store = store_of(job)
+        (window,) = store.cut(store.windows(split)[[index]])
+        return replace(super().exhibit(job, split, index), svg=chart(window, store.signal))
 
     def default_transforms(self, signal: SignalFormat) -> list[Any]:
         rotate = ["Rotate"] if triads([channel.name for channel in signal.channels]) else []

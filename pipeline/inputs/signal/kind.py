@@ -15,6 +15,7 @@ from pipeline.config.schema import Config
 from pipeline.data.entry import Entry, Unreadable
 from pipeline.data.listing import Dataset, Listing
 from pipeline.inputs.kind import Kind, modelless
+from pipeline.inputs.made_up import made_up_windows
 from pipeline.inputs.signal import shaping
 from pipeline.inputs.signal.front_end import frames_of, front_end_of
 from pipeline.inputs.signal.pictures import draw
@@ -143,6 +144,9 @@ class Signals(Kind):
     def raw_samples(self, job: Job, rows: Sequence[int]) -> np.ndarray:
         store = store_of(job)
         return store.cut(store.windows("test")[list(rows)])
+
+    def made_up_samples(self, job: Job, count: int) -> np.ndarray:
+        return made_up_windows(store_of(job).signal, count)
 
 
 def store_of(job: Job) -> Store:

@@ -20,6 +20,7 @@ from pipeline.inputs.signal.splitting import divide
 from pipeline.inputs.signal.store import Store
 from pipeline.inputs.signal.windows import SHORTEST, WINDOW, windows_of
 from pipeline.inputs.spool import Row, Spool, origin_of
+from pipeline.progress import tracked
 from pipeline.runs.signal_format import SignalFormat
 
 _AT_ONCE = 64  # windows
@@ -43,7 +44,9 @@ class SignalSpool(Spool):
 
     def decode(self, listing: Listing, folder: str = "") -> list[Sample]:
         samples: list[Sample] = []
-        for entries, recording in self._read(listing, self.signal):
+        for entries, recording in tracked(
+            self._read(listing, self.signal), "Decoding", len({entry.name for entry in listing.entries})
+        ):
             name = folder + entries[0].name
             if isinstance(recording, Unreadable):
                 self.findings.append(Finding(Cause.unreadable, f"{name} ({recording})"))
@@ -113,7 +116,7 @@ class SignalSpool(Spool):
         return Sample(entry, content.digest(), tuple(spans), (group,) if group else ())
 
     def _inputs(self, windows: np.ndarray, exact: bool) -> Iterator[bytes]:
-        for first in range(0, len(windows), _AT_ONCE):
+        for first in tracked(range(0, len(windows), _AT_ONCE), "Cutting windows"):
             samples = self.store.cut(windows[first : first + _AT_ONCE])
             yield frames_of(self.signal).compute(samples, exact=exact).tobytes()
 

@@ -20,6 +20,7 @@ from pipeline.results.train import Trained
 from pipeline.runs.job import Job
 from pipeline.tasks.classify.class_weights import class_weights
 from pipeline.tasks.classify.teaching.lessons import lessons_of
+from pipeline.tasks.classify.teaching.photos import watch_validation
 from pipeline.tasks.classify.transfer import Transfer
 from pipeline.tasks.fitting import published, scheduled_batches, train, uses_bfloat16
 from pipeline.tasks.learnt import LearntTask
@@ -31,6 +32,7 @@ from pipeline.training.learner import Learner
 from pipeline.training.optimizers import build_optimizer
 from pipeline.training.resolution import Epoch
 from pipeline.training.validation import scorer
+from stm32_export.errors import Error
 
 _ORDER_SAMPLES = 500  # on which the order of a file's outputs is checked
 _NEW_HEAD_BOOST = 10  # it has everything to learn, at a rate that is meant to spare the backbone
@@ -97,13 +99,16 @@ def _train(job: Job, task: LearntTask, model: keras.Model, new_head: tuple[str, 
     """Leaves the weights to ship in `model`."""
     settings, val = job.config.train, job.results(Stored).split("val")
     batches = scheduled_batches(job, task, model)
+    if batches.has_validation and watch_validation(job.callbacks):
+        raise Error(
+            "A callback watches the validation photos, but the teacher's lessons hold them. "
+            f"Delete {job.run.path / Taught.stage}, or set data.val_fraction."
+        )
     if batches.has_validation:
         print(
             f"train: {len(val.labels)} validation photos are too few to choose anything by, so it trains on "
             "them too, and their score is no test. Set data.val_fraction to hold them out."
         )
-        if job.callbacks:
-            print("Warning: so a callback that watches val_loss or val_accuracy is misled.")
     taught = job.results(Taught) if job.plan.teacher else Taught()
     on_backbone, negatives = new_head if job.plan.pretrained else (), job.results(Stored).negatives
     transfer = Transfer(model, batches, job.plan.size, on_backbone, lessons_of(taught), negatives)
@@ -129,9 +134,8 @@ def _fit(job: Job, task: LearntTask, transfer: Transfer, labels: np.ndarray) -> 
     live = distributed_copy(model)
     boosted = [variable for name in transfer.untrained for variable in live.get_layer(name).trainable_weights]
     smoothing = settings.label_smoothing * transfer.label_share
-    objective = CrossEntropy(
-        smoothing, class_weights(settings.class_weights, job.plan.classes, labels), imitation
-    )
+    weights = class_weights(settings.class_weights, job.plan.classes, labels)
+    objective = CrossEntropy(smoothing, weights, imitation, len(job.plan.classes))
     learner = Learner(
         live,
         model,

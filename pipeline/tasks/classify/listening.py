@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.config.input import Stream
+from pipeline.data.store import Split
 from pipeline.inputs.signal.front_end import as_model_input, front_end_of, smoothed_hops, streamed_inputs
 from pipeline.inputs.signal.recording import Stretch
 from pipeline.inputs.signal.windows import cut, windows_of
@@ -89,14 +90,14 @@ def listen(
     return scores, sure, events if len(heard) > 1 or len(windows) > 1 else None
 
 
-def recording_accuracy(scores: np.ndarray, labels: np.ndarray, windows: np.ndarray) -> MoreScore | None:
+def recording_accuracy(scores: np.ndarray, test: Split, windows: np.ndarray) -> MoreScore | None:
     """Of whole recordings, as `listen` classifies them. None if each is one window."""
     _, firsts, numbers = np.unique(windows["recording"], return_index=True, return_inverse=True)
     if len(firsts) == len(windows):
         return None
     sums = np.zeros((len(firsts), scores.shape[1]))
     np.add.at(sums, numbers, scores * windows["heard"][:, None])
-    found = accuracy(sums.argmax(axis=1), labels[firsts])
+    found = accuracy(sums.argmax(axis=1), test.labels[firsts], np.array(test.groups)[firsts].tolist())
     return MoreScore(title="Whole recordings", count=len(firsts), **dict(found))
 
 

@@ -11,7 +11,7 @@ from pipeline.results.teach import Taught
 from pipeline.runs.job import Job
 from pipeline.tasks.classify.coarsening import coarsened
 from pipeline.tasks.classify.teaching.lessons import lessons_of
-from pipeline.tasks.classify.teaching.photos import learnt_photos, validation_is_spare
+from pipeline.tasks.classify.teaching.photos import learnt_photos
 from pipeline.teacher.views import Views, whole_views
 from pipeline.training.augmenting import Context
 from pipeline.training.batches import OneHot
@@ -32,7 +32,8 @@ class ClassBatches(PhotoBatches):
 def photo_batches(job: Job, epochs: list[Epoch], batch_size: int) -> ClassBatches:
     photos, lessons, augment = learnt_photos(job), lessons_of(job.results(Taught)), job.config.augment
     views = lessons.views if lessons else whole_views(photos.learnt)
-    spare, stored = validation_is_spare(job), job.results(Stored).split("train").images
+    stored = job.results(Stored).split("train").images
+    spare = any(photos.places[number][0] == "val" for number in np.unique(views["photos"][:, 0]))
     transforms = augment.transforms
     if transforms is None:
         transforms = default_transforms(job.plan.size, len(views))

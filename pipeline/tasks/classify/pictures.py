@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -53,7 +54,9 @@ class ClassifyPictures(Classify):
             return super().teach(job)
         from pipeline.tasks.classify.teaching.teach import teach  # TensorFlow is slow to import
 
-        taught = outside_the_cluster(partial(teach, replace(job, callbacks=())))
+        # A callback itself cannot go to another process.
+        watching = [SimpleNamespace(monitor=getattr(one, "monitor", "")) for one in job.callbacks]
+        taught = outside_the_cluster(partial(teach, replace(job, callbacks=watching)))
         _describe(taught, job)
         return taught
 
@@ -79,10 +82,12 @@ class ClassifyPictures(Classify):
 
         return photo_batches(job, epochs, batch_size)
 
-    def plain_samples(self, job: Job, count: int) -> np.ndarray:
+    def plain_examples(self, job: Job, count: int) -> tuple[np.ndarray, np.ndarray]:
         photos = learnt_photos(job)
         rows = np.random.default_rng(job.config.seed).permutation(photos.learnt)[:count]
-        return np.stack([resize(photos.images[row], job.plan.size, "stretch") for row in rows])
+        return np.stack(
+            [resize(photos.images[row], job.plan.size, "stretch") for row in rows]
+        ), photos.labels[rows]
 
     def calibrate(self, job: Job, tflite: bytes, exported: ExportedTflite) -> ExportedClassifier:
         limit = blank_limit(job.results(Stored).split("train"), job.plan.size, len(job.plan.classes))

@@ -23,6 +23,7 @@ class ClassScore(BaseModel):
     images: int
     recall: float | None
     precision: float | None
+    sure: float | None = None  # the share of it that gets a sure answer
 
 
 class Coverage(BaseModel):

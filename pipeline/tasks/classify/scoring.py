@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from pipeline.data.entry import few
 from pipeline.inputs.kind import Kind
 from pipeline.results.data import Stored
 from pipeline.results.evaluate import FileScore, OnnxScore
@@ -16,6 +17,8 @@ from pipeline.scoring.metrics import accuracy
 from pipeline.tasks.classify.results import Classified, ClassScore, ExportedClassifier, MoreScore, Unknowns
 from pipeline.tasks.classify.sureness import answer_of, are_sure, coverage, coverage_curve
 from pipeline.tasks.scoring import exported_files, scores_of, write_outcomes
+
+_CLASSES_SHOWN = 12
 
 
 def score(
@@ -34,7 +37,7 @@ def score(
     scores = scores_of(files, samples)
     chosen = {name: rows[:, : len(classes)].argmax(axis=1) for name, rows in scores.items()}
     scored = {
-        name: FileScore(**dict(accuracy(chosen[name], test.labels)), bytes=file.stat().st_size)
+        name: FileScore(**dict(accuracy(chosen[name], test.labels, test.groups)), bytes=file.stat().st_size)
         for name, file in files.items()
     }
 
@@ -43,16 +46,17 @@ def score(
     right, sure = said == test.labels, are_sure(answer, shipped, samples)
     eligible = are_sure(replace(answer, threshold=-128), shipped, samples)
     run = partial(tflite_scores, exported.model_file.read_bytes())
-    confusion, per_class = by_class(said, test.labels, classes)
+    confusion, per_class = by_class(said, test.labels, classes, sure)
     whole = of_recordings(shipped[:, : len(classes)])
     more_scores = [whole] if whole else []
     for title, rows, varied in kind.variations(job):
-        found = accuracy(run(varied)[:, : len(classes)].argmax(axis=1), test.labels[rows])
+        found = accuracy(run(varied)[:, : len(classes)].argmax(axis=1), test.labels[rows], test.groups[rows])
         more_scores.append(MoreScore(title=title, count=len(varied), **dict(found)))
     evaluated = Classified(
         shipped=exported.shipped,
         images=len(test.labels),
         recordings=whole.count if whole else None,
+        groups=len(set(test.groups)),
         float=scored["float"],
         ptq=scored["ptq"],
         qat=scored.get("qat"),
@@ -70,7 +74,7 @@ def score(
     )
 
     np.save(job.out / Classified.scores_file, shipped)
-    write_outcomes(job, test, right)
+    write_outcomes(job, test, right, shipped[:, : len(classes)])
     answers = zip(test.names, test.labels, said, confidence.tolist(), sure, right, strict=True)
     write_csv(
         job.out / Classified.answers_file,
@@ -88,23 +92,27 @@ def _remarks(evaluated: Classified) -> Iterator[tuple[str, str]]:
     right = "" if sure.accuracy is None else f", and right on {sure.accuracy:.1%} of those"
     yield from ((more.title, f"{more.accuracy:.1%} of {more.count:,}") for more in evaluated.more_scores)
     yield f"Sure from {sure.threshold:.0%}", f"of {sure.answered:.1%} of the test split{right}"
+    shares = sorted((one.sure, one.label) for one in evaluated.per_class if one.sure is not None)
+    yield "Sure, by class", few((f"{label} {share:.0%}" for share, label in shares), _CLASSES_SHOWN)
     yield from ((some.title, f"sure of {some.sure:,} of {some.count:,}") for some in evaluated.unknowns)
 
 
 def by_class(
-    predicted: np.ndarray, labels: np.ndarray, classes: list[str]
+    predicted: np.ndarray, labels: np.ndarray, classes: list[str], sure: np.ndarray
 ) -> tuple[list[list[int]], list[ClassScore]]:
     """The confusion matrix, a row for each true class, and what each class's row and column say."""
     confusion = np.zeros((len(classes), len(classes)), int)
     np.add.at(confusion, (labels, predicted), 1)
     totals = (confusion.diagonal().tolist(), confusion.sum(axis=1).tolist(), confusion.sum(axis=0).tolist())
+    sure_counts = np.bincount(labels[sure], minlength=len(classes))
     per_class = [
         ClassScore(
             label=label,
             images=images,
             recall=right / images if images else None,
             precision=right / answers if answers else None,
+            sure=int(sures) / images if images else None,
         )
-        for label, right, images, answers in zip(classes, *totals, strict=True)
+        for label, sures, right, images, answers in zip(classes, sure_counts, *totals, strict=True)
     ]
     return confusion.tolist(), per_class

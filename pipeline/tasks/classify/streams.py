@@ -49,25 +49,22 @@ class ClassifyStreams(Classify):
         windows, labels = epoch_windows(store_of(job), train, job.plan.classes, job.config.seed)
         return self.kind.batches(job, windows, OneHot(labels, job.plan.outputs), epochs, batch_size)
 
-    def plain_samples(self, job: Job, count: int) -> np.ndarray:
+    def plain_examples(self, job: Job, count: int) -> tuple[np.ndarray, np.ndarray]:
         split = job.results(Stored).split("train")
-        return split.images[
-            np.random.default_rng(job.config.seed).permutation(balanced_rows(split.labels))[:count]
-        ]
+        rows = np.random.default_rng(job.config.seed).permutation(balanced_rows(split.labels))[:count]
+        return split.images[rows], split.labels[rows]
 
     def answering(self, config: Config, plan: Plan, exported: ExportedClassifier | None) -> FrontEnd:
         return listening_front_end(plan, config.stream, exported)[0]
 
     def score_recordings(self, job: Job, scores: np.ndarray) -> MoreScore | None:
-        return recording_accuracy(
-            scores, job.results(Stored).split("test").labels, store_of(job).windows("test")
-        )
+        return recording_accuracy(scores, job.results(Stored).split("test"), store_of(job).windows("test"))
 
     def predict(self, file: Path | str, shipped: Shipped[ExportedClassifier]) -> Prediction:
         assert shipped.plan.signal
         stretches, doubts = self.kind.read(file, shipped.plan.signal)
         scores, sure, events = listen(stretches, shipped)
-        row, lines, _ = prediction(str(file), shipped.labels, scores, sure)
+        row, lines, *_ = prediction(str(file), shipped.labels, scores, sure)
         if events is not None:
             row["events"] = [event._asdict() for event in events]
             found = [

@@ -34,6 +34,16 @@ class Classify(LearntTask[ExportedClassifier, Classified]):
     def answering(self, config: Config, plan: Plan, exported: ExportedClassifier | None) -> FrontEnd:
         """The front end with its answer. Before training there is no `exported`."""
 
+    @abstractmethod
+    def plain_examples(self, job: Job, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The `plain_samples`, and their labels."""
+
+    def plain_samples(self, job: Job, count: int) -> np.ndarray:
+        return self.plain_examples(job, count)[0]
+
+    def plain_labels(self, job: Job, count: int) -> Sequence[int]:
+        return self.plain_examples(job, count)[1].tolist()
+
     def planned_front_end(self, config: Config, plan: Plan) -> FrontEnd:
         return self.answering(config, plan, None)
 
@@ -51,7 +61,7 @@ class Classify(LearntTask[ExportedClassifier, Classified]):
     def objective(self, job: Job) -> "Objective":
         from pipeline.training.cross_entropy import CrossEntropy  # TensorFlow is slow to import
 
-        return CrossEntropy()
+        return CrossEntropy(classes=len(job.plan.classes))
 
     def fit(self, job: Job) -> Trained | None:
         from pipeline.tasks.classify.learning import fit  # TensorFlow is slow to import

@@ -88,7 +88,9 @@ def facts(confusion=((97, 2, 1), (1, 97, 2), (2, 1, 97)), classes=("cat", "dog",
         }
         | dict.fromkeys(("float", "ptq", "qat"), score)
         | {"sure": CURVE[1], "coverage": CURVE}
-        | dict(zip(("confusion", "per_class"), by_class(answers, labels, list(classes)), strict=True)),
+        | dict(
+            zip(("confusion", "per_class"), by_class(answers, labels, list(classes), labels > 0), strict=True)
+        ),
     )
     merged = {key: (getattr(run, key) or {}) | new for key, new in changes.items() if isinstance(new, dict)}
     run = replace(run, **changes | merged)

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from pipeline.data.store import Split
 from pipeline.inputs.kind import Exhibit
 from pipeline.report.page import render
 from pipeline.results.teach import Taught
-from pipeline.tasks.classify.mistakes import worst_mistakes
+from pipeline.tasks.classify.mistakes import Dispute, worst_mistakes
 from pipeline.tasks.classify.report import page_with
 from tests.pipeline.report.made_up import facts, without_qat
 
@@ -198,3 +199,21 @@ def test_in_chromium_the_page_is_whole_offline_and_odd_names_stay_text(tmp_path)
         assert set(seen["links"]) == {"data:", "#data", "#next"}
         assert (seen["scripts"], seen["overflow"], seen["curves"]) == (0, 0, [True, True])
         assert seen["flash"] == pytest.approx(256 / 512, abs=0.01)
+
+
+def test_it_says_that_it_holds_samples_and_a_setting_leaves_them_out():
+    shown = [Dispute.showing(Exhibit(np.zeros((4, 4, 3), np.uint8), b"RIFF"), "7.wav", "a", "b", 0.9)]
+    run = facts()
+    page = render(run, page_with(run, shown, []))
+    assert page.count("base64,") == 2 and "This page holds some of your" in page
+    run = replace(run, about=replace(run.about, shows_samples=False))
+    page = render(run, page_with(run, shown, []))
+    assert "base64," not in page and "This page holds" not in page and "7.wav" in page
+
+
+def test_it_names_no_folder_of_the_computer():
+    run = facts(data={"warnings": ["In /home/ann b/photos, left out /mnt/card/x.png and cat/dog/y.png."]})
+    about = replace(run.about, settings={"data.path": "/home/ann b/photos"}, folders=[Path("/home/ann b")])
+    run = replace(run, about=about)
+    page = render(run, page_with(run, [], []))
+    assert "In photos, left out x.png and cat/dog/y.png." in page and "ann b" not in page

@@ -37,3 +37,11 @@ def test_two_validation_photos_do_not_throw_fine_tuning_away(tmp_path):
     ruinous = {"epochs": 5, "class_weights": {"dog": 0}, "optimizer": {"learning_rate": 0.1}}
     trained = train(tmp_path, {"model.file": str(tmp_path / "mine.keras"), "train": ruinous})
     assert (trained.best_epoch, trained.val_accuracy, trained.trained_on_validation) == (5, 0.5, True)
+
+
+def test_a_callback_that_watches_validation_has_those_photos_held_out(tmp_path):
+    photos = write_photos(tmp_path / "photos", count=5, size=(8, 8))
+    settings = {"model.name": "resnet8", "model.width": 0.25, "train.epochs": 1}
+    callbacks = [keras.callbacks.EarlyStopping()]
+    run = tinykiln.run("train", data=photos, run=tmp_path / "run", set=settings, callbacks=callbacks)
+    assert not RunFolder(run).results(Trained).trained_on_validation

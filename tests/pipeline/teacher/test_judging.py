@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pipeline.tasks.classify.teaching.judging import among_neighbours, head, judge
+from pipeline.tasks.classify.teaching.judging import Judgement, among_neighbours, head, judge
 from pipeline.teacher.asking import unit_length
 from pipeline.training.regression import softmax
 
@@ -17,6 +17,11 @@ def test_wrong_labels_lead_the_suspects_with_the_right_ones_suggested():
     judgement = judge(clusters(truth, 0.15), labels, 3)
     assert sorted(judgement.suspects()[:3]) == [(4, 1), (17, 2), (30, 0)]
     assert judgement.accuracy == 57 / 60 and judgement.is_useful
+
+
+def test_a_label_is_a_suspect_only_if_it_is_likely_wrong():
+    scores = np.array([[0.36, 0.29, 0.35], [0.3, 0.6, 0.1], [0.04, 0.48, 0.48], [0.03, 0.07, 0.9]])
+    assert Judgement(np.zeros(4, int), scores, np.ones(4, bool), 3).suspects() == [(3, 2)]
 
 
 def test_a_teacher_that_only_knows_the_commonest_class_is_no_use():

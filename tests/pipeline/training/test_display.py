@@ -32,3 +32,7 @@ def test_the_bar_shows_the_time_left_and_is_redrawn_at_most_8_times_a_second(tmp
     text, seconds = shown("bar", tmp_path, capsys)
     assert "epoch 50/50, validation 50.0%" in text
     assert 3 <= text.count("left") <= 8 * seconds
+
+
+def test_a_line_tells_the_time_left(tmp_path, capsys):
+    assert shown("line", tmp_path, capsys)[0].splitlines()[25].endswith(" s left")

@@ -113,3 +113,8 @@ def test_a_bfloat16_step_is_near_a_float32_one_and_leaves_no_option_behind(tmp_p
     )
     assert half != full and half == pytest.approx(full, rel=0.02)
     assert tf.config.optimizer.get_experimental_options() == options
+
+
+def test_validation_never_lets_none_of_these_win_as_the_test_does_not():
+    outputs = np.log([[0.3, 0.1, 0.6], [0.1, 0.2, 0.7]])
+    assert CrossEntropy(classes=2).score(outputs, np.array([0, 0]))[1] == 0.5

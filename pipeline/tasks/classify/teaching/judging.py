@@ -9,7 +9,8 @@ from pipeline.teacher.asking import unit_length
 from pipeline.training.regression import Linear, classifier, softmax
 
 _LEAST_SKILL = 0.25  # of the way from guessing to being always right
-_DOUBTED = 0.5  # a label is suspect when another class is at least this many times as likely
+# Most labels are right, so where the teacher merely prefers another class, it is the teacher that errs.
+_ODDS_AGAINST = 10
 _NEIGHBOURS, _PHOTOS_A_NEIGHBOUR = 10, 20  # a class needs that many photos for each one
 _ROWS_AT_ONCE = 1024
 _FOLDS = 10
@@ -49,7 +50,8 @@ class Judgement:
         own = np.take_along_axis(self.scores, self.labels[:, None], 1)[:, 0]
         others = np.where(self.labels[:, None] == np.arange(self.scores.shape[1]), -1, self.scores)
         odds = others.max(axis=1) / own.clip(1e-12)
-        doubted = sorted(np.flatnonzero(self.knowable & (odds > _DOUBTED)), key=lambda row: -odds[row])
+        likely_wrong = self.knowable & (odds > _ODDS_AGAINST) & (others.max(axis=1) > 0.5)
+        doubted = sorted(np.flatnonzero(likely_wrong), key=lambda row: -odds[row])
         return [(int(row), int(others[row].argmax())) for row in doubted]
 
     @property

@@ -1,6 +1,7 @@
 """The photos that a model may learn from, numbered through: training, validation, unlabelled."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import IO
 
@@ -52,7 +53,12 @@ def validation_is_spare(job: Job) -> bool:
     train = job.config.train
     watched = train.checkpoint.keep == "best" or train.early_stopping.patience or train.callbacks
     few = job.results(Stored).count("val") < FEWEST_TO_CHOOSE_BY
-    return few and not watched and not job.config.data.val_fraction
+    return few and not (watched or watch_validation(job.callbacks)) and not job.config.data.val_fraction
+
+
+def watch_validation(callbacks: Sequence[object]) -> bool:
+    """Whether one of the Python API's callbacks chooses by a validation figure, as EarlyStopping does."""
+    return any(str(getattr(callback, "monitor", "")).startswith("val_") for callback in callbacks)
 
 
 def decoded_again(job: Job, photos: Photos, size: tuple[int, int], scratch: IO[bytes]) -> list[np.ndarray]:
