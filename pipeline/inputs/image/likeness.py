@@ -13,10 +13,10 @@ _ROWS_AT_ONCE = 512
 _PIXELS_AT_ONCE = 2**15
 # What tells a copy from another photo of a camera that does not move:
 _NEAR_LEVELS = 5  # root mean square, but for a change of brightness
-_NEARER = 0.35  # than the other photos are
+_NEARER = 0.35  # than the next photo is
 _MOST_LEVELS = 24  # at any one spot, where a small thing may have come or gone
 _SAME_EDGES = 0.9  # correlation, which two pieces of one fabric do not have
-_MOST_TRIED = 4
+_MOST_NEIGHBOURS = 16
 
 
 def thumbnails(images: Iterable[np.ndarray]) -> np.ndarray:
@@ -43,13 +43,14 @@ def near_copies(thumbnails: np.ndarray) -> Iterator[tuple[int, int]]:
     coarse = coarse.reshape(count, -1)
     coarse -= coarse.mean(axis=1, keepdims=True)
     for number, block in enumerate(_distances(coarse, coarse)):
-        usual = np.percentile(block[:, :: count // 64 + 1], 75, axis=1)
-        near = block < np.minimum(_NEAR_LEVELS**2, _NEARER**2 * usual)[:, None]
-        for row in np.flatnonzero(near.sum(axis=1) > 1):  # each is near itself
-            one, others = number * _ROWS_AT_ONCE + row, np.flatnonzero(near[row])
-            for other in others[block[row, others].argsort(kind="stable")][: _MOST_TRIED + 1]:
+        for row in np.flatnonzero((block < _NEAR_LEVELS**2).sum(axis=1) > 1):  # each is near itself
+            one, nearest = number * _ROWS_AT_ONCE + int(row), block[row].argsort()[: _MOST_NEIGHBOURS + 1]
+            levels = np.sqrt(block[row, nearest].clip(0))
+            # Mass-made parts have neighbours at every distance. Between copies and the rest there is a gap.
+            gaps = np.flatnonzero((levels[:-1] < _NEAR_LEVELS) & (levels[:-1] < _NEARER * levels[1:]))
+            for other in nearest[: gaps.max(initial=0) + 1].tolist():
                 if one != other and _match_closely(thumbnails[one], thumbnails[other]):
-                    yield int(one), int(other)
+                    yield one, other
 
 
 def _distances(rows: np.ndarray, others: np.ndarray) -> Iterator[np.ndarray]:

@@ -84,7 +84,7 @@ def test_near_copies_are_drawn_together(tmp_path):
     assert [len({name[:5] for name in record.split(split).names}) for split in SPLITS] == [16, 2, 2]
 
 
-@pytest.mark.parametrize("scene", ["still", "fabric", "small things"])
+@pytest.mark.parametrize("scene", ["still", "fabric", "small things", "drifting light"])
 def test_other_photos_of_a_fixed_camera_are_no_copies(scene, tmp_path):
     def shot(name, number):
         pixels = np.asarray(photo(name[:-6])) * 0.5 + noise(name, (96, 96)) / 32
@@ -93,6 +93,8 @@ def test_other_photos_of_a_fixed_camera_are_no_copies(scene, tmp_path):
         if scene == "small things":
             pixels = np.asarray(photo(number % 4)) * 0.5
             pixels[number * 4 : number * 4 + 6, 40:46] = 255
+        if scene == "drifting light":
+            pixels = np.asarray(photo(0)) * np.linspace(0.3, 0.3 + number / 40, 96)[:, None]
         return encode(pixels.astype(np.uint8))
 
     names = class_folders(nut=10, pin=10)
