@@ -39,7 +39,11 @@ class Board:
 _PA2, _PA9, _PD8 = Serial("USART2", "PA2", 7), Serial("USART1", "PA9", 7), Serial("USART3", "PD8", 7)
 _G0_PA2, _PG7 = Serial("USART2", "PA2", 1), Serial("LPUART1", "PG7", 8)
 _PB6 = Serial("USART1", "PB6", 7)
+_PE5 = Serial("USART1", "PE5", 7)
 _AXI_SRAM = 0x2400_0000
+# An N6 has no flash. ST's first-stage loader copies a program to 0x34000400, and a debugger loads it there.
+# It may reach up to where that loader runs. From there to the end of AXISRAM6 is left for data.
+_N6_MEMORY = (1535, 2304, 2304, 0x3418_0000, 0x3400_0400)
 
 # The currents are typical at 25 C, from the front page of each chip's datasheet: its uA/MHz times the clock,
 # and its Stop 2 with the RTC, or on an F4 its Stop with a fast wake-up. The F407's and the U5's are from
@@ -81,6 +85,8 @@ BOARDS = {
               serial=_PA9, led="PI12", supply="smps"),
         Board("NUCLEO-H7A3ZI-Q", "STM32H7A3ZI", "m7", 280, 2048, 1312, 1024, _AXI_SRAM,
               serial=_PD8, led="PB0", supply="smps"),
+        Board("NUCLEO-N657X0-Q", "STM32N657X0", "m55", 600, *_N6_MEMORY, serial=_PE5, led="PG0"),
+        Board("STM32N6570-DK", "STM32N657X0", "m55", 800, *_N6_MEMORY, serial=_PE5, led="PG10"),
     ]
 }
 # fmt: on

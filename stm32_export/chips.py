@@ -10,6 +10,15 @@ class Bit(NamedTuple):
     number: int
 
 
+class Change(NamedTuple):
+    """The bits of `mask` in a register become `value`."""
+
+    address: int
+    mask: int
+    value: int
+    what: str
+
+
 class Uart(NamedTuple):
     address: int
     clock: Bit  # its enable in RCC
@@ -25,6 +34,9 @@ class Series:
     port_g_supply: tuple[Bit, ...] = ()  # to be set in turn: PG2 to PG15 are isolated until then
     needs_supply: bool = False  # RAM may not be written until PWR_CR3 says what feeds the core
     checks_for_empty_flash: bool = False  # at power-on alone, and then starts ST's bootloader
+    runs_from_ram: bool = False  # it has no flash, and a boot ROM has run before the program
+    preparations: tuple[Change, ...] = ()  # what must come before any pin or UART is set up
+    note: str = ""  # for the verdict on fit
 
 
 def _uarts(apb1_clocks: int, **others: Uart) -> dict[str, Uart]:
@@ -98,6 +110,30 @@ SERIES = {
     # The comments in ST's header give these the offsets above, but its struct lies as here.
     "H7[AB]": Series(
         64, 0x5802_0000, 0x5802_4540, _uarts(0x5802_4548, **_first_and_sixth(0x5802_4550)), needs_supply=True
+    ),
+    # At the secure addresses, as a program starts in the secure state.
+    "N6": Series(
+        64,
+        0x5602_0000,
+        0x5602_825C,
+        {
+            "USART1": Uart(0x5200_1000, Bit(0x5602_826C, 4)),
+            "USART2": Uart(0x5000_4400, Bit(0x5602_8264, 17)),
+            "USART3": Uart(0x5000_4800, Bit(0x5602_8264, 18)),
+        },
+        runs_from_ram=True,
+        preparations=(
+            Change(0x5602_8020, 3 << 16, 0, "CPUSW: back to the HSI, if a loader has left it"),
+            Change(0x5602_8020, 3 << 24, 0, "SYSSW: likewise"),
+            Change(0x5602_815C, 7, 0, "PERSEL: the HSI"),
+            Change(0x5602_8174, 0x777, 0x111, "USART1 to USART3 run on that, whatever their bus does"),
+            Change(0x5602_825C, 1 << 18, 1 << 18, "PWR's clock"),
+            Change(0x5602_483C, 3 << 8, 3 << 8, "SVMCR3: the pins' supplies are valid"),
+        ),
+        note=(
+            "An STM32N6 has no flash of its own, so flash here is the RAM that a program is loaded into. "
+            "This C runs on its CPU. Its NPU takes the .tflite file through ST's compiler, ST Edge AI Core."
+        ),
     ),
 }
 

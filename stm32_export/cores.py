@@ -52,7 +52,7 @@ CORES = {
         1.3,
         Qemu("mps2-an505", 20, 0x5030_2000, 0x3800_0000, 0x1000_0000),
     ),
-    "m55": Core("Cortex-M55", "cortex_m55", "cortex-m55", True, True, 1.3, _AN547, has_helium=True),
+    "m55": Core("Cortex-M55", "cortex_m55+mve", "cortex-m55", True, True, 1.3, _AN547, has_helium=True),
     # GCC 12.2 and QEMU know no Cortex-M85. It runs the M55's code.
-    "m85": Core("Cortex-M85", "cortex_m55", "cortex-m55", True, True, 1.1, _AN547, has_helium=True),
+    "m85": Core("Cortex-M85", "cortex_m55+mve", "cortex-m55", True, True, 1.1, _AN547, has_helium=True),
 }

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from stm32_export.boards import BOARDS, KIB, Board
+from stm32_export.chips import series_of
 from stm32_export.errors import Error
 from stm32_export.frontends.front_end import FrontEnd
 
@@ -115,6 +116,8 @@ class Fit:
                 f"It is too slow: a stream gives it {self.front_end.hop_ms:g} ms for each answer, "
                 f"and it takes about {self.ms_a_hop:.0f} ms."
             )
+        if (series := series_of(board.part)) and series.note:
+            lines.append(series.note)
         if self.front_end and self.front_end.note:
             lines.append(self.front_end.note)
         return "\n".join(lines)

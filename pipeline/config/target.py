@@ -35,7 +35,7 @@ class OwnSerial(Section):
 class OwnBoard(Section):
     name: str = Field("custom board", description="What messages and the report call it.")
     part: str = Field("", description="The chip, such as STM32F446RE.")
-    core: Literal["m0plus", "m4", "m7", "m33"] = Field(description="Its Cortex-M core.")
+    core: Literal["m0plus", "m4", "m7", "m33", "m55", "m85"] = Field(description="Its Cortex-M core.")
     mhz: float = Field(gt=0, description="Its clock, for the estimate of time.")
     flash_kib: int = Field(gt=0, le=2**18, description="Its flash.")
     ram_kib: int = Field(gt=0, le=2**18, description="All of its RAM.")

@@ -119,17 +119,27 @@ def _write_self_test(job: Job, model: SelfTest, board: Board) -> SelfTestImage |
         *_what_to_expect(board),
         sep="\n",
     )
-    file = job.run.path / Linked.stage / Linked.bin_file  # once the stage is published
-    command = ["STM32_Programmer_CLI", "-c", "port=SWD", "-w", str(file), f"{board.flash_address:#010x}"]
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    by_copying = ", copy it to the ST-LINK's drive, or run" if board in BOARDS.values() else ""
-    print(f"To flash firmware.bin{by_copying}:\n  {join(command)} -v -rst")
+    print(_how_to_load(job.run.path / Linked.stage / Linked.bin_file, board))  # once the stage is published
     return SelfTestImage(
         images=len(vectors.samples),
         classes=vectors.outcome_count,
         step=vectors.step,
         bin_bytes=(job.out / Linked.bin_file).stat().st_size,
     )
+
+
+def _how_to_load(file: Path, board: Board) -> str:
+    series, address = series_of(board.part), f"{board.flash_address:#010x}"
+    if series and series.runs_from_ram:
+        advice = "To run firmware.bin from RAM, power the board up with BOOT1 at 1, and run"
+        options = ["mode=UR", "-halt", "-w", str(file), address, "-v", "-g", address]
+    else:
+        advice = "To flash firmware.bin" + ", copy it to the ST-LINK's drive, or run" * (
+            board in BOARDS.values()
+        )
+        options = ["-w", str(file), address, "-v", "-rst"]
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return f"{advice}:\n  {join(['STM32_Programmer_CLI', '-c', 'port=SWD', *options])}"
 
 
 def _what_to_expect(board: Board) -> list[str]:

@@ -55,7 +55,7 @@ def qemu(machine: str, counting: bool = True) -> list[str]:
     return [program, "-machine", machine, "-nodefaults", "-display", "none", *(["-icount", clock] * counting)]
 
 
-def _vectors(core: str, firmware: Path) -> list[str]:
+def vector_options(core: str, firmware: Path) -> list[str]:
     """Options that copy the vector table to where the core looks for it, on a machine that needs that."""
     address = CORES[core].qemu.vectors_address
     if address is None:
@@ -99,7 +99,7 @@ def emulate(
             linker = Linker(c_dir, name, core, compiler, folder, optimization, [*flags, *profile], front_end)
             file = linker.link("emulated.c", machine, defines + ["-DPROFILE"] * len(profile))
             write_inputs(batch, folder, front_end)
-            options = [*_SEMIHOSTING, *_vectors(core, file), "-kernel", file.name]
+            options = [*_SEMIHOSTING, *vector_options(core, file), "-kernel", file.name]
             call([*qemu(machine.name), *options], folder, timeout)
             return Elf(file), np.fromfile(folder / "counts.bin", "<i4").astype(np.int64)
 
@@ -113,7 +113,7 @@ def emulate(
             first = front_end.functions[0] if front_end and front_end.takes_raw_samples else running[0]
             tracing = [*qemu(machine.name, counting=False), *_SEMIHOSTING]
             file = folder / "firmware.elf"
-            traced = modelled_cycles([*tracing, *_vectors(core, file)], file, first)
+            traced = modelled_cycles([*tracing, *vector_options(core, file)], file, first)
         if by_layer:
             _, words = run(slowest, f"-D{name.upper()}_PROFILE")
             layers = words[2 * _RECORD_WORDS :].tolist()

@@ -1,9 +1,9 @@
 """A board's serial port and LED, as the register values that c/ports.h needs."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from stm32_export.boards import Board, Serial
-from stm32_export.chips import Bit, Series, series_of
+from stm32_export.chips import Bit, Change, Series, series_of
 
 BAUD = 115_200
 
@@ -11,18 +11,10 @@ _MODER, _BSRR, _AFRL = 0x00, 0x18, 0x20
 _OUTPUT, _ALTERNATE = 1, 2
 
 
-class Change(NamedTuple):
-    """The bits of `mask` in a register become `value`."""
-
-    address: int
-    mask: int
-    value: int
-    what: str
-
-
 def port_values(board: Board) -> dict[str, Any]:
     """For c/self_test_board.inc.j2. An address of 0 stands for what the board has not."""
-    series, changes = series_of(board.part), []
+    series = series_of(board.part)
+    changes = list(series.preparations) if series else []
     status = data = led_address = led_bit = 0
     if series and board.led:
         changes += _pin(series, board.led, _OUTPUT)
@@ -37,6 +29,7 @@ def port_values(board: Board) -> dict[str, Any]:
         # A line break could start a line with PASSED, and an escape would command the terminal.
         "name": "".join(letter if letter.isprintable() else " " for letter in board.name),
         "reset_mhz": series.reset_mhz if series else 0,
+        "runs_from_ram": bool(series and series.runs_from_ram),
         "changes": changes,
         "uart_status": status,
         "uart_data": data,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stm32_export.boards import Board
-from stm32_export.firmware.emulator import qemu
+from stm32_export.firmware.emulator import qemu, vector_options
 from stm32_export.firmware.toolchain import ToolError
 
 _MAGIC = int.from_bytes(b"KILN", "little")
@@ -42,6 +42,7 @@ def runs_on_stm32f405(board: Board) -> bool:
 def boot(firmware: Path, board: Board, machine: str = "netduinoplus2", timeout: float = 600) -> Verdict:
     """Runs a .bin or .elf file, without semihosting, until it has a verdict."""
     command = [*qemu(machine), "-qmp", "stdio", "-kernel", firmware.name]
+    command += vector_options(board.core, firmware)
     pipe, deadline = subprocess.PIPE, time.monotonic() + timeout
     with subprocess.Popen(
         command, cwd=firmware.parent, stdin=pipe, stdout=pipe, stderr=pipe, text=True

@@ -18,8 +18,8 @@ def models(tmp_path):
 @needs_emulator
 def test_the_table_gives_each_figure_as_a_share_of_its_baseline(models, monkeypatch, capsys):
     digest = hashlib.sha256((models / "tiny.tflite").read_bytes()).hexdigest()[:12]
-    monkeypatch.setitem(inference.BASELINES, digest, inference.Figures(100_000, 10_000, 1_000))
-    assert inference.main([str(models), "--layers"]) == 0
+    monkeypatch.setitem(inference.BASELINES, ("m4", digest), inference.Figures(100_000, 10_000, 1_000))
+    assert inference.main([str(models), "--layers", "--core", "m4"]) == 0
     lines = capsys.readouterr().out.splitlines()
     _, verdict, _, cycles, *cells = (
         next(line for line in lines if line.startswith("| tiny |")).strip("| ").split(" | ")
@@ -41,7 +41,9 @@ def test_one_wrong_bit_fails_the_benchmark(models, monkeypatch, capsys):
 
     monkeypatch.setattr(inference, "tflite_micro_outputs", one_bit_off)
     assert inference.main([str(models)]) == 1
-    assert "DIFFERENT" in capsys.readouterr().out
+    m4, m55 = capsys.readouterr().out.split("Cortex-M55")
+    assert "DIFFERENT" in m4
+    assert "DIFFERENT" in m55
 
 
 def test_a_folder_without_models_is_a_mistake(tmp_path, capsys):

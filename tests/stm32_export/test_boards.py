@@ -40,8 +40,9 @@ def modm_device(part):
     raise AssertionError(f"modm-devices has no {part}")
 
 
-@pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
-def test_a_boards_pins_and_ram_are_those_of_modm_devices(board):
+@pytest.mark.parametrize("name", [name for name in BOARDS if "N6" not in name])  # it has no N6
+def test_a_boards_pins_and_ram_are_those_of_modm_devices(name):
+    board = BOARDS[name]
     device = modm_device(board.part)
     pins = {f"P{pin['port'].upper()}{pin['pin']}": pin for pin in device.get_driver("gpio")["gpio"]}
     assert board.led in pins

@@ -16,7 +16,9 @@
 #define SCB_CPUID REGISTER(0xE000ED00)
 #define SCB_VTOR REGISTER(0xE000ED08)
 #define SCB_ICIALLU REGISTER(0xE000EF50)
+#define MEMSYSCTL_MSCR REGISTER(0xE001E000)
 
+enum { CORTEX_M7 = 0xC27, CORTEX_M55 = 0xD22, CORTEX_M85 = 0xD23 };
 enum { SYSTICK_ON = 1, SYSTICK_INTERRUPT = 2, SYSTICK_CORE_CLOCK = 4, SYSTICK_MAX = 0xFFFFFF };
 enum { RUNNING = 1, PASSED, WRONG_OUTPUT, CORRUPT_FLASH, STACK_OVERFLOW, FAULT };
 
@@ -47,9 +49,13 @@ void systick_handler(void)
 }
 
 /* The data cache stays off, or a debugger would read a stale verdict. */
-static void enable_m7_instruction_cache(void)
+static void enable_instruction_cache(void)
 {
-    if ((SCB_CPUID >> 4 & 0xFFF) == 0xC27) {
+    const uint32_t core = SCB_CPUID >> 4 & 0xFFF;
+    if (core == CORTEX_M55 || core == CORTEX_M85) {
+        MEMSYSCTL_MSCR |= 1u << 13; /* ICACTIVE */
+    }
+    if (core == CORTEX_M7 || core == CORTEX_M55 || core == CORTEX_M85) {
         SCB_ICIALLU = 0;
         synchronize();
         SCB_CCR |= 1u << 17;
@@ -238,7 +244,8 @@ void harness_main(void)
     ports = PORTS_CLOSED;
     start_round(&tinykiln_verdict);
     SCB_VTOR = (uintptr_t)flash_start;
-    enable_m7_instruction_cache();
+    __asm__ volatile("cpsie i"); /* a loader may have masked SysTick's interrupt */
+    enable_instruction_cache();
     open_ports();
     test_forever();
 }

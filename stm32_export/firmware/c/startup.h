@@ -37,12 +37,17 @@ __attribute__((used)) void start(void)
     SCB_CPACR |= 0xFu << 20;
     synchronize();
 #endif
+#ifdef __ARM_FEATURE_MVE
+    SCB_CCR |= 1u << 19; /* LOB: until it is set, each turn of a low-overhead loop pays for a branch */
+    synchronize();
+#endif
     run();
     for (;;) {
     }
 }
 
-/* An H7 forbids any write to RAM, even a push, until its supply is chosen and has settled. */
+/* An H7 forbids any write to RAM, even a push, until its supply is chosen and has settled. An N6 starts on
+ * its boot ROM's stack, with AXISRAM3 to AXISRAM6 shut down. */
 __attribute__((naked)) void reset_handler(void)
 {
     __asm__(
@@ -60,6 +65,28 @@ __attribute__((naked)) void reset_handler(void)
         "subs r2, r2, #1\n\t"
         "bne 1b\n"
         "2:\t"
+#endif
+#ifdef STARTS_AFTER_BOOT_ROM
+        "movw r0, #0x8A00\n\t"
+        "movt r0, #0x5602\n\t" /* RCC's registers that set bits */
+        "movs r1, #15\n\t"
+        "str r1, [r0, #0x4C]\n\t" /* MEMENSR: the four RAMs' clocks */
+        "movw r1, #0x1000\n\t"
+        "str r1, [r0, #0x54]\n\t" /* AHB2ENSR: RAMCFG's clock */
+        "dsb\n\t"
+        "movw r0, #0x3100\n\t"
+        "movt r0, #0x5202\n\t" /* RAMCFG's CR for AXISRAM3 */
+        "movs r2, #4\n"
+        "1:\tldr r1, [r0]\n\t"
+        "bic r1, r1, #0x100000\n\t" /* SRAMSD */
+        "str r1, [r0], #0x80\n\t"
+        "subs r2, r2, #1\n\t"
+        "bne 1b\n\t"
+        "dsb\n\t"
+        "msr msplim, r2\n\t"
+        "movw r0, #:lower16:stack_top\n\t"
+        "movt r0, #:upper16:stack_top\n\t"
+        "mov sp, r0\n\t"
 #endif
         "bl start");
 }

@@ -78,7 +78,7 @@ def test_cycles_are_counted_beyond_systicks_24_bits(tmp_path):
 
 
 @needs_qemu
-@pytest.mark.parametrize("core", ["m7", "m33"])
+@pytest.mark.parametrize("core", ["m7", "m33", "m55"])
 def test_it_passes_on_the_cores_of_which_qemu_has_no_stm32(tmp_path, core):
     board = replace(emulated_board(core), block_kib=16)
     link(tmp_path, board)
