@@ -100,7 +100,11 @@ class Camera(FrontEnd):
         (rows, columns), (_, width, channels) = self.window, self.shape
         # Fitted to QEMU's counts with both compilers: for each pixel, each row's column, and each value.
         luma_alone = channels == 1 and self.sensor.format in ("yuyv", "uyvy")
-        instructions = rows * columns * FORMATS["gray8" if luma_alone else self.sensor.format].instructions
+        a_pixel = FORMATS["gray8" if luma_alone else self.sensor.format].instructions
+        if CORES[core].has_helium:  # four columns at a time, for as many pixels as the widest of them has
+            four = math.ceil(columns / width) * (1.5 * a_pixel + 10) + 60 + 15 * channels
+            return Cost(7000, stack_bytes=832, instructions=round(rows * math.ceil(width / 4) * four))
+        instructions = rows * columns * a_pixel
         instructions += rows * width * (30 + 7 * channels) + math.prod(self.shape) * 26
         if not CORES[core].has_dsp:  # it has few registers, and divides in software
             instructions = 2 * instructions + 200 * math.prod(self.shape)

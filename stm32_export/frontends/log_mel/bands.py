@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from stm32_export.cores import Core
 from stm32_export.frontends.log_mel import fft
 
 LEVELS_AN_OCTAVE = 8  # of power
@@ -87,10 +88,13 @@ class Bands:
     def table_bytes(self) -> int:
         return self.size * 13 // 2 + 2 * len(self.edges) + len(_MANTISSA_LEVELS)
 
-    def instructions(self, has_dsp: bool) -> int:
+    def instructions(self, core: Core) -> int:
         """For one frame, a little more than either compiler takes."""
         passes = self.size.bit_length() / 2
-        return round(self.size * ((26 + 11 * passes) if has_dsp else (85 + 27 * passes)) + 70 * self.count)
+        a_sample = 26 + 11 * passes if core.has_dsp else 85 + 27 * passes
+        if core.has_helium:
+            a_sample = 14 + 2.5 * passes
+        return round(self.size * a_sample + 70 * self.count)
 
     @cached_property
     def _weights(self) -> np.ndarray:

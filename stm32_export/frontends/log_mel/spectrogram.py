@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from stm32_export.cores import Core
 from stm32_export.frontends.front_end import Cost
 from stm32_export.frontends.log_mel.bands import Bands
 from stm32_export.frontends.signal.frames import Frames
@@ -44,7 +45,9 @@ class Spectrogram(Frames):
     def template_values(self) -> dict[str, Any]:
         return self.bands.template_values()
 
-    def cost(self, has_dsp: bool) -> Cost:
+    def cost(self, core: Core) -> Cost:
         flash_bytes = 3000 + self.bands.table_bytes + AXIS_BYTES * len(self.axes)
-        scaling = len(self.axes) * self.size * (45 if has_dsp else 110)
-        return Cost(flash_bytes, 320, scaling + self.channels * self.bands.instructions(has_dsp))
+        scaling = len(self.axes) * self.size * (45 if core.has_dsp else 110)
+        return Cost(
+            flash_bytes, 320 + 192 * core.has_helium, scaling + self.channels * self.bands.instructions(core)
+        )

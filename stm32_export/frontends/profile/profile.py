@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from stm32_export.cores import Core
 from stm32_export.frontends.front_end import Cost
 from stm32_export.frontends.log_mel.bands import FLOOR_BITS, Bands, level_of
 from stm32_export.frontends.signal.frames import Frames
@@ -66,11 +67,11 @@ class Profile(Frames):
     def template_values(self) -> dict[str, Any]:
         return self.bands.template_values() | {"size_bits": self._size_bits}
 
-    def cost(self, has_dsp: bool) -> Cost:
+    def cost(self, core: Core) -> Cost:
         flash_bytes = 3600 + self.bands.table_bytes + AXIS_BYTES * len(self.axes)
-        a_sample = (25 if has_dsp else 60) + bool(self.axes) * (45 if has_dsp else 110)
-        a_channel = self.size * a_sample + self.bands.instructions(has_dsp) + 300
-        return Cost(flash_bytes, 360, self.channels * a_channel)
+        a_sample = (25 if core.has_dsp else 60) + bool(self.axes) * (45 if core.has_dsp else 110)
+        a_channel = self.size * a_sample + self.bands.instructions(core) + 300
+        return Cost(flash_bytes, 360 + 192 * core.has_helium, self.channels * a_channel)
 
     @property
     def _size_bits(self) -> int:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from stm32_export.cores import Core
 from stm32_export.frontends.front_end import Cost
 from stm32_export.frontends.window.axes import Axis
 
@@ -52,5 +53,5 @@ class Frames(ABC):
     def template_values(self) -> dict[str, Any]: ...
 
     @abstractmethod
-    def cost(self, has_dsp: bool) -> Cost:
+    def cost(self, core: Core) -> Cost:
         """Its instructions are those of one frame."""

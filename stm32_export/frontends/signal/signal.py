@@ -64,13 +64,14 @@ class Signal(FrontEnd):
         return self.frames.template_values() | {"signal": self, "axes": self.frames.axes}
 
     def cost(self, core: str) -> Cost:
-        frames, frame = self.frames, self.frames.cost(CORES[core].has_dsp)
-        copying = 8 * frames.size * frames.channels + 60
+        frames, frame = self.frames, self.frames.cost(CORES[core])
+        a_sample, a_byte = (1, 1) if CORES[core].has_helium else (8, 7)  # instructions to copy one
+        copying = a_sample * frames.size * frames.channels + 60
         return Cost(
             frame.flash_bytes + _STREAM_FLASH_BYTES,
             frame.stack_bytes,
             frames.count(self.window) * (frame.instructions + copying * self.slides),
-            self.hop_frames * (frame.instructions + copying) + 7 * self._ring_bytes,
+            self.hop_frames * (frame.instructions + copying) + a_byte * self._ring_bytes,
         )
 
     @property

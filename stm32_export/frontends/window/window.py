@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from stm32_export.cores import Core
 from stm32_export.frontends.front_end import Cost
 from stm32_export.frontends.signal.frames import Frames
 from stm32_export.frontends.window.axes import AXIS_BYTES, Axis, scaled
@@ -35,6 +36,6 @@ class Scaled(Frames):
     def template_values(self) -> dict[str, Any]:
         return {"curve": _CURVE}
 
-    def cost(self, has_dsp: bool) -> Cost:
+    def cost(self, core: Core) -> Cost:
         flash_bytes = 500 + 2 * len(_CURVE) + AXIS_BYTES * len(self.axes)
-        return Cost(flash_bytes, 160, 20 + len(self.axes) * (70 if has_dsp else 150))
+        return Cost(flash_bytes, 160, 20 + len(self.axes) * (70 if core.has_dsp else 150))

@@ -89,7 +89,8 @@ def test_chunks_of_any_size_give_the_bytes_of_whole_windows(name, largest_chunk,
     ("name", "core", "compiler"),
     [("16 kHz", core, "zig") for core in CORES]
     + [(name, core, "gcc") for name in SIGNALS for core in ("m0plus", "m4")]
-    + [("spectrum", "m0plus", "zig"), ("window", "m4", "zig")],
+    + [("spectrum", "m0plus", "zig"), ("window", "m4", "zig")]
+    + [("8 kHz", "m55", "gcc"), ("spectrum", "m55", "zig")],
 )
 def test_every_core_gives_the_twins_bytes_within_the_estimated_cost(name, core, compiler, tmp_path):
     if compiler == "gcc" and not shutil.which("arm-none-eabi-gcc"):
