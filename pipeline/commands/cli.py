@@ -19,6 +19,7 @@ from pipeline.runs.graph import LAST, STAGES
 from stm32_export.boards import BOARDS
 from stm32_export.cores import CORES
 from stm32_export.errors import Error
+from stm32_export.firmware.ports import BAUD
 
 app = typer.Typer(
     help="From labelled photos or recordings to an int8 classifier that fits and runs on an STM32.",
@@ -31,6 +32,14 @@ app = typer.Typer(
 
 Run = Annotated[str | None, typer.Option("--run", metavar="DIR", help="The run folder: runs/default.")]
 Board = Annotated[str | None, typer.Option(metavar="NAME", help="One of `tinykiln boards`.")]
+Port = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A serial port, such as /dev/ttyACM0 or COM3.")
+]
+Baud = Annotated[int, typer.Option(metavar="N", min=1, help="The port's speed.")]
+Seconds = Annotated[float | None, typer.Option(metavar="N", min=0.5, help="How long. Unset: until Ctrl-C.")]
+Names = Annotated[
+    str | None, typer.Option(metavar="X,Y,Z", help="The values of a line, as in ax[mg],ay[mg].")
+]
 
 
 def _print_version(asked: bool) -> None:
@@ -73,24 +82,54 @@ for _name, _stage in STAGES.items():
 @app.command()
 @plain_endings()
 def predict(
-    files: Annotated[list[str], typer.Argument(metavar="PATH...")],
+    files: Annotated[list[str] | None, typer.Argument(metavar="[PATH...]")] = None,
     run: Run = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print all of each answer, as JSON.")] = False,
     draw: Annotated[
         str | None,
         typer.Option(metavar="DIR", help="Save each photo there, with what was found drawn on it."),
     ] = None,
+    port: Port = None,
+    baud: Baud = BAUD,
+    seconds: Seconds = None,
+    names: Names = None,
 ) -> None:
-    """Run a run's int8 model on files, or on all in a folder"""
+    """Run a run's int8 model on files, on all in a folder, or on a board's stream"""
     from pipeline.commands.predict import predict  # LiteRT is slow to import
+    from pipeline.commands.watch import watch
     from pipeline.runs.run_folder import RunFolder
 
+    if bool(files) == bool(port):
+        raise Error("Give either files to answer for, or a board's --port.")
+    if port and draw:
+        raise Error("--draw is for photos, and not for --port. Remove it.")
+    if port:
+        watch(RunFolder(run), port, baud, seconds, as_json, names)
+        return
+    if seconds or names or baud != BAUD:
+        raise Error("--baud, --seconds and --names are for --port. Remove them.")
     with redirect_stdout(sys.stderr):
-        predictions = predict(files, RunFolder(run), Path(draw) if draw else None)
+        predictions = predict(files or [], RunFolder(run), Path(draw) if draw else None)
     if as_json:
         print(json.dumps([one.row for one in predictions], indent=2))
     else:
         print_table([line for one in predictions for line in one.lines])
+
+
+@app.command()
+@plain_endings()
+def record(
+    label: Annotated[str, typer.Option(metavar="NAME", help="The class of what is recorded.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The data, which has a folder for each class.")],
+    port: Port = None,
+    baud: Baud = BAUD,
+    seconds: Seconds = None,
+    names: Names = None,
+) -> None:
+    """Record a board's samples from its serial port, as one more log"""
+    from pipeline.commands.record import record  # NumPy is slow to import
+
+    record(port, label, seconds, out.expanduser(), baud, names)
 
 
 @app.command()
@@ -110,7 +149,7 @@ def compile_tflite(
     name: Annotated[str, typer.Option(help="The prefix of the C's files and names.")] = "model",
     board: Board = None,
 ) -> None:
-    """Compile any int8 .tflite to standalone C"""
+    """Compile any int8 .tflite, or a C array of one, to standalone C"""
     api.compile(tflite, out, name=name, board=board)
 
 

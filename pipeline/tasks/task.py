@@ -20,6 +20,7 @@ from pipeline.results.teach import Taught
 from pipeline.results.train import Trained
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
+from stm32_export.errors import Error
 from stm32_export.frontends.front_end import FrontEnd
 
 ExportedT = TypeVar("ExportedT", bound=ExportedTflite)
@@ -42,6 +43,14 @@ class Prediction(NamedTuple):
     lines: Sequence[Sequence[str]]  # as it is printed otherwise, in a table
     doubts: Sequence[str] = ()  # about the file, in words that follow its name
     picture: Callable[[], np.ndarray] | None = None  # draws the answer on the file, in RGB
+
+
+class Live(NamedTuple):
+    """A task at work on one unbroken stream of samples."""
+
+    hop: int  # samples from one window to the next
+    # From each window in turn, and the second at which it ends. No file's name is printed.
+    answer: Callable[[np.ndarray, float], Prediction]
 
 
 class Task(Designer, Generic[ExportedT, ScoredT]):
@@ -95,6 +104,10 @@ class Task(Designer, Generic[ExportedT, ScoredT]):
     def notice(self, plan: Plan) -> str:
         """What the licence of the model's weights asks every export to say, if anything."""
         return weights.notice if (weights := self.weights(plan)) else ""
+
+    def live(self, shipped: Shipped[ExportedT]) -> Live:
+        """For `predict --port`. Every task on motion has its own."""
+        raise Error(f"The task {shipped.plan.task} answers for files alone. Give those, and no --port.")
 
     def output_names(self, plan: Plan) -> list[str]:
         """For the files of a TFLite Micro or STM32Cube.AI project."""

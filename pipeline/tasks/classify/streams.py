@@ -13,9 +13,10 @@ from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
 from pipeline.tasks.classify.epoch import balanced_rows, epoch_windows
 from pipeline.tasks.classify.listening import listen, listening_front_end, recording_accuracy
+from pipeline.tasks.classify.live import live
 from pipeline.tasks.classify.results import ExportedClassifier, MoreScore
 from pipeline.tasks.classify.task import Classify, prediction
-from pipeline.tasks.task import Prediction, Shipped
+from pipeline.tasks.task import Live, Prediction, Shipped
 from pipeline.training.resolution import Epoch, plan_epochs
 from stm32_export.frontends.front_end import FrontEnd
 
@@ -73,6 +74,9 @@ class ClassifyStreams(Classify):
             ]
             lines = [*lines, *found] if found else [*lines, ["  no events"]]
         return Prediction(row, lines, doubts)
+
+    def live(self, shipped: Shipped[ExportedClassifier]) -> Live:
+        return live(shipped)
 
 
 TASK = ClassifyStreams

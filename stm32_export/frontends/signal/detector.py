@@ -30,17 +30,33 @@ class Detector:
     def firings(self, scores: np.ndarray) -> list[Firing]:
         """From a row of the classes' int8 scores for each hop."""
         totals = np.cumsum(np.pad(scores.astype(np.int64) + 128, ((self.smoothing, 0), (0, 0))), axis=0)
-        full = 256 * self.smoothing
-        firings: list[Firing] = []
-        active = None
-        for hop, sums in enumerate(100 * (totals[self.smoothing :] - totals[: -self.smoothing])):
-            if active is not None and 2 * sums[active] < self.percent * full:
-                active = None
-            best = int(sums.argmax())
-            paused = firings and hop - firings[-1].hop <= self.pause
-            if not paused and best != active and best not in self.idle and sums[best] >= self.percent * full:
-                firings.append(Firing(hop, hop, best, int(sums[best] + full // 2) // full))
-                active = best
-            elif active is not None:
-                firings[-1] = firings[-1]._replace(last_hop=hop)
-        return firings
+        detection = Detection(self)
+        for sums in totals[self.smoothing :] - totals[: -self.smoothing]:
+            detection.next(sums)
+        return detection.firings
+
+
+class Detection:
+    """A detector at work on one stream, a hop at a time."""
+
+    def __init__(self, detector: Detector) -> None:
+        self.firings: list[Firing] = []
+        self._detector, self._hop = detector, -1
+        self._active: int | None = None
+
+    def next(self, sums: np.ndarray) -> Firing | None:
+        """From each class's score in 256ths, summed over the hops that are averaged. Gives what fires now."""
+        detector, firings, full = self._detector, self.firings, 256 * self._detector.smoothing
+        self._hop += 1
+        if self._active is not None and 200 * sums[self._active] < detector.percent * full:
+            self._active = None
+        best = int(sums.argmax())
+        paused = firings and self._hop - firings[-1].hop <= detector.pause
+        new = best != self._active and best not in detector.idle
+        if new and not paused and 100 * sums[best] >= detector.percent * full:
+            firings.append(Firing(self._hop, self._hop, best, int(100 * sums[best] + full // 2) // full))
+            self._active = best
+            return firings[-1]
+        if self._active is not None:
+            firings[-1] = firings[-1]._replace(last_hop=self._hop)
+        return None
