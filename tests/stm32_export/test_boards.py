@@ -17,12 +17,12 @@ ALIASES = {"STM32L432KC": 0x2000_C000, "STM32L4R5ZI": 0x2003_0000, "STM32G474RE"
 
 def test_the_manual_lists_every_board_as_it_is():
     manual = (Path(__file__).parents[2] / "docs" / "firmware.md").read_text("utf-8")
-    rows = [row.split(" | ") for row in re.findall(r"^\| (.+ \| 0x\w+ \| .+) \|$", manual, re.MULTILINE)]
+    rows = [row.split(" | ") for row in re.findall(r"^\| (.+ \| Cortex-.+) \|$", manual, re.MULTILINE)]
     assert rows == [
         [
             *(b.name, CORES[b.core].title),
-            *map(str, (b.mhz, b.flash_kib, b.ram_kib, b.block_kib, hex(b.ram_address))),
-            *(f"{b.serial.uart}, {b.serial.tx}" if b.serial else "none", b.led),
+            *map(str, (b.mhz, b.flash_kib, b.ram_kib, b.block_kib)),
+            *(b.serial.tx if b.serial else "none", b.led),
         ]
         for b in BOARDS.values()
     ]

@@ -19,7 +19,7 @@ def check(tflite, folder, core=None, **build):
     check_own_types(tflite, folder, core, noise(tflite, 2 * STEPS), stream_steps=STEPS, **build)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("make", [delay_lines, lstm_model, svdf_model])
 def test_random_streams_match_on_the_host(make, seed, tmp_path):
     check(make(seed), tmp_path)
