@@ -18,7 +18,7 @@ from pipeline.config.training import Quantize, Train
 
 class Config(Section):
     seed: int = Field(0, ge=0, lt=2**31, description="Decides the splits and all randomness in training.")
-    task: Literal["auto", "classify"] = Field(
+    task: Literal["auto", "classify", "find"] = Field(
         "auto", description="What the model is to do. `auto` tells it from the data."
     )
     data: Data = Data()

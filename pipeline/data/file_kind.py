@@ -19,6 +19,7 @@ class FileKind(NamedTuple):
     sample: str  # and one input of the model
     suffixes: tuple[str, ...]
     named_for_class: bool = False  # one file may hold all of a class, and bear its name
+    has_geometry: bool = False  # that capability, known without importing the kind
     rare_suffixes: tuple[str, ...] = ()  # which are more often of notes
     label_column: str = ""  # as input.label_column has it
     # What a look into one dataset's files has shown:

@@ -19,7 +19,7 @@ _SOUND_SUFFIXES = (".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".
 
 # Each has a folder of its name here, whose kind.py holds `KIND`.
 KINDS = {
-    "image": FileKind("image", "image", "image", _IMAGE_SUFFIXES),
+    "image": FileKind("image", "image", "image", _IMAGE_SUFFIXES, has_geometry=True),
     "sound": FileKind("sound", "recording", "window", (*_SOUND_SUFFIXES, ".json"), named_for_class=True),
     "motion": FileKind(
         "motion", "log", "window", (".csv", ".tsv", ".json"), True, rare_suffixes=(".txt", ".log")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 # For each capability of a kind that a task can work with: the module in its folder whose `TASK` does.
 TASKS = {
     "classify": {"geometry": "pictures", "stream": "streams"},
+    "find": {"geometry": "task"},
 }
 
 
@@ -31,6 +32,7 @@ EXAMPLES = {
     "photos": Example("classify", "image", "Tell three kinds of clothes apart"),
     "sound": Example("classify", "sound", "Tell a rising whistle from a falling one and from silence"),
     "motion": Example("classify", "motion", "Tell circling, shaking and lying still apart"),
+    "find": Example("find", "image", "Find and count the nuts and washers on a belt"),
 }
 
 # For these, an unset input.resize stretches: what a crop cuts off would never be looked at.
@@ -43,7 +45,7 @@ def with_defaults_of(task: str, kind_name: str, config: Config) -> Config:
     """Once the data has told the task. Fingerprints then see the value that is used."""
     if task not in _SEE_THE_WHOLE_FRAME or "resize" in config.input.model_fields_set:
         return config
-    if "geometry" not in kind_named(kind_name).capabilities:
+    if not KINDS[kind_name].has_geometry:
         return config
     return config.model_copy(update={"input": config.input.model_copy(update={"resize": "stretch"})})
 

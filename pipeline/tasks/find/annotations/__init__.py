@@ -1,0 +1,1 @@
+"""Boxes and points, as the tools for annotating photos export them."""

@@ -1,0 +1,136 @@
+"""From the model's grid to points. templates/answer.c.j2 gives the same integers on the chip."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.tasks.find.grid import PLACE_OUTPUTS, PLACE_SPAN, STRIDE
+from stm32_export.frontends.answer import Answer
+from stm32_export.frontends.camera.resizing import Layout, Size
+
+CELL = 256  # a cell's side, in the units of a place
+LEAST_SPACING = 3 * CELL // 4  # and that between objects of different classes
+USUAL_THRESHOLD = 0.4  # the best of most models
+
+
+def as_scores(probabilities: np.ndarray) -> np.ndarray:
+    """As an int8 sigmoid gives them."""
+    return (np.rint(np.asarray(probabilities) * 256) - 128).clip(-128, 127).astype(np.int8)
+
+
+class Points(NamedTuple):
+    """The objects of one output, the surest first."""
+
+    places: np.ndarray  # across and down, a row for each
+    classes: np.ndarray
+    scores: np.ndarray  # int8's values: 256ths from -128
+
+    @property
+    def confidences(self) -> np.ndarray:
+        return (self.scores + 128) / 256
+
+    @property
+    def percents(self) -> np.ndarray:
+        return ((self.scores + 128) * 100 + 128) // 256
+
+    def rows(self, grid: tuple[int, int]) -> np.ndarray:
+        """A row for each: x and y as shares of the input's sides, and the class."""
+        return np.column_stack([self.places / np.multiply(grid[::-1], CELL), self.classes])
+
+    def in_frame(self, layout: Layout) -> "Points":
+        """In whole pixels of the frame."""
+        source, target = layout
+        unit = CELL // STRIDE
+        lengths = np.array([target.width, target.height]) * unit
+        within = (self.places - np.array([target.left, target.top]) * unit).clip(0, lengths - 1)
+        return self._replace(
+            places=(source.left, source.top) + within * (source.width, source.height) // lengths
+        )
+
+
+@dataclass(frozen=True)
+class Finder(Answer):
+    """A cell is an object if its best class reaches that class's threshold, and no better cell puts its own
+    point within the spacing.
+    """
+
+    templates = Path(__file__).parent / "templates"
+    function, input_function = "model_find", "model_find_input"
+    printing_functions = ("model_objects", "model_count", "model_label")
+
+    labels: tuple[str, ...]
+    grid: tuple[int, int]  # rows and columns
+    thresholds: tuple[int, ...]  # each class's least score
+    spacings: tuple[int, ...]  # each class's least distance between two objects, in the units of a place
+
+    @property
+    def constants(self) -> dict[str, int]:
+        """For the templates."""
+        return {"stride": STRIDE, "cell": CELL, "span": PLACE_SPAN, "least_spacing": LEAST_SPACING}
+
+    @property
+    def flash_bytes(self) -> int:
+        return 1600 + len(self.labels) * (max(len(label.encode()) for label in self.labels) + 4)
+
+    @property
+    def instructions(self) -> int:
+        """For a frame that is full of objects."""
+        return self.grid[0] * self.grid[1] * (250 + 50 * len(self.labels))
+
+    def outcomes(self, outputs: np.ndarray) -> np.ndarray:
+        return np.array([len(points.classes) for points in self.points(outputs)])
+
+    def points(self, outputs: np.ndarray) -> list[Points]:
+        """For each of the model's int8 `outputs`."""
+        cells = outputs.reshape(len(outputs), *self.grid, len(self.labels) + PLACE_OUTPUTS).astype(np.int32)
+        scores, classes = (
+            cells[..., :-PLACE_OUTPUTS].max(axis=-1),
+            cells[..., :-PLACE_OUTPUTS].argmax(axis=-1),
+        )
+        middles = np.moveaxis(np.indices(self.grid)[::-1], 0, -1) * CELL + CELL // 2
+        places = middles + PLACE_SPAN * cells[..., -PLACE_OUTPUTS:]
+        photo, row, column = kept = np.array(np.nonzero(scores >= np.take(self.thresholds, classes)))
+        own = photo, row, column
+        spacing, beaten = np.take(self.spacings, classes[own]), np.zeros(len(photo), bool)
+        reach = spacing // CELL + 2
+        for down, across in product(range(-reach.max(initial=0), reach.max(initial=0) + 1), repeat=2):
+            y, x = row + down, column + across
+            near = (
+                (y >= 0)
+                & (y < self.grid[0])
+                & (x >= 0)
+                & (x < self.grid[1])
+                & (max(abs(down), abs(across)) <= reach)
+            )
+            other = photo, y * near, x * near
+            better = scores[other] + ((down, across) < (0, 0)) > scores[own]  # of equals, the first
+            least = np.where(classes[other] == classes[own], spacing, LEAST_SPACING)
+            beaten |= near & better & (np.square(places[other] - places[own]).sum(axis=-1) < least**2)
+
+        found = []
+        for index in range(len(outputs)):
+            at = tuple(kept[:, ~beaten & (photo == index)])
+            points = Points(
+                places[at].clip(0, np.multiply(self.grid[::-1], CELL) - 1), classes[at], scores[at]
+            )
+            order = np.argsort(-points.percents, kind="stable")
+            found.append(Points(*(values[order] for values in points)))
+        return found
+
+
+def finder_for(
+    labels: Sequence[str], size: Size, thresholds: Sequence[float] = (), spacings: Sequence[int] = ()
+) -> Finder:
+    """`thresholds` are confidences. Without them or `spacings`, every class has the usual ones."""
+    least = np.ceil(np.multiply(thresholds or [USUAL_THRESHOLD] * len(labels), 256)) / 256
+    grid = size[0] // STRIDE, size[1] // STRIDE
+    return Finder(
+        tuple(labels),
+        grid,
+        tuple(as_scores(least).tolist()),
+        tuple(spacings or [LEAST_SPACING] * len(labels)),
+    )
