@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Row(NamedTuple):
+class BuiltIn(NamedTuple):
     module: str  # in this package; has a function of the model's name, (images, width) -> feature map
     width: float  # the default, sized for a microcontroller
     blocks: int = 0  # how many it has, if it can be cut short
@@ -11,19 +11,19 @@ class Row(NamedTuple):
 
 
 MODELS = {
-    "kiln4": Row("kiln", 1.0),
-    "kiln8": Row("kiln", 1.0),
-    "kiln16": Row("kiln", 1.0),
-    "resnet8": Row("resnet", 1.0),
-    "resnet14": Row("resnet", 1.0),
-    "resnet20": Row("resnet", 1.0),
-    "resnet32": Row("resnet", 1.0),
-    "mobilenet_v1": Row("mobilenet", 0.25, blocks=13),
-    "mobilenet_v2": Row("mobilenet", 0.35, blocks=17),
-    "fd_mobilenet": Row("mobilenet", 0.25),
-    "temporal3": Row("temporal", 1.0, for_photos=False),
-    "temporal5": Row("temporal", 1.0, for_photos=False),
-    "temporal7": Row("temporal", 1.0, for_photos=False),
+    "kiln4": BuiltIn("kiln", 1.0),
+    "kiln8": BuiltIn("kiln", 1.0),
+    "kiln16": BuiltIn("kiln", 1.0),
+    "resnet8": BuiltIn("resnet", 1.0),
+    "resnet14": BuiltIn("resnet", 1.0),
+    "resnet20": BuiltIn("resnet", 1.0),
+    "resnet32": BuiltIn("resnet", 1.0),
+    "mobilenet_v1": BuiltIn("mobilenet", 0.25, blocks=13),
+    "mobilenet_v2": BuiltIn("mobilenet", 0.35, blocks=17),
+    "fd_mobilenet": BuiltIn("mobilenet", 0.25),
+    "temporal3": BuiltIn("temporal", 1.0, for_photos=False),
+    "temporal5": BuiltIn("temporal", 1.0, for_photos=False),
+    "temporal7": BuiltIn("temporal", 1.0, for_photos=False),
 }
 
 MODEL_NAMES = tuple(MODELS)

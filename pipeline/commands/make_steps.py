@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 from pathlib import Path
 
 from pipeline.backend.cluster import is_chief
@@ -35,15 +36,11 @@ RUN (runs/default) remembers the other options, and holds a folder for each stag
 
 def write_fingerprints(status: Status) -> None:
     """Dates each stage's fingerprint file so that make agrees with `is_current`."""
-    for stage, fingerprint in status.fingerprints.items():
-        file = status.folder.hidden / "fingerprints" / stage
-        file.parent.mkdir(exist_ok=True)
-        current = status.is_current(stage)
-        if not (current and file.exists() and file.read_bytes() == fingerprint.encode()):
-            file.write_text(fingerprint)
-            if current:
-                published = (status.folder.path / stage / RECORD).stat().st_mtime_ns
-                os.utime(file, ns=(published, published))
+    (folder := status.folder.hidden / "fingerprints").mkdir(exist_ok=True)
+    for stage in STAGES:
+        (folder / stage).touch()
+        if status.is_current(stage):
+            shutil.copystat(status.folder.path / stage / RECORD, folder / stage)
 
 
 def link_to(folder: Path, link: Path) -> None:

@@ -20,14 +20,14 @@ _YES, _NO = {"1", "true", "yes"}, {"0", "false", "no", ""}
 _HOW = "Give it a header row with the columns 'file' and 'label'."
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     line: int
     file: str
     label: str
     split: str | None
 
 
-def parse_table(text: str, where: str, kind: FileKind, notes: list[str]) -> list[Row]:
+def parse_table(text: str, where: str, kind: FileKind, notes: list[str]) -> list[TableRow]:
     written = list(io.StringIO(text, newline=""))
     delimiter = delimiter_of(written)
     lines = list(read_rows(written, delimiter, lambda cause: Error(f"{where}, {cause}.")))
@@ -84,7 +84,7 @@ def parse_table(text: str, where: str, kind: FileKind, notes: list[str]) -> list
             raise Error(
                 f"{at}: '{escaped(word)}' is not a split. Write train, val or test, or leave it empty."
             )
-        rows.append(Row(number, cells[file], labels[0], split_named(word)))
+        rows.append(TableRow(number, cells[file], labels[0], split_named(word)))
     table_checks.refuse_several_labels({row.label: row.line for row in reversed(rows)}, where)
     return rows
 

@@ -10,7 +10,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from pipeline.backend.frameworks import keras, tf
 from pipeline.quantization.calibration import KEEP_GRID
-from pipeline.quantization.fake_quant import Quantized
+from pipeline.quantization.fake_quant import QuantizedLayer
 from pipeline.quantization.graph import WEIGHTED, Node, in_order
 from stm32_export.errors import Error
 from stm32_export.tflite import PIXELS, PROBABILITIES, Grid, Writer
@@ -50,7 +50,7 @@ def write_layers(model: keras.Model, writer: Writer) -> tuple[int, int, Grid]:
     """Returns the first tensor, the last, and the last one's grid, so that more operators can follow."""
     if not all(np.isfinite(weight).all() for weight in model.get_weights()):
         raise Error("Fine-tuning left weights that are NaN or infinite. Use a lower learning rate.")
-    layers = {layer.node: layer for layer in model.layers if isinstance(layer, Quantized)}
+    layers = {layer.node: layer for layer in model.layers if isinstance(layer, QuantizedLayer)}
     first, *rest = in_order(model.layers[-1].node)
 
     grids = {first: PIXELS}
@@ -72,7 +72,7 @@ def write_layers(model: keras.Model, writer: Writer) -> tuple[int, int, Grid]:
     return tensors[first], tensors[rest[-1]], grids[rest[-1]]
 
 
-def _write_weights(writer: Writer, layer: Quantized, source: Grid, output: Grid) -> list[int]:
+def _write_weights(writer: Writer, layer: QuantizedLayer, source: Grid, output: Grid) -> list[int]:
     node, levels = layer.node, layer.quantize_config.kernel.levels
     kernel = layer.layer.kernel.numpy() * layer.gain.numpy()
     learned = tf.exp(layer.log_scales).numpy()

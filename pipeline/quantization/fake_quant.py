@@ -16,7 +16,7 @@ from pipeline.quantization.folding import fold
 from pipeline.quantization.graph import WEIGHTED, Node, in_order
 from pipeline.quantization.lowering import lower
 from pipeline.quantization.operators import compute
-from pipeline.quantization.rounding import FOUR_BITS, Levels, choose_levels
+from pipeline.quantization.rounding import FOUR_BITS, WeightLevels, choose_levels
 from stm32_export.tflite import Grid
 
 toolkit: Any = tfmot.quantization.keras
@@ -42,8 +42,8 @@ def calibrated(
         node.trainable |= levels.get(node) is FOUR_BITS  # frozen or not, rounding has changed it
         per_channel = per_channel_dense or node.op != "dense"
         kernel = KernelQuantizer(levels[node], per_channel) if node in levels else None
-        operator = Operator(node, calibration.mean_inputs.get(node), f"{node.op}_{index}")
-        layer = Quantized(
+        operator = OperatorLayer(node, calibration.mean_inputs.get(node), f"{node.op}_{index}")
+        layer = QuantizedLayer(
             operator, Int8Config(calibration.grids[node], kernel), name_prefix="", dtype="float32"
         )
         tensors[node] = layer([tensors[source] for source in node.inputs])
@@ -55,7 +55,7 @@ def _add_weight(layer: keras.layers.Layer, name: str, value: Any, **options: Any
     return layer.add_weight(name, array.shape, initializer=lambda *_, **__: tf.constant(array), **options)
 
 
-class Operator(keras.layers.Layer):
+class OperatorLayer(keras.layers.Layer):
     """One graph node as a layer.
 
     Rounding a kernel shifts the mean of each output, which is most of what a MobileNet loses at eight
@@ -95,10 +95,10 @@ class Operator(keras.layers.Layer):
 class KernelQuantizer(toolkit.quantizers.Quantizer):
     """Rounds kernel x gain to its levels, with scales that are learned (Esser et al., 2020)."""
 
-    def __init__(self, levels: Levels, per_channel: bool) -> None:
+    def __init__(self, levels: WeightLevels, per_channel: bool) -> None:
         self.levels, self.per_channel = levels, per_channel
 
-    def build(self, tensor_shape: Any, name: str, layer: "Quantized") -> dict[str, Any]:
+    def build(self, tensor_shape: Any, name: str, layer: "QuantizedLayer") -> dict[str, Any]:
         node = layer.node
         columns = (node.kernel * node.gain).reshape(-1, node.shape[-1] if self.per_channel else 1)
         layer.gain = _add_weight(layer, "gain", node.gain, trainable=False)
@@ -122,7 +122,7 @@ class ActivationQuantizer(toolkit.quantizers.Quantizer):
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
 
-    def build(self, tensor_shape: Any, name: str, layer: "Quantized") -> dict[str, Any]:
+    def build(self, tensor_shape: Any, name: str, layer: "QuantizedLayer") -> dict[str, Any]:
         layer.grid = _add_weight(layer, "grid", [self.grid.scale, self.grid.zero_point], trainable=False)
         return {"grid": layer.grid}
 
@@ -148,25 +148,25 @@ class ActivationQuantizer(toolkit.quantizers.Quantizer):
 
 
 class Int8Config(toolkit.QuantizeConfig):
-    """Rounds an Operator's kernel, and its output after the fused activation."""
+    """Rounds an OperatorLayer's kernel, and its output after the fused activation."""
 
     def __init__(self, grid: Grid, kernel: KernelQuantizer | None) -> None:
         self.grid, self.kernel = grid, kernel
 
-    def get_weights_and_quantizers(self, layer: Operator) -> list[tuple[tf.Variable, KernelQuantizer]]:
+    def get_weights_and_quantizers(self, layer: OperatorLayer) -> list[tuple[tf.Variable, KernelQuantizer]]:
         return [(layer.kernel, self.kernel)] if self.kernel else []
 
-    def set_quantize_weights(self, layer: Operator, quantize_weights: list[tf.Tensor]) -> None:
+    def set_quantize_weights(self, layer: OperatorLayer, quantize_weights: list[tf.Tensor]) -> None:
         if quantize_weights:
             (layer.rounded_kernel,) = quantize_weights
 
-    def get_activations_and_quantizers(self, layer: Operator) -> list:
+    def get_activations_and_quantizers(self, layer: OperatorLayer) -> list:
         return []
 
-    def set_quantize_activations(self, layer: Operator, quantize_activations: list) -> None:
+    def set_quantize_activations(self, layer: OperatorLayer, quantize_activations: list) -> None:
         pass
 
-    def get_output_quantizers(self, layer: Operator) -> list[ActivationQuantizer]:
+    def get_output_quantizers(self, layer: OperatorLayer) -> list[ActivationQuantizer]:
         only_moves_values = layer.node.op in KEEP_GRID and layer.node.op != "average_pool"
         return [] if only_moves_values else [ActivationQuantizer(self.grid)]
 
@@ -174,8 +174,8 @@ class Int8Config(toolkit.QuantizeConfig):
         return {"grid": self.grid, "kernel": self.kernel}
 
 
-class Quantized(toolkit.QuantizeWrapperV2):
-    """The toolkit's wrapper around an Operator. Its quantizers add `gain`, `log_scales` and `grid`."""
+class QuantizedLayer(toolkit.QuantizeWrapperV2):
+    """The toolkit's wrapper around an OperatorLayer. Its quantizers add `gain`, `log_scales` and `grid`."""
 
     @property
     def node(self) -> Node:

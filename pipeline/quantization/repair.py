@@ -6,7 +6,7 @@ import numpy as np
 
 from pipeline.backend.frameworks import keras
 from pipeline.config.training import Optimizer
-from pipeline.quantization.fake_quant import Quantized
+from pipeline.quantization.fake_quant import QuantizedLayer
 from pipeline.training.learner import Learner
 from pipeline.training.objective import Objective
 from pipeline.training.optimizers import build_optimizer
@@ -28,7 +28,7 @@ def imitator(
     live: keras.Model, average: keras.Model, exact: keras.Model, objective: Objective, rate: float
 ) -> Learner:
     """Teaches the fake-quantized `live` the answers of the float model `exact`."""
-    layers = [layer for layer in live.layers if isinstance(layer, Quantized) and layer.trainable_weights]
+    layers = [layer for layer in live.layers if isinstance(layer, QuantizedLayer) and layer.trainable_weights]
     if any(layer.quantize_config.kernel.levels.bits == 4 for layer in layers):
         rate *= _FOUR_BIT_BOOST
     # Adam's steps have one length, but the kernels of one MobileNet differ a hundredfold in size.

@@ -11,7 +11,7 @@ _FEWEST_TO_PACK = 1024  # weights: halving fewer saves less than the code that u
 
 
 @dataclass(frozen=True)
-class Levels:
+class WeightLevels:
     """A weight is its channel's scale times a whole number from `low` to `high`."""
 
     bits: int
@@ -36,12 +36,12 @@ class Levels:
         return np.take_along_axis(tried, np.argmin(errors, axis=0)[None], axis=0)[0]
 
 
-EIGHT_BITS = Levels(8, -127, 127, spacing=1, least_reach=1)
+EIGHT_BITS = WeightLevels(8, -127, 127, spacing=1, least_reach=1)
 # Our C unpacks a power of two times -8..7 with no table. With 8, the biases stay precise.
-FOUR_BITS = Levels(4, -8, 7, spacing=8, least_reach=0.3)
+FOUR_BITS = WeightLevels(4, -8, 7, spacing=8, least_reach=0.3)
 
 
-def choose_levels(nodes: list[Node], weight_bits: int) -> dict[Node, Levels]:
+def choose_levels(nodes: list[Node], weight_bits: int) -> dict[Node, WeightLevels]:
     """The first, the last, depthwise and small layers stay at eight bits: they lose much and save little."""
     weighted = [node for node in nodes if node.op in WEIGHTED]
     inner = [node for node in weighted if node.op != "depthwise"][1:-1]

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from pipeline.backend.cluster import is_chief, worker_count
-from pipeline.backend.devices import device_description, from_chief
+from pipeline.backend.devices import from_chief
 from pipeline.backend.frameworks import keras
 from pipeline.training.callbacks import Callbacks
 from pipeline.training.checkpoint import State, save_checkpoint
 from pipeline.training.defaults import FEWEST_TO_CHOOSE_BY
-from pipeline.training.display import display
+from pipeline.training.display import Display
 from stm32_export.errors import Error
 from stm32_export.frontends.camera.resizing import Size
 
@@ -29,12 +29,11 @@ def supervised(
     if not is_chief():
         yield Worker(loop, state)
         return
-    if loop.settings.display != "silent":
-        print(f"{loop.title}: {loop.steps:,} steps on {device_description()}", flush=True)
-    with display(loop.settings.display, loop.title, loop.batches, state.step, loop.steps) as shown:
-        chief = Chief(loop, state, [*callbacks, shown])
-        yield chief
-        chief.finish()
+    if (mode := loop.settings.display) != "silent":
+        callbacks = [*callbacks, Display(mode, loop.title, loop.batches, state.step, loop.steps)]
+    chief = Chief(loop, state, callbacks)
+    yield chief
+    chief.finish()
 
 
 class Worker:

@@ -16,7 +16,7 @@ from pipeline.inputs.signal.transforms import (
     PLACES,
     SAMPLES,
     TRANSFORMS,
-    Setting,
+    Sources,
     Transform,
     taken_at,
 )
@@ -41,12 +41,12 @@ class WindowBatches(Batches):
         signal, frames, shape = self.store.signal, frames_of(self.store.signal), self.shape
         if not hasattr(self._thread, "steps"):
             self._thread.steps = build_steps(self.transforms)
-        setting = Setting(signal, context.rng, lambda count, length: self._noise(count, length, context.rng))
+        sources = Sources(signal, context.rng, lambda count, length: self._noise(count, length, context.rng))
 
         def through(point: int, batch: np.ndarray) -> np.ndarray:
             for step in self._thread.steps:
                 if step.point == point:
-                    batch = step(batch, setting, context)
+                    batch = step(batch, sources, context)
             return batch
 
         count = context.size[1] if shape[0] == 1 else context.size[0]
@@ -119,15 +119,15 @@ class _Named:
             self._transform: Transform = kind(**call.arguments)
         self._name, self.point = call.name, kind.point
 
-    def __call__(self, batch: np.ndarray, setting: Setting, context: Context) -> np.ndarray:
-        if setting.signal.features not in self._transform.features:
-            raise Error(f"augment.transforms: {self._name} is not for {setting.signal.features}. Remove it.")
-        chosen = setting.rng.random(len(batch)) < self._transform.p * context.strength
+    def __call__(self, batch: np.ndarray, sources: Sources, context: Context) -> np.ndarray:
+        if sources.signal.features not in self._transform.features:
+            raise Error(f"augment.transforms: {self._name} is not for {sources.signal.features}. Remove it.")
+        chosen = sources.rng.random(len(batch)) < self._transform.p * context.strength
         with blame(self._name):
             if chosen.all():
-                return self._transform(batch, setting)
+                return self._transform(batch, sources)
             if chosen.any():
-                batch[chosen] = self._transform(batch[chosen], setting)
+                batch[chosen] = self._transform(batch[chosen], sources)
         return batch
 
 
@@ -140,7 +140,7 @@ class _UserFunction:
         self._function: Callable[..., object] = load_code(call.code)
         check_arguments(self._function, self._name, self._arguments, given=2)
 
-    def __call__(self, batch: np.ndarray, setting: Setting, context: Context) -> np.ndarray:
+    def __call__(self, batch: np.ndarray, sources: Sources, context: Context) -> np.ndarray:
         with blame(self._name):
             result = self._function(batch, context, **self._arguments)
         if not isinstance(result, np.ndarray) or result.shape != batch.shape or not np.isfinite(result).all():

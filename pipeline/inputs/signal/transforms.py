@@ -25,7 +25,7 @@ PLACES = np.dtype([("start", "f8"), ("speed", "f8")])
 
 
 @dataclass(frozen=True)
-class Setting:
+class Sources:
     """What a transform may draw on."""
 
     signal: SignalFormat
@@ -39,7 +39,7 @@ class Transform(Section):
 
     p: float = Field(1, ge=0, le=1)
 
-    def __call__(self, batch: np.ndarray, setting: Setting) -> np.ndarray:
+    def __call__(self, batch: np.ndarray, sources: Sources) -> np.ndarray:
         """It may change `batch` in place."""
         raise NotImplementedError
 
@@ -50,8 +50,8 @@ class Shift(Transform):
     point = PLACE
     limit: Share = 0.1
 
-    def __call__(self, batch: np.ndarray, setting: Setting) -> np.ndarray:
-        batch["start"] += np.rint(_within(self.limit, batch, setting) * setting.signal.window)
+    def __call__(self, batch: np.ndarray, sources: Sources) -> np.ndarray:
+        batch["start"] += np.rint(_within(self.limit, batch, sources) * sources.signal.window)
         return batch
 
 
@@ -61,8 +61,8 @@ class Speed(Transform):
     point = PLACE
     limit: Share = 0.1
 
-    def __call__(self, batch: np.ndarray, setting: Setting) -> np.ndarray:
-        batch["speed"] *= 1 + _within(self.limit, batch, setting)
+    def __call__(self, batch: np.ndarray, sources: Sources) -> np.ndarray:
+        batch["speed"] *= 1 + _within(self.limit, batch, sources)
         return batch
 
 
@@ -72,8 +72,8 @@ class Gain(Transform):
     point = SAMPLES
     db: Range = (-6, 6)
 
-    def __call__(self, batch: np.ndarray, setting: Setting) -> np.ndarray:
-        gains = _amplitudes(setting.rng.uniform(*self.db, len(batch)))
+    def __call__(self, batch: np.ndarray, sources: Sources) -> np.ndarray:
+        gains = _amplitudes(sources.rng.uniform(*self.db, len(batch)))
         offsets = batch.mean(axis=1, keepdims=True) * (1 - gains)
         batch *= gains
         batch += offsets
@@ -87,10 +87,10 @@ class Background(Transform):
     features = ("log_mel",)
     snr_db: Range = (5, 30)
 
-    def __call__(self, batch: np.ndarray, setting: Setting) -> np.ndarray:
-        noise = setting.background(*batch.shape[:2])
+    def __call__(self, batch: np.ndarray, sources: Sources) -> np.ndarray:
+        noise = sources.background(*batch.shape[:2])
         own, added = (some[:, ::7].std(axis=1, keepdims=True) for some in (batch, noise))
-        noise *= own / added.clip(1e-5) / _amplitudes(setting.rng.uniform(*self.snr_db, len(batch)))
+        noise *= own / added.clip(1e-5) / _amplitudes(sources.rng.uniform(*self.snr_db, len(batch)))
         batch += noise
         return batch
 
@@ -101,10 +101,10 @@ class Noise(Transform):
     point = SAMPLES
     limit: Share = 0.005
 
-    def __call__(self, batch: np.ndarray, setting: Setting) -> np.ndarray:
-        spans = [channel.span for channel in setting.signal.channels] or [1]
-        deviations = setting.rng.uniform(0, self.limit, (len(batch), 1, 1)) * spans
-        return batch + setting.rng.standard_normal(batch.shape, np.float32) * deviations.astype(np.float32)
+    def __call__(self, batch: np.ndarray, sources: Sources) -> np.ndarray:
+        spans = [channel.span for channel in sources.signal.channels] or [1]
+        deviations = sources.rng.uniform(0, self.limit, (len(batch), 1, 1)) * spans
+        return batch + sources.rng.standard_normal(batch.shape, np.float32) * deviations.astype(np.float32)
 
 
 class Rotate(Transform):
@@ -114,11 +114,11 @@ class Rotate(Transform):
     features = ("samples", "spectrum")
     degrees: float = Field(15, ge=0, le=180)
 
-    def __call__(self, batch: np.ndarray, setting: Setting) -> np.ndarray:
-        if not (found := triads([channel.name for channel in setting.signal.channels])):
+    def __call__(self, batch: np.ndarray, sources: Sources) -> np.ndarray:
+        if not (found := triads([channel.name for channel in sources.signal.channels])):
             raise ValueError("it needs three columns whose names differ only by x, y and z")
-        axes = setting.rng.normal(size=(len(batch), 3))
-        angles = _within(self.degrees, batch, setting) / np.linalg.norm(axes, axis=1)
+        axes = sources.rng.normal(size=(len(batch), 3))
+        angles = _within(self.degrees, batch, sources) / np.linalg.norm(axes, axis=1)
         matrices = Rotation.from_rotvec(axes * angles[:, None], degrees=True).as_matrix().astype(np.float32)
         for triad in found:
             batch[..., triad] = batch[..., triad] @ matrices
@@ -131,8 +131,8 @@ class TimeWarp(Transform):
     point = LEVELS
     limit: Share = 0.15
 
-    def __call__(self, batch: np.ndarray, setting: Setting) -> np.ndarray:
-        stretch, bend = (_within(self.limit, batch, setting)[:, None] for _ in range(2))
+    def __call__(self, batch: np.ndarray, sources: Sources) -> np.ndarray:
+        stretch, bend = (_within(self.limit, batch, sources)[:, None] for _ in range(2))
         along = np.linspace(-1, 1, batch.shape[1])
         moved = along * (1 + stretch) + bend * (1 - along**2) / 2
         return taken_at(batch, (moved + 1) / 2 * (batch.shape[1] - 1))
@@ -145,9 +145,9 @@ class PitchWarp(Transform):
     features = ("log_mel", "spectrum")
     limit: Share = 0.08
 
-    def __call__(self, batch: np.ndarray, setting: Setting) -> np.ndarray:
-        bands = _by_band(batch, setting)
-        places = np.arange(bands.shape[1]) * (1 + _within(self.limit, batch, setting)[:, None])
+    def __call__(self, batch: np.ndarray, sources: Sources) -> np.ndarray:
+        bands = _by_band(batch, sources)
+        places = np.arange(bands.shape[1]) * (1 + _within(self.limit, batch, sources)[:, None])
         return np.moveaxis(taken_at(bands, places), 1, -1).reshape(batch.shape)
 
 
@@ -158,9 +158,9 @@ class Equalize(Transform):
     features = ("log_mel", "spectrum")
     db: float = Field(6, ge=0, le=40)
 
-    def __call__(self, batch: np.ndarray, setting: Setting) -> np.ndarray:
-        bands = _by_band(batch, setting)
-        knots = setting.rng.uniform(-self.db, self.db, (len(batch), 5, 1, 1)).astype(np.float32) / LEVEL_DB
+    def __call__(self, batch: np.ndarray, sources: Sources) -> np.ndarray:
+        bands = _by_band(batch, sources)
+        knots = sources.rng.uniform(-self.db, self.db, (len(batch), 5, 1, 1)).astype(np.float32) / LEVEL_DB
         bands += taken_at(knots, np.tile(np.linspace(0, 4, bands.shape[1]), (len(batch), 1))) * (bands > 0)
         return batch
 
@@ -171,8 +171,8 @@ class TimeMask(Transform):
     point = LEVELS
     limit: Share = 0.15
 
-    def __call__(self, batch: np.ndarray, setting: Setting) -> np.ndarray:
-        masked = _runs(len(batch), batch.shape[1], self.limit, setting.rng)
+    def __call__(self, batch: np.ndarray, sources: Sources) -> np.ndarray:
+        masked = _runs(len(batch), batch.shape[1], self.limit, sources.rng)
         return np.where(masked[..., None], batch.mean(axis=1, keepdims=True), batch)
 
 
@@ -183,9 +183,9 @@ class FrequencyMask(Transform):
     features = ("log_mel", "spectrum")
     limit: Share = 0.15
 
-    def __call__(self, batch: np.ndarray, setting: Setting) -> np.ndarray:
-        bands = _by_band(batch, setting)
-        masked = _runs(len(batch), bands.shape[1], self.limit, setting.rng)
+    def __call__(self, batch: np.ndarray, sources: Sources) -> np.ndarray:
+        bands = _by_band(batch, sources)
+        masked = _runs(len(batch), bands.shape[1], self.limit, sources.rng)
         np.copyto(bands, bands.mean(axis=(1, 2), keepdims=True), where=masked[..., None, None])
         return batch
 
@@ -193,17 +193,17 @@ class FrequencyMask(Transform):
 TRANSFORMS = {kind.__name__: kind for kind in Transform.__subclasses__()}
 
 
-def _within(limit: float, batch: np.ndarray, setting: Setting) -> np.ndarray:
-    return setting.rng.uniform(-limit, limit, len(batch))
+def _within(limit: float, batch: np.ndarray, sources: Sources) -> np.ndarray:
+    return sources.rng.uniform(-limit, limit, len(batch))
 
 
 def _amplitudes(decibels: np.ndarray) -> np.ndarray:
     return (10 ** (decibels / 20)).astype(np.float32)[:, None, None]
 
 
-def _by_band(batch: np.ndarray, setting: Setting) -> np.ndarray:
+def _by_band(batch: np.ndarray, sources: Sources) -> np.ndarray:
     """A view, as (windows, bands, frames, channels)."""
-    return np.moveaxis(batch.reshape(*batch.shape[:2], len(setting.signal.channels) or 1, -1), -1, 1)
+    return np.moveaxis(batch.reshape(*batch.shape[:2], len(sources.signal.channels) or 1, -1), -1, 1)
 
 
 def taken_at(batch: np.ndarray, places: np.ndarray) -> np.ndarray:

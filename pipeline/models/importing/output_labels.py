@@ -9,15 +9,9 @@ from pipeline.data.entry import few
 from stm32_export.errors import Error
 
 
-def labels_beside(model_file: Path | None) -> Path | None:
-    file = model_file and model_file.with_name("labels.txt")
-    return file if file and file.is_file() else None
-
-
 def order_beside(model_file: Path | None, classes: Sequence[str]) -> list[int | None] | None:
     """Each class's place in the labels.txt beside a model, if that has them all and in another order."""
-    file = labels_beside(model_file)
-    names = _read(file) if file else []
+    names = _names_beside(model_file) if model_file else []
     places = [_place(name, names) for name in classes]
     return None if None in places or places == list(range(len(classes))) else places
 
@@ -30,11 +24,10 @@ def output_order(
     `given` is model.labels. It must match the classes, whereas a labels.txt may be another model's.
     """
     unchanged = list(range(outputs))
-    beside = labels_beside(file)
-    if not given and not (beside and classes):
+    names = list(given or (_names_beside(file) if classes else ()))
+    if not names:
         return unchanged, "sorted order"
     source = "model.labels" if given else "labels.txt"
-    names = list(given or _read(file.with_name(source)))
     found = {name: _place(name, names) for name in classes}
     order = [place for place in found.values() if place is not None]
     if len(names) == outputs and len(set(order)) == len(classes):
@@ -50,8 +43,10 @@ def output_order(
     return unchanged, f"sorted order, for the labels.txt beside it {fault}. {advice[:-1]}"
 
 
-def _read(file: Path) -> list[str]:
+def _names_beside(model_file: Path) -> list[str]:
     """A name a line. Teachable Machine puts the output's number before each."""
+    if not (file := model_file.with_name("labels.txt")).is_file():
+        return []
     try:
         lines = [line.strip() for line in file.read_text("utf-8-sig").splitlines() if line.strip()]
     except (OSError, UnicodeDecodeError) as error:
