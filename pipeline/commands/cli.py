@@ -1,12 +1,10 @@
 """The `tinykiln` command."""
 
 import json
-import shlex
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from importlib.metadata import version
-from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Annotated
 
@@ -14,8 +12,10 @@ import typer
 
 from pipeline.commands import api
 from pipeline.commands.exit_status import plain_endings
+from pipeline.commands.init import write_project
 from pipeline.results.table import print_table
 from pipeline.runs.graph import LAST, STAGES
+from pipeline.tasks.table import EXAMPLES
 from stm32_export.boards import BOARDS
 from stm32_export.cores import CORES
 from stm32_export.errors import Error
@@ -166,15 +166,14 @@ def download(
 
 @app.command()
 @plain_endings()
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
-    """Write a short, commented config"""
-    config = folder / "config.yaml"
-    if config.exists():
-        raise Error(f"{config} exists already. Edit it, or name another folder.")
-    (folder / "photos").mkdir(parents=True, exist_ok=True)
-    config.write_bytes(package_files("pipeline.config").joinpath("starter.yaml").read_bytes())
-    print(f"Wrote {config}. Put a folder of photos for each class in {folder / 'photos'}, then:")
-    print(f"  {shlex.join([sys.argv[0], 'run', '--config', str(config)])}")  # it may not be on the PATH
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    example: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"One of: {', '.join(EXAMPLES)}.")
+    ] = None,
+) -> None:
+    """Write a short, commented config, or an example with its data"""
+    write_project(folder, example)
 
 
 @app.command()
