@@ -9,7 +9,7 @@ from pipeline.config.base import Section
 from stm32_export.boards import KIB, Board, Serial, find_board
 from stm32_export.chips import SERIES, series_of
 from stm32_export.errors import Error
-from stm32_export.frontends.camera.camera import MAX_SIDE, Sensor
+from stm32_export.frontends.camera.sensor import MAX_SIDE, Sensor
 
 _CORE_REGISTERS = 0xE000_0000
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from stm32_export.cores import CORES
 from stm32_export.fit import kib
@@ -17,40 +17,11 @@ from stm32_export.frontends.camera.resizing import (
     crop_of,
     lay_out,
 )
+from stm32_export.frontends.camera.sensor import FORMATS, MAX_SIDE, Sensor
 from stm32_export.frontends.front_end import Cost, FrontEnd
-
-MAX_SIDE = 4096  # of a frame, so that the sum of an area fits 32 bits
-
-
-class Format(NamedTuple):
-    pixel_bytes: int
-    instructions: int  # for each pixel that is read, on a Cortex-M4
-
-
-# In the order of model_format.
-FORMATS = {
-    "rgb565_le": Format(2, 24),
-    "rgb565_be": Format(2, 24),
-    "rgb888": Format(3, 14),
-    "bgr888": Format(3, 14),
-    "yuyv": Format(2, 42),
-    "uyvy": Format(2, 42),
-    "gray8": Format(1, 12),
-}
 
 _ROW_BUFFERS = 2  # DMA fills one while the other is read
 _ROWS_STATE_BYTES = 56  # model_rows without its sums
-
-
-@dataclass(frozen=True)
-class Sensor:
-    size: tuple[int, int]  # height, width
-    format: str  # a key of FORMATS
-    feed: str = "frame"  # or rows
-
-    @property
-    def row_bytes(self) -> int:
-        return self.size[1] * FORMATS[self.format].pixel_bytes
 
 
 @dataclass(frozen=True)

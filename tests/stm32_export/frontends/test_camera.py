@@ -13,8 +13,9 @@ from pipeline.tasks.classify.answer import ClassAnswer
 from stm32_export.firmware.host import build_for_host
 from stm32_export.firmware.linking import Linker
 from stm32_export.firmware.toolchain import call
-from stm32_export.frontends.camera.camera import Camera, Sensor
+from stm32_export.frontends.camera.camera import Camera
 from stm32_export.frontends.camera.resizing import WHOLE, resize
+from stm32_export.frontends.camera.sensor import Sensor
 from tests.stm32_export.firmware.toy import COMPILERS, write_toy
 
 SIZE = (24, 40)

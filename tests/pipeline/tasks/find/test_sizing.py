@@ -7,7 +7,8 @@ from pipeline.tasks.find.sizing import candidates, doubts
 from pipeline.tasks.find.view import in_photo, in_view
 from pipeline.tasks.table import with_defaults_of
 from stm32_export.errors import Error
-from stm32_export.frontends.camera.camera import Camera, Sensor
+from stm32_export.frontends.camera.camera import Camera
+from stm32_export.frontends.camera.sensor import Sensor
 
 DESCRIBED = Plan(["bug"], (480, 640), "rgb", None, 1, False, False)
 
