@@ -1,6 +1,7 @@
 """A NumPy .npz file as a source of images."""
 
 import re
+import zipfile
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -22,8 +23,8 @@ class Npz(Archive):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        with archive_errors(path), np.lib.npyio.NpzFile(path) as self._arrays:
-            check_unpacked_size(sum(member.file_size for member in self._arrays.zip.infolist()), path)
+        with archive_errors(path), zipfile.ZipFile(path) as archive, np.load(path) as self._arrays:
+            check_unpacked_size(sum(member.file_size for member in archive.infolist()), path)
             keys = self._arrays.files
             images, labels = _by_split(keys, _IMAGES), _by_split(keys, _LABELS)
             if not images or images.keys() != labels.keys():

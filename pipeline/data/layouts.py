@@ -79,7 +79,7 @@ def _split_lists(source: Source, others: list[str], entries: list[Entry]) -> lis
         return tuple(posixpath.splitext(path.strip().replace("\\", "/"))[0].split("/")[-2:])
 
     lists = {name: split_of_table(posixpath.basename(name)) for name in others if name.endswith(".txt")}
-    used, splits = [], {}
+    used, splits = [], dict[tuple[str, ...], str | None]()
     known = {key(entry.name) for entry in entries} if any(lists.values()) else set()
     for name in sorted(filter(lists.get, lists), key=lambda name: SPLITS.index(str(lists[name]))):
         keys = {key(line) for line in source.read(name).decode("utf-8-sig", "replace").splitlines() if line}

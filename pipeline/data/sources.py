@@ -199,8 +199,9 @@ class Zip(Archive):
         with archive_errors(path):
             try:  # macOS writes UTF-8 names without saying so
                 archive = self.enter_context(zipfile.ZipFile(path, metadata_encoding="utf-8"))
+                in_utf8 = True
             except UnicodeDecodeError:
-                archive = self.enter_context(zipfile.ZipFile(path))
+                archive, in_utf8 = self.enter_context(zipfile.ZipFile(path)), False
         members = archive.infolist()
         check_unpacked_size(sum(member.file_size for member in members), path)
         if any(member.flag_bits & 1 for member in members):
@@ -212,7 +213,7 @@ class Zip(Archive):
 
         for member in members:
             self._add(member.filename, partial(read, member), member.is_dir())
-        if not archive.metadata_encoding:
+        if not in_utf8:
             # Windows writes names in its own code page. That is harmless in a folder that wraps all else.
             wrapper = posixpath.commonprefix([member.filename for member in members]).rfind("/") + 1
             names = (member.filename[wrapper:] for member in members if not member.flag_bits & _UTF8_FLAG)
