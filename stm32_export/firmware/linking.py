@@ -61,7 +61,15 @@ class Linker:
         )
         (self.scratch / "firmware.ld").write_text(script, "utf-8")
         # Freestanding, so that its loops do not become library calls, which count as the model's.
-        options = ["-O2", "-ffreestanding", "-fomit-frame-pointer", "-I.", *self.macros, *flags]
+        options = [
+            "-O2",
+            "-ffreestanding",
+            "-fomit-frame-pointer",
+            "-fno-stack-protector",
+            "-I.",
+            *self.macros,
+            *flags,
+        ]
         call([*self.command, *options, "-c", SOURCES / harness, "-o", "harness.o"], self.scratch)
         options = ["-O2", "-Wl,-T,firmware.ld", "-Wl,--gc-sections", "-Wl,-e,reset_handler"]
         call([*self.command, *options, "harness.o", *self.objects, "-o", "firmware.elf"], self.scratch)

@@ -15,8 +15,8 @@ from stm32_export.codegen.window import Axis, Window
 LANES = 8
 NEAR = 127
 """The farthest that a vector load or store reaches from its register, in bytes."""
-MOST_TAPS = NEAR // LANES + 1
-MOST_CODE_BYTES = 4000
+MOST_TAPS, MOST_CODE_BYTES = 64, 4000
+"""A longer row, or one with many outputs that reach into the padding, would take too much flash."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,15 @@ class Block:
     advance: int
     """Bytes from its first column to the next block's."""
 
+    @property
+    def taps(self) -> list[int]:
+        """Those of a row that it reads, in the order in which their weights are loaded."""
+        return [
+            product.tap for column in self.columns for product in column.products if product.loads_weights
+        ]
 
-def _blocks(x: Axis, channels: int) -> tuple[int, list[tuple[Block, int]]]:
+
+def blocks_of(x: Axis, channels: int) -> tuple[int, list[tuple[Block, int]]]:
     """Where the first column lies; and each block from left to right, with how many times it comes."""
     # The second output needs a tap's weights a stride after the first, and two taps' can wait in registers.
     size = 2 if x.stride <= 2 * x.dilation else 1
@@ -95,7 +102,7 @@ def depthwise(window: Window, filters: Filters, padding: int) -> Helium | None:
         return None
     centre = padding if window.is_padded else 0  # taken from each input, so that padding adds nothing
     filters = replace(filters, bias=filters.bias + centre * filters.weights.sum(axis=1))
-    scaling, (start, blocks) = Scaling.of(filters), _blocks(x, count)
+    scaling, (start, blocks) = Scaling.of(filters), blocks_of(x, count)
     code_bytes = sum(4 * sum(_instructions(block, centre, scaling)) + 40 for block, _ in blocks) + 60
     if code_bytes > MOST_CODE_BYTES:
         return None
@@ -114,9 +121,9 @@ def _instructions(block: Block, centre: int, scaling: Scaling) -> tuple[int, int
     """For eight channels: those for each row of the filter, and the others."""
     products = [product for column in block.columns for product in column.products]
     far = sum(column.advance > NEAR for column in block.columns)
-    loads = len(block.columns) * (1 + bool(centre)) + sum(product.loads_weights for product in products)
+    loads = len(block.columns) * (1 + bool(centre)) + len(block.taps)
     finishing = 2 * scaling.instructions(block.outputs) - 2
-    return 4 * len(products) + loads + far + 3, finishing + block.outputs * (
+    return 4 * len(products) + loads + far + 1, finishing + block.outputs * (
         narrowing_instructions(scaling.levels) - 1
     ) + 10
 
@@ -129,4 +136,4 @@ def _cost(window: Window, blocks: list[tuple[Block, int]], centre: int, scaling:
         multiplying += repeats * groups * rows * each_row
         others += repeats * window.y.output * (groups * rest + 8)
     calls = window.y.output
-    return Cost(multiplying + others + 32 * calls, 170, 1.1 * multiplying + 1.5 * others + 80 * calls)
+    return Cost(multiplying + others + 32 * calls, 170, 1.05 * multiplying + 1.3 * others + 80 * calls)

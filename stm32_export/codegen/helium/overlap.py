@@ -11,7 +11,7 @@ from itertools import groupby
 
 LOOKAHEAD = 16
 """Instructions among which the next is chosen."""
-_MOVABLE = re.compile(r"(v(?!push|pop|ctp)\w+[.\w]*|addw?|subw?|subs|movw?) ")
+_MOVABLE = re.compile(r"(v(?!push|pop|ctp|cmp)\w+[.\w]*|addw?|subw?|subs|movw?) ")
 _REGISTER = re.compile(r"\b(?:[qr]\d+|lr|sp)\b")
 _PIPELINES = {"memory": "vldr|vstr", "multiplier": "vml|vmul|vqr?dm", "arithmetic": "v(?!mov |pst)"}
 _LATENCIES = {3: "vq?movn|vqr?shrn", 2: "vml|vmul|vqr?dm|vrsh"}

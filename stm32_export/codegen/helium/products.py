@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -67,7 +68,7 @@ class Products:
         stepping = max(multiplying, 2 * (self._step_instructions * len(self.steps) - multiplying // 2))
         if self.form != "BYTES":
             stepping = (self._step_instructions + 2 + 60 * (self.form == "TABLE")) * len(self.steps)
-        group_cycles = stepping + 1.4 * self._finish_instructions + 2 * loop
+        group_cycles = stepping + 1.25 * self._finish_instructions + 2 * loop
         groups, start = math.ceil(self.filters / GROUP), 9 + self.holds_pixels * self.pixels * len(self.steps)
         return Cost(
             instructions=tiles * (groups * group + start) + 14 * calls,
@@ -130,6 +131,20 @@ def pointwise(window: Window, filters: Filters, pixels: int) -> Helium:
     fields = {"row_pixels": window.x.output, "filters": stream, "multiply": shape.routine()}
     cost = shape.cost(math.ceil(window.pixels / pixels), 1) + Cost(6, 50)
     return Helium("helium_pointwise", fields, cost)
+
+
+def grouped(window: Window, filters: Filters, groups: int, fields: dict[str, Any]) -> Helium | None:
+    """For a layer that has no scratch. `fields` are those of grouped_conv.h, which has a loop for Helium."""
+    if groups == 1 and window.is_pointwise:
+        # Its lead allows two pixels at once only if all of both is read before any output is stored.
+        return pointwise(window, filters, pixels=2 if window.out_channels <= GROUP else 1)
+    depth = window.in_channels // groups
+    if depth < 4 or "values" in fields:
+        return None
+    inside = window.out_channels * int(window.y.taps_inside.sum() * window.x.taps_inside.sum())
+    padded = window.outputs * window.taps - inside
+    instructions = inside * (4 * math.ceil(depth / VECTOR) + 14) + padded * 4 * depth + 40 * window.outputs
+    return Helium("grouped_conv", fields, Cost(instructions, 550))
 
 
 def gathered(window: Window, filters: Filters, padding: int, scratch_bytes: int) -> Helium:

@@ -1,4 +1,4 @@
-"""Layers with no weights: sums, tables, poolings and reductions."""
+"""Layers with no weights: sums, products, tables, poolings and reductions."""
 
 import math
 from dataclasses import dataclass
@@ -30,6 +30,23 @@ def add(operator: Operator, a: Tensor, b: Tensor, signs: tuple[int, int], scalin
     fields = {"row_bytes": result.row_bytes, "sum": Routine("helium_sum", parameters, 4 * turn + 70)}
     instructions = turn * math.ceil(result.size / 8) + 20
     return Helium("helium_add", fields, Cost(instructions, 60, 1.6 * instructions))
+
+
+def broadcast(fields: dict[str, Any]) -> Helium | None:
+    """From the members of `struct broadcast`."""
+    *outer, count = fields["counts"]
+    if count < LEAST_CHANNELS:
+        return None
+    shared = ("counts", "a_strides", "b_strides", "terms")
+    parameters = {"product": False, "rectified": False, "count": count}
+    parameters |= {"strides": (fields["a_strides"][3], fields["b_strides"][3])}
+    parameters |= {name: value for name, value in fields.items() if name not in shared}
+    levels, rectified = fields["levels"], parameters["rectified"]
+    turn = 7 + 3 * rectified + (2 + 2 * levels.signed) * (1 + rectified) + narrowing_instructions(levels) - 2
+    own = {name: fields[name] for name in shared if name in fields}
+    own["combine"] = Routine("helium_combine", parameters, 4 * turn + 50)
+    instructions = math.prod(outer) * (turn * math.ceil(count / 4) + 17)
+    return Helium("helium_broadcast", own, Cost(instructions, 130, 1.7 * instructions))
 
 
 def lookup(fields: dict[str, Any], size: int, channels: int) -> Helium:

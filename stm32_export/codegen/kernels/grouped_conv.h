@@ -12,6 +12,22 @@ struct grouped_conv {
     struct levels levels;
 };
 
+#if HAS_HELIUM
+KERNEL uint32_t dot_product(const int8_t *values, const int8_t *weights, int count)
+{
+    register uint32_t sum __asm__("r12") = 0; /* It has to be an even register. */
+    __asm__("dlstp.8 lr, %[count]\n"
+            "1: vldrb.u8 q0, [%[values]], #16\n\t"
+            "vldrb.u8 q1, [%[weights]], #16\n\t"
+            "vmladava.s8 %[sum], q0, q1\n\t"
+            "letp lr, 1b"
+            : [sum] "+r"(sum), [values] "+r"(values), [weights] "+r"(weights)
+            : [count] "r"(count)
+            : "lr", "q0", "q1", "memory");
+    return sum;
+}
+#endif
+
 KERNEL int32_t window_sum(const struct grouped_conv *layer, const int8_t *in, unsigned weight, int top, int y,
                           int x)
 {
@@ -23,6 +39,13 @@ KERNEL int32_t window_sum(const struct grouped_conv *layer, const int8_t *in, un
         for (int dx = 0; dx < w->x.taps * w->x.dilation; dx += w->x.dilation) {
             const int inside = is_inside(&w->y, y + dy, 1) && is_inside(&w->x, x + dx, 1);
             const int offset = pixel_offset(w, y - top + dy, x + dx);
+#if HAS_HELIUM
+            if (inside && !layer->values && w->in_channels / layer->groups >= 4) {
+                sum += dot_product(in + offset, layer->weights + weight, w->in_channels / layer->groups);
+                weight += (unsigned)(w->in_channels / layer->groups);
+                continue;
+            }
+#endif
             ROLLED
             for (int c = 0; c < w->in_channels / layer->groups; c++) {
                 const int value = inside ? in[offset + c] : layer->padding;

@@ -116,20 +116,21 @@ def _broadcast(operator: Operator, a: Tensor, b: Tensor, fields: dict[str, Any])
     operator.require(np.broadcast_shapes(a.shape, b.shape) == result.shape, "its shapes do not broadcast")
     views = (np.broadcast_to(np.empty(tensor.shape, np.int8), result.shape) for tensor in (a, b))
     counts, a_strides, b_strides = nested_loops(operator, 4, *views)
+    fields |= {
+        "counts": counts,
+        "a_strides": a_strides,
+        "b_strides": b_strides,
+        "levels": Levels.of(operator),
+    }
     return Kernel(
         operator,
         "broadcast",
-        {
-            "counts": counts,
-            "a_strides": a_strides,
-            "b_strides": b_strides,
-            "levels": Levels.of(operator),
-            **fields,
-        },
+        fields,
         (a, b),
         *_broadcast_costs(result.size, run=counts[3]),
         lead=0,
         broadcast=tuple(tensor for tensor in (a, b) if tensor.size < result.size),
+        helium=helium.broadcast(fields),
     )
 
 

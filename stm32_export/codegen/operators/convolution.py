@@ -59,21 +59,20 @@ def convolution(operator: Operator, window: Window, filters: Filters, groups: in
             return _tiled(operator, window, filters, channels)
     macs = window.pixels * filters.weights.size
     weights, bits = filter_by_filter(filters.weights)
-    # This lead lets Helium take two pixels at once only if it reads all of both before it stores.
-    pixels = 2 if window.out_channels <= helium.GROUP else 1
+    fields = {
+        "window": window,
+        "groups": groups,
+        "padding": operator.inputs[0].zero_point,
+        **weights,
+        "bias": filters.bias.astype(np.int32),
+        "multipliers": filters.multipliers.astype(np.int32),
+        "shifts": filters.shifts.astype(np.int8),
+        "levels": filters.levels,
+    }
     return Kernel(
         operator,
         "grouped_conv",
-        {
-            "window": window,
-            "groups": groups,
-            "padding": operator.inputs[0].zero_point,
-            **weights,
-            "bias": filters.bias.astype(np.int32),
-            "multipliers": filters.multipliers.astype(np.int32),
-            "shifts": filters.shifts.astype(np.int8),
-            "levels": filters.levels,
-        },
+        fields,
         operator.inputs[:1],
         *_grouped_costs(window, macs, bits),
         macs=macs,
@@ -81,7 +80,7 @@ def convolution(operator: Operator, window: Window, filters: Filters, groups: in
         height=window.y.output,
         reach=window.reach,
         weight_bits=bits,
-        helium=helium.pointwise(window, filters, pixels) if groups == 1 and window.is_pointwise else None,
+        helium=helium.grouped(window, filters, groups, fields),
     )
 
 

@@ -31,6 +31,9 @@ PROJECTS = {
     "clang-canaries": ("m4", "zig", "-Os", "-Xclang -stack-protector -Xclang 3"),
     "traced": ("m4", "gcc", "-O2", "-finstrument-functions"),
     "m0plus-traced": ("m0plus", "gcc", "-Os", "-finstrument-functions"),
+    "n6-debug": ("m55", "gcc", "-O0", "-mcmse -fstack-protector-all"),
+    "n6-integer-only": ("m55", "gcc", "-Os", "-mcpu=cortex-m55+nomve.fp+nofp -mfloat-abi=softfp -mpure-code"),
+    "n6-without-helium": ("m55", "gcc", "-O3", "-mfloat-abi=soft"),
     "clang-traced": ("m4", "zig", "-O2", "-finstrument-functions"),
 }
 

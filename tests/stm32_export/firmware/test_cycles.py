@@ -1,6 +1,7 @@
-"""The cycle model against counts by hand from the Cortex-M4's manual."""
+"""The cycle model against counts by hand from the Cortex-M4's manual, and from LLVM's model of the M55."""
 
 import numpy as np
+import pytest
 
 from stm32_export.codegen.compiler import compile_model
 from stm32_export.firmware.emulator import emulate
@@ -29,10 +30,26 @@ TIMED = [
     ("nop", 0),
     ("3: pop {r4-r6, pc}", 5 + 2),
 ]
+VECTORS = [
+    ("push {r4, lr}", 3),
+    ("vldrb.u8 q0, [r0]", 1),
+    ("vldrb.u8 q1, [r0]", 2),  # the pipeline is still busy
+    ("vmladav.s8 r2, q0, q1", 1),
+    ("vqrdmulh.s32 q2, q0, q1", 2),
+    ("vadd.i32 q3, q0, q1", 1),
+    ("movs r4, #10", 1),
+    ("dls lr, r4", 1),
+    ("1: vmullb.s16 q2, q0, q1", 10),
+    ("vshr.u32 q3, q0, #28", 10),
+    ("le lr, 1b", 1),
+    ("vldrb.u32 q2, [r0, q3]", 3),
+    ("pop {r4, pc}", 3 + 2),
+]
 
 
 @needs_emulator
-def test_each_kind_of_instruction_costs_what_the_manual_gives(tmp_path):
+@pytest.mark.parametrize(("core", "timed"), [("m4", TIMED), ("m55", VECTORS)])
+def test_each_kind_of_instruction_costs_what_the_manual_gives(core, timed, tmp_path):
     b = Builder((1, 64))
     compile_model(b.finish(b.reshape(b.input, (8, 8))), tmp_path)
     source = (tmp_path / "model.c").read_text().partition("void model_run(")[0]
@@ -41,6 +58,6 @@ def test_each_kind_of_instruction_costs_what_the_manual_gives(tmp_path):
         body = "\\n".join(lines)
         run = f'__attribute__((naked)) void model_run(UNUSED void *arena) {{ __asm__("{body}"); }}'
         (tmp_path / "model.c").write_text(source + run)
-        return emulate(tmp_path, np.zeros((1, 64), np.int8), "m4", "gcc", cycles=True).modelled_cycles
+        return emulate(tmp_path, np.zeros((1, 64), np.int8), core, "gcc", cycles=True).modelled_cycles
 
-    assert cycles(line for line, _ in TIMED) - (cycles(["bx lr"]) - 3) == sum(count for _, count in TIMED)
+    assert cycles(line for line, _ in timed) - (cycles(["bx lr"]) - 3) == sum(count for _, count in timed)
