@@ -72,8 +72,8 @@ def read_edge_impulse(source: Source, files: list[str], kind: FileKind, notes: l
                 name = finder.find(item["path"], posixpath.dirname(file), None, where)
                 if item.get("boundingBoxes"):
                     raise Error(
-                        f"{where} has bounding boxes, but we classify whole images. "
-                        "Export a project whose labelling method is one label per data item."
+                        f"{where} has bounding boxes, so set task=find. To classify whole images, "
+                        "export a project whose labelling method is one label per data item."
                     )
                 if item["label"]["type"] == "label":
                     split = split_named(item.get("category", ""))

@@ -107,8 +107,8 @@ def _outer_labels(files: list[str], where: str, kind: FileKind) -> list[Entry]:
 def _refuse(task: str, signs: list[str], source: Source) -> None:
     if signs:
         raise Error(
-            f"{source.path} is {task} dataset: it has {signs[0]}. We classify whole images, "
-            f"so export it for classification. {_HOW}"
+            f"{source.path} is {task} dataset: it has {signs[0]}. To find objects by their boxes, set "
+            f"task=find. To classify whole images, export it for classification. {_HOW}"
         )
 
 

@@ -51,8 +51,8 @@ def refuse_boxes(header: list[str], where: str) -> None:
         name for name in header if _BOX.fullmatch(plain(name))
     ]:
         raise Error(
-            f"{where} is an object-detection table: it has boxes in {few(boxes)}. We classify whole images, "
-            "so export it for classification. If each image shows one thing, just delete those columns."
+            f"{where} is an object-detection table: it has boxes in {few(boxes)}. To find the objects, set "
+            "task=find. To classify whole images that each show one thing, delete those columns."
         )
 
 
@@ -66,6 +66,8 @@ def refuse_several_labels(lines: dict[str, int], where: str) -> None:
     listed = {label: {part.strip(" []'\"") for part in re.split("[,;|]", label)} - {""} for label in lines}
     counts = Counter(part for parts in listed.values() for part in parts)
     for label in sorted(lines, key=lines.__getitem__):
+        if re.fullmatch(r"-?\d+,0{2,}", label):  # a whole number, with a decimal comma
+            continue
         words = set(re.split(r"[\s+&/]+", label))
         if len(listed[label]) > 1 and any(counts[part] > 1 for part in listed[label]):
             words = listed[label]

@@ -66,11 +66,17 @@ def test_a_damaged_cache_is_ignored(photos, tmp_path):
     assert scan(photos, tmp_path / "cache") == first
 
 
-def test_listing_a_folder_imports_neither_numpy_nor_pillow(photos):
-    code = "import sys; from pipeline.tasks.listing import scan; scan(sys.argv[1]); print(*sys.modules)"
-    assert not {"numpy", "PIL"} & set(
-        subprocess.check_output([sys.executable, "-c", code, photos], text=True).split()
+def test_listing_an_unchanged_folder_imports_neither_numpy_nor_pillow(photos, tmp_path):
+    for file in photos.rglob("*.png"):
+        os.utime(file, (1, 1))
+    scan(photos, tmp_path / "cache")
+    code = (
+        "from pipeline.tasks.listing import Path, scan; scan(*map(Path, sys.argv[1:])); print(*sys.modules)"
     )
+    modules = subprocess.check_output(
+        [sys.executable, "-c", f"import sys; {code}", photos, tmp_path / "cache"]
+    )
+    assert not {b"numpy", b"PIL"} & set(modules.split())
 
 
 def test_a_misspelt_path_is_offered_its_neighbour(photos):
