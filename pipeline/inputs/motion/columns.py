@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from pipeline.data.rows import escaped
@@ -38,14 +39,16 @@ _UNITS = {
     for spellings, size in units.items()
     for spelling in spellings.split()
 }
+_PUNCTUATION = re.compile(r"[\W_]")
 _BRACKETED = re.compile(r"(.*?)\s*[\[(]([^\[(]*)[\])]")
 _SUFFIXED = re.compile(r"(.*[^_ ])[_ ]+([^_ ]+)")
 _ROLES: dict[Role, str] = {
-    "time": r".*(time|stamp|elapsed|epoch|zeit).*|t|ts|date|temps|tiempo|ticks?|millis|micros",
     "label": r".*label.*|(class|activity|gesture|movement|action|category|target|state|condition)(name|id)?",
     "source": f"({'|'.join(SOURCES)})(id|name|no|number)?",
     "counter": r"index|idx|id|n|no|row|sample|sample(no|number|index)|.*counter|seq|sequence",
     "other": r"unnamed\d+|rawdata|dt|delta(t|time)?",
+    "time": r".*(time|stamp|elapsed|epoch|zeit).*|t|ts|date|temps|tiempo|ticks?|clock"
+    r"|millis|micros|sec(ond)?s",
 }
 
 
@@ -61,19 +64,15 @@ class Column(NamedTuple):
     @property
     def key(self) -> str:
         """The same for `Acc X` and `acc_x`."""
-        return re.sub(r"[\W_]", "", self.name.casefold())
+        return _PUNCTUATION.sub("", self.name.casefold())
 
     @property
     def role(self) -> Role:
         """What the heading suggests."""
-        if self.key == "t" and self.unit and _quantity(self.unit)[0] != "time":  # a temperature
-            return "value"
-        named = (role for role, names in reversed(_ROLES.items()) if re.fullmatch(names, self.key))
-        return next(
-            named, "time" if self.unit == self.name and _quantity(self.unit)[0] == "time" else "value"
-        )
+        return _role(self.key, self.unit)
 
 
+@lru_cache(maxsize=1024)
 def column_headed(heading: str) -> Column:
     """`acc_x[mg]`, `Acc X (m/s^2)`, `time_ms`, `seconds_elapsed` or `millis`."""
     heading = escaped(heading)
@@ -105,6 +104,13 @@ def factor(unit: str, wanted: str) -> float | None:
     """What turns a value in `unit` into one in `wanted`, or None if nothing that we know does."""
     (quantity, size), (other, wanted_size) = _quantity(unit), _quantity(wanted)
     return size / wanted_size if quantity == other else None
+
+
+@lru_cache(maxsize=1024)
+def _role(key: str, unit: str) -> Role:
+    if key == "t" and unit and not factor(unit, "s"):  # a temperature
+        return "value"
+    return next((role for role, names in _ROLES.items() if re.fullmatch(names, key)), "value")
 
 
 def _quantity(unit: str) -> tuple[str, float]:

@@ -11,7 +11,7 @@ from pipeline.data.entry import Entry, Unreadable, few
 from pipeline.inputs.motion.columns import Column, factor
 from pipeline.inputs.motion.logs import Log
 from pipeline.inputs.signal.recording import Stretch
-from pipeline.runs.signal_format import triads
+from pipeline.runs.signal_format import Channel, triads
 from stm32_export.errors import Error
 
 _UNLIKE, _FAR_UNLIKE = np.log(5), np.log(300)  # g and m/s² are 9.8 apart, and g and mg 1,000
@@ -51,6 +51,19 @@ def matched(log: Log, wanted: Sequence[Column]) -> Log:
             raise Unreadable(f"its {column.name} is in {unit}, which we cannot convert to {column.unit}")
     unused = (*log.unused, *(column.name for place, column in enumerate(log.columns) if place not in places))
     return replace(log, columns=tuple(wanted), values=log.values[:, places] * factors, unused=unused)
+
+
+def refuse_other_units(parts: list[Stretch], channels: Sequence[Channel]) -> None:
+    """The values of a log that names none may not lie far over the model's range, nor far under gravity."""
+    samples = np.concatenate([part.samples for part in parts])
+    for axes in triads([channel.name for channel in channels]):
+        size, first = np.median(np.linalg.norm(samples[:, axes], axis=1)), channels[axes[0]]
+        centre = np.linalg.norm([channels[axis].centre for axis in axes])
+        if size > 3 * (centre + first.span) or (centre > first.span / 8 and size < centre / 5):
+            raise Unreadable(
+                f"it names no units, and its values of about {size:,.4g} are unlike the model's; "
+                f"name the unit in its header, as in {first.name}[{first.unit}]"
+            )
 
 
 class Sizes:

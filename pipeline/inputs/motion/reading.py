@@ -14,7 +14,7 @@ from pipeline.data.listing import Listing, content_of, open_source, read_files
 from pipeline.inputs.motion.columns import Column
 from pipeline.inputs.motion.joining import METADATA, in_phones_units, joined
 from pipeline.inputs.motion.logs import Log, read_log
-from pipeline.inputs.motion.matching import Sizes, matched
+from pipeline.inputs.motion.matching import Sizes, matched, refuse_other_units
 from pipeline.inputs.motion.takes import sensor_of, take_folders, take_of
 from pipeline.inputs.motion.timing import MOST_LOST, Cut, stretches
 from pipeline.inputs.signal.recording import Recording
@@ -67,7 +67,10 @@ def read_recording(file: Path, signal: SignalFormat) -> Recording:
         if of_several
         else []
     )
-    return recording_of(read(take or [file]), signal)
+    recording = recording_of(read(take or [file]), signal)
+    if "units" in recording.findings:
+        refuse_other_units(recording.stretches, signal.channels)
+    return recording
 
 
 def read_logs(

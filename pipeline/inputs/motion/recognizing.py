@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Set
-from contextlib import suppress
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from pipeline.inputs.kinds import KINDS
 from pipeline.inputs.motion.logs import MAX_LOG_BYTES, read_log, roles_of
 from pipeline.inputs.motion.numbers import is_number
 from pipeline.inputs.motion.roles import SHORTEST_RUN, flickers, is_label
-from pipeline.inputs.motion.table import HEAD_LINES, read_table
+from pipeline.inputs.motion.table import HEAD_LINES, Table, read_table
 from pipeline.inputs.motion.takes import is_notes
 from pipeline.runs.signal_format import LogKeys
 
@@ -35,14 +34,15 @@ def within_log(name: str, content: bytes, stems: Set[str], label_column: str = "
 
     It raises Unreadable for what may be a damaged log.
     """
-    # Beside 1.csv and 2.csv, a column of small numbers names no files.
-    own = posixpath.splitext(posixpath.basename(name))[0]
-    if is_notes(name) or _names_files(content, set() if is_number(own) else stems):
+    if is_notes(name) or _names_files(content, stems):
         return None
     if name.lower().endswith(KINDS["motion"].rare_suffixes) and not _is_mostly_numbers(content):
         return None
     keys = LogKeys(label_column=label_column)
     head = read_table(content, HEAD_LINES)
+    # Beside 1.csv and 2.csv, a column of small numbers names no files.
+    if _has_ids(head, set() if is_number(posixpath.splitext(posixpath.basename(name))[0]) else stems):
+        return None
     columns, roles = roles_of(head, keys)
     # A column of labels may be empty at first.
     if (
@@ -86,22 +86,19 @@ def _is_mostly_numbers(content: bytes) -> bool:
 
 
 def _names_files(content: bytes, stems: Set[str]) -> bool:
-    lines = content[:20_000].decode("utf-8-sig", "replace").splitlines()[:HEAD_LINES]
+    lines = content[:20_000].decode("utf-8-sig", "replace").splitlines()[: HEAD_LINES // 2]
     rows = [[cell.strip('" ') for cell in re.split("[,;\t|]", line)] for line in lines]
     rows = [cells for cells in rows if sum(map(bool, cells)) > 1]
 
-    def is_file(cell: str) -> bool:
-        return any(kind.owns(cell) for kind in KINDS.values()) or cell in stems
-
+    cells = {cell for row in rows for cell in row if not is_number(cell)}
     # A log may name its source or its class in each row, but then the same one.
-    named = {cell for cells in rows for cell in cells if not is_number(cell) and is_file(cell)}
-    if len(named) > len(rows) / SHORTEST_RUN:
-        return True
-    with suppress(Unreadable):
-        table = read_table(content, HEAD_LINES)
-        return any(
-            (_FILE_HEADING.fullmatch(heading.lower()) and len(set(column)) > len(column) / SHORTEST_RUN)
-            or len(stems & set(column)) > len(column) / 2
-            for heading, column in zip(table.header, table.cells.T, strict=True)
-        )
-    return False
+    named = [cell for cell in cells if cell in stems or any(kind.owns(cell) for kind in KINDS.values())]
+    return len(named) > len(rows) / SHORTEST_RUN
+
+
+def _has_ids(table: Table, stems: Set[str]) -> bool:
+    return any(
+        (_FILE_HEADING.fullmatch(heading.lower()) and len(set(column)) > len(column) / SHORTEST_RUN)
+        or len(stems & set(column)) > len(column) / 2
+        for heading, column in zip(table.header, table.cells.T.tolist(), strict=True)
+    )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipeline.data.entry import split_named
-from pipeline.inputs.motion.columns import Column, Role, column_headed
+from pipeline.inputs.motion.columns import Column, Role, column_headed, factor
 from pipeline.inputs.motion.numbers import is_clock, is_dotted_date, is_missing, is_quantity
 
 SHORTEST_RUN = 4  # rows of one label, on average
@@ -17,7 +17,7 @@ _PLAINLY_LABEL = re.compile(r".*label.*|(class|activity|gesture)(name|id)?")
 
 def role_by_text(column: Column, cells: np.ndarray) -> Role:
     """Columns of numbers are told apart further by `role_by_numbers`."""
-    sample = [cell for cell in cells[:: len(cells) // 50 + 1] if not is_missing(cell)]
+    sample = [cell for cell in cells[:: len(cells) // 20 + 1] if not is_missing(cell)]
     sample = sample or [cell for cell in set(cells) if not is_missing(cell)]
     if not sample:
         return "empty"
@@ -50,7 +50,7 @@ def role_by_numbers(column: Column, values: np.ndarray, alone: bool) -> Role:
         return "counter"
     lag = max(1, min(64, len(values) // 4))
     slower, faster = np.percentile(values[lag:] - values[:-lag], [25, 75])
-    return "time" if not column.name or faster < 1.05 * slower else "value"
+    return "time" if not column.name or factor(column.unit, "s") or faster < 1.05 * slower else "value"
 
 
 def is_label(column: Column) -> bool:

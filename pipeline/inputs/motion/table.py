@@ -51,8 +51,10 @@ def read_table(content: bytes, most_lines: int | None = None) -> Table:
 def _plain_lines(lines: Iterator[str]) -> tuple[Iterator[str], str, list[str]]:
     """The lines with only cells in them, their delimiter, and the names that stood before the values."""
     head = list(islice(lines, HEAD_LINES))
-    bare = [_MONITOR_STAMP.sub("", line, count=1) for line in head]
-    usual = Counter(tuple(_VALUE_NAME.findall(line)) for line in bare if re.search(r"\d", line))
+    bare = [line[stamp.end() :] if (stamp := _MONITOR_STAMP.match(line)) else line for line in head]
+    usual = Counter(
+        tuple(_VALUE_NAME.findall(line)) for line in bare[::4] + bare[-2:] if re.search(r"\d", line)
+    )
     names = list(max(usual, key=usual.__getitem__, default=()))
     delimiter = _delimiter([_VALUE_NAME.sub("", line) for line in bare] if names else bare)
 
@@ -68,7 +70,8 @@ def _plain_lines(lines: Iterator[str]) -> tuple[Iterator[str], str, list[str]]:
     every = chain(head, lines)
     if names and bare != head:
         return map(plain, every), delimiter, ["time", *names]
-    return every if list(map(plain, head)) == head else map(plain, every), delimiter, names
+    dressed = names or bare != head or (delimiter == "," and ";" in "".join(head))
+    return map(plain, every) if dressed else every, delimiter, names
 
 
 def _delimiter(head: list[str]) -> str:

@@ -5,8 +5,13 @@ import tracemalloc
 import numpy as np
 import pytest
 
+import tinykiln
 from pipeline.inputs.motion.logs import read_log
+from pipeline.inputs.motion.reading import read_recording
 from pipeline.inputs.signal import peeking
+from pipeline.inputs.signal.recording import Unreadable
+from pipeline.results.data import Stored
+from pipeline.runs.run_folder import RunFolder
 from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
 from tests.pipeline.inputs.motion.made import (
@@ -93,6 +98,15 @@ def test_a_log_in_another_unit_than_the_others_is_refused(usual, odd, scale, tmp
     assert_clean(write_classes(tmp_path, lambda *both: log(*both, scale=1)))
 
 
+def test_a_model_refuses_a_log_whose_unnamed_unit_is_not_its_own(tmp_path):
+    signal = read(write_classes(tmp_path, lambda values, _: plain(values)))[1]
+    for name, scale in (("mg.csv", 1), ("g.csv", 0.001)):
+        save(tmp_path / name, axes(swinging() * scale, "xyz"))
+    assert samples_of(read_recording(tmp_path / "mg.csv", signal)).tolist() == swinging().tolist()
+    with pytest.raises(Unreadable, match=r"unlike the model's.*x\[mg\]"):
+        read_recording(tmp_path / "g.csv", signal)
+
+
 @pytest.mark.parametrize("code", [-9999, 32767, 65535, -999.9, 1e6])
 def test_an_error_code_is_a_missing_value(code, tmp_path):
     def log(values, _, rows=(30, 31, 90)):
@@ -176,3 +190,27 @@ def test_a_long_log_takes_a_few_times_its_size_in_memory():
 def test_keep_quiet_is_not_for_motion(tmp_path):
     with pytest.raises(Error, match=r"input\.keep_quiet is only for sound"):
         read(write_classes(tmp_path, lambda values, _: plain(values)), keep_quiet=True)
+
+
+def test_the_data_stage_shows_the_reading_and_keeps_each_person_in_one_split(tmp_path, capsys):
+    who, what = np.repeat(list("abcde"), 240), np.tile(np.repeat(["lift", "tap"], 120), 5)
+    save(tmp_path / "all.csv", plain(swinging(1200)) | {"wearer": who, "activity": what, "battery": 97})
+    run = RunFolder(tinykiln.run("data", data=tmp_path / "all.csv", run=tmp_path / "run"))
+    people = [set(run.results(Stored).split(split).groups) for split in ("train", "val", "test")]
+    assert all(people) and sorted(person for some in people for person in some) == list("abcde")
+    printed = capsys.readouterr().out
+    for line in (
+        "column time_ms, in ms",
+        "100 Hz",
+        "x [mg], y [mg], z [mg]",
+        "column battery",
+        "input.label_column",
+    ):
+        assert line in printed
+
+
+def test_a_logs_column_of_splits_is_used(tmp_path):
+    parts = np.repeat(["Training", "Validation", "Testing"], 40)
+    listing, _, recordings = read(write_classes(tmp_path, lambda values, _: plain(values) | {"use": parts}))
+    assert sorted(e.split for e in listing.entries if e.name == "lift/0.csv") == ["test", "train", "val"]
+    assert [part.split for part in recordings[0].stretches] == ["train", "val", "test"]

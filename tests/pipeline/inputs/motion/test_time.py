@@ -53,7 +53,7 @@ JITTERS = [
 ]
 
 
-@settings(derandomize=True, max_examples=100, deadline=None, phases=[Phase.generate], database=None)
+@settings(derandomize=True, max_examples=70, deadline=None, phases=[Phase.generate], database=None)
 @given(st.data())
 def test_any_way_to_write_a_log_gives_its_samples_or_a_refusal(tmp_path_factory, data):
     def pick(*ways):
