@@ -102,8 +102,9 @@ def _splits(
 ) -> tuple[int | None, list[str]]:
     """The column that names the splits under any heading, or flags one of them; and each row's split."""
     headed = _headed(header, _SPLIT)
-    candidates = {} if needs_label and len(columns) < 2 and headed is None else columns
-    for index in sorted(candidates, key=lambda index: index != headed):
+    if needs_label and len(columns) == 1 and headed is None and not all(map(split_named, *columns.values())):
+        return None, []  # `train` is a class beside `bus`
+    for index in sorted(columns, key=lambda index: index != headed):
         cells, heading = columns[index], table_checks.plain("".join(header[index : index + 1]))
         named = set(map(split_named, filter(None, cells)))
         if index == headed or "train" in named or (None not in named and (len(named) > 1 or "" in cells)):

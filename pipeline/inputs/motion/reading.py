@@ -114,7 +114,8 @@ def recording_of(log: Log, signal: SignalFormat) -> Recording:
                 f"its {cut.gaps:,} gaps leave {scraps:.0%} of its rows in parts too short for a window; "
                 "shorten input.window_ms, or if no row was lost, set input.time_column=none and input.rate_hz"
             )
-    if lost := np.sum(~np.isfinite(log.values).all(axis=1)):
+    whole = np.isfinite(log.values).all(axis=1) & (log.times is None or np.isfinite(log.times))
+    if lost := np.sum(~whole):
         notes.append(f"{lost:,} rows lack a value")
     if unlabelled := sum(len(part.samples) for part in cut.stretches if part.label == ""):
         notes.append(f"{unlabelled / signal.rate_hz:.3g} s have no label")

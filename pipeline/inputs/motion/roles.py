@@ -33,7 +33,13 @@ def role_by_text(column: Column, cells: np.ndarray) -> Role:
         return "other"
     if numeric:
         return column.role
-    return "clock" if all(map(is_clock, sample)) else "text" if column.role == "value" else "other"
+    return (
+        "clock"
+        if 2 * sum(map(is_clock, sample)) > len(sample)
+        else "text"
+        if column.role == "value"
+        else "other"
+    )
 
 
 def role_by_numbers(column: Column, values: np.ndarray, alone: bool) -> Role:

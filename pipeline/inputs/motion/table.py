@@ -102,7 +102,7 @@ def _table(rows: Iterator[Line], delimiter: str, names: list[str]) -> Table:
             after_empty.append(len(lines))
         elif cells in above:
             after_header.append(len(lines))
-        elif not cells[0].startswith("#"):
+        elif not _is_commented(cells):
             if short or any(cells[width:]):
                 raise Unreadable(
                     f"{short or f'line {line} has {len(cells)} cells'}, and the others have {width}"
@@ -125,7 +125,7 @@ def _table(rows: Iterator[Line], delimiter: str, names: list[str]) -> Table:
 
 def _first_sample(head: list[list[str]]) -> tuple[int, int]:
     """Its place, and how many cells the usual row has."""
-    counts = [0 if cells and cells[0].startswith("#") else sum(map(is_number, cells)) for cells in head]
+    counts = [0 if _is_commented(cells) else sum(map(is_number, cells)) for cells in head]
     shapes = Counter((len(cells), count) for cells, count in zip(head, counts, strict=True) if count)
     if not shapes:
         raise Unreadable("it has no rows of numbers")
@@ -165,6 +165,11 @@ def _header(above: list[list[str]], rows: list[list[str]], width: int, delimiter
 def _filled(cells: list[str]) -> int:
     """How many there are, without the empty ones at the end."""
     return max((place for place, cell in enumerate(cells, 1) if cell), default=0)
+
+
+def _is_commented(cells: list[str]) -> bool:
+    """A spreadsheet's #N/A and #DIV/0! are values."""
+    return bool(cells) and cells[0].startswith("#") and not re.fullmatch(r"#(N/?[AV]|\S+[!?])", cells[0])
 
 
 def _is_remark(cells: list[str]) -> bool:

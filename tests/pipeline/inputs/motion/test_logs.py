@@ -126,6 +126,8 @@ def test_spellings_of_numbers_and_headers(text, values):
     ("content", "cause"),
     [
         (b"x,y,z\n1,2,3\n4,#DIV/0!,6\n7,8,9\n", "line 3 has '#DIV/0!'"),
+        (b"x,y,z\n#REF!,2,3\n4,5,6\n7,8,9\n", "line 2 has '#REF!'"),
+        (b"at,x\n0:00.1,1\n0:00.2,2\n0:00.3,1\nTotal,4\n", "line 5 has 'Total'"),
         (b"x,y,z\nabout 1,2,3\n4,5,6\n7,8,9\n", "line 2 has 'about 1'"),
         (b"x,y,z\n1,2,3\n4,5\n7,8,9\n", "line 3 has 2 cells"),
         (b"x,y\n1 g,2\n3 g,4\n", "line 2 has '1 g'"),
