@@ -43,6 +43,7 @@ def _check_classes(classes: list[str], examples: dict[str, str], path: str) -> N
     faults = {
         "differ only in letter case": folded,
         "look the same": _as_seen,
+        "differ only in a mark at the end, or in their letters' width": _as_typed,
         "are the same number": _as_whole,
     }
     for fault, spell in faults.items():
@@ -78,6 +79,11 @@ def _as_seen(name: str) -> str:
     """Without what has no width, such as a soft hyphen or a variation selector, and with plain spaces."""
     seen = "".join(letter for letter in name if unicodedata.category(letter) != "Cf" and letter != "\ufe0f")
     return " ".join(seen.split())
+
+
+def _as_typed(name: str) -> str:
+    narrow = "".join(chr(ord(letter) - 0xFEE0) if "！" <= letter <= "～" else letter for letter in name)
+    return re.sub(r"(?<=\w\w)[.,;]$", "", narrow)
 
 
 def _as_whole(name: str) -> str:

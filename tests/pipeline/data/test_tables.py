@@ -66,6 +66,8 @@ def test_a_missing_file_is_never_replaced_by_its_namesake_in_another_folder(miss
         ("file,label\nimg/a.png,cat\nimg/b.png,\n", r"line 3: 'img/b\.png' has no label"),
         ("file,label\nimg/a.png,cat, tabby\n", "line 2 has more cells"),
         ("file,usage\nimg/a.png,train\nimg/b.png,test\n", "which column"),
+        ("file,label\nimg/a.png,cat\nimg/b.png,cat.\n", "a mark at the end"),
+        ("file,label\nimg/a.png,cat\nimg/b.png,ｃａｔ\n", "letters' width"),
         ("file,colour,shape\nimg/a.png,red,round\n", "which column"),
         ("file,cat,dog\nimg/a.png,1,1\n", "labelled cat, dog"),
         ("file,label,split\nimg/a.png,cat,holdout\n", "'holdout' is not a split"),

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import tinykiln
+from pipeline.data.entry import Unreadable
 from pipeline.inputs.motion.logs import read_log
 from pipeline.inputs.motion.reading import read_recording
 from pipeline.inputs.signal import peeking
-from pipeline.inputs.signal.recording import Unreadable
 from pipeline.results.data import Stored
 from pipeline.runs.run_folder import RunFolder
 from pipeline.tasks.listing import scan
