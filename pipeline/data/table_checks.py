@@ -66,10 +66,9 @@ def refuse_several_labels(lines: dict[str, int], where: str) -> None:
     listed = {label: {part.strip(" []'\"") for part in re.split("[,;|]", label)} - {""} for label in lines}
     counts = Counter(part for parts in listed.values() for part in parts)
     for label in sorted(lines, key=lines.__getitem__):
-        if re.fullmatch(r"-?\d+,0{2,}", label):  # a whole number, with a decimal comma
-            continue
-        words = set(re.split(r"[\s+&/]+", label))
-        if len(listed[label]) > 1 and any(counts[part] > 1 for part in listed[label]):
+        words = set(re.split(r"[\s+&/,]+", label))
+        decimal = re.fullmatch(r"-?\d+,\d+", label)
+        if len(listed[label]) > 1 and not decimal and any(counts[part] > 1 for part in listed[label]):
             words = listed[label]
         elif len(words) < 2 or not words <= lines.keys():
             continue
