@@ -14,7 +14,7 @@ import numpy as np
 from pipeline.data.entry import Unreadable, split_named
 from pipeline.inputs.motion.logs import MAX_CHANNELS, MAX_LOG_BYTES, read_log
 from pipeline.inputs.motion.timing import MOST_LOST
-from pipeline.port.channels import parse_names, usual_names
+from pipeline.port.channels import are_clocks, parse_names, usual_names
 from pipeline.port.connection import Connection, only_port
 from pipeline.port.lines import Line, left_out, left_out_sentence, sampled, usual_width
 from pipeline.port.timeline import Timeline, timeline_of
@@ -114,7 +114,9 @@ class _Meter:
             return
         width = usual_width(self._recent)
         values = np.array([line.text.split(",") for line in self._recent if line.width == width], float)
-        level, rate = float(np.sqrt(values.var(axis=0).mean())), len(values) / (elapsed - self._shown)
+        variances = values.var(axis=0)[~are_clocks(values)]
+        level = float(np.sqrt(variances.sum() / max(1, len(variances))))
+        rate = len(values) / (elapsed - self._shown)
         self._samples += len(values)
         self._loudest, self._shown, self._recent = max(self._loudest, level), elapsed, []
         bar = "#" * round(_BAR * level / (self._loudest or 1))

@@ -29,6 +29,11 @@ def parse_names(option: str | None) -> list[str] | None:
     return names
 
 
+def are_clocks(values: np.ndarray) -> np.ndarray:
+    """Which columns rise with every row, as a board's own time or count of samples does."""
+    return (np.diff(values, axis=0) > 0).all(axis=0)
+
+
 def model_channels(first: np.ndarray, names: Sequence[str] | None, signal: SignalFormat) -> np.ndarray:
     """A matrix that takes a line's values to the model's channels and units. `first` has a row a line."""
     width, wanted = first.shape[1], [Column(one.name, one.unit) for one in signal.channels]
@@ -36,8 +41,7 @@ def model_channels(first: np.ndarray, names: Sequence[str] | None, signal: Signa
         raise Error(f"--names has {len(names)} names, and the board sends {width} values a line.")
     values = np.eye(width)
     if not names:
-        # A board's own clock or count of samples is no channel of a log either.
-        sensed = ~(np.diff(first, axis=0) > 0).all(axis=0)
+        sensed = ~are_clocks(first)  # which are no channels of a log either
         values = values[:, sensed] if sensed.sum() == len(wanted) else values
         if values.shape[1] != len(wanted):
             known = ", ".join(column.name for column in wanted if column.name)

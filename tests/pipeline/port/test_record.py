@@ -35,7 +35,7 @@ def test_every_whole_line_at_1_khz_is_kept_with_its_time_and_a_pulled_cable_lose
     np.testing.assert_allclose(saved[:, 0], saved[:, 1] / 1000, atol=0.05)
     assert np.median(np.diff(saved[:, 0])) == pytest.approx(0.001, rel=0.01)
     out, warnings = capsys.readouterr()
-    assert re.search(r"1\.\d s .* samples .* Hz  level \d+ +#+\n", out)
+    assert re.search(r"1\.\d s .* samples .* Hz  level 2[01]\.\d +#+\n", out)  # not of the count
     assert "1,899 samples of x, y, z" in out and "Left out 3 damaged or partial lines and 2 messages." in out
     assert "went away" in warnings and "fell silent for 0.6 s" in warnings
 
