@@ -105,15 +105,18 @@ def try_and_preview(batches: SceneBatches, file: Path) -> None:
     write_preview(drawn, np.stack(plain), file)
 
 
-def epoch_rows(photos: int) -> np.ndarray:
-    return np.tile(np.arange(photos), math.ceil(_LEAST_AN_EPOCH / photos))
+def epoch_rows(scenes: Scenes) -> np.ndarray:
+    """Photos with objects are repeated until they are as many as the empty ones."""
+    filled = np.flatnonzero([len(boxes) for boxes in scenes.boxes])
+    rows = np.concatenate([np.arange(len(scenes)), np.resize(filled, max(0, len(scenes) - 2 * len(filled)))])
+    return np.tile(rows, math.ceil(_LEAST_AN_EPOCH / len(rows)))
 
 
 def schedule(config: Config, scenes: Scenes, pretrained: bool) -> tuple[list[Epoch], int]:
     """By default 11 epochs for a dozen photos and 18 for a hundred, and twice that from fresh weights."""
     train, augment = config.train, config.augment
     pictures = 5400 * len(scenes) ** 0.22 * (1 if pretrained else 2)
-    count = max(5, round(pictures / len(epoch_rows(len(scenes))))) if train.epochs is None else train.epochs
+    count = max(5, round(pictures / len(epoch_rows(scenes)))) if train.epochs is None else train.epochs
     least = np.minimum(scenes.size, 0 if augment.resolution.sizes else _LEAST_VIEW * scenes.object_side)
     epochs = [
         Epoch(*whole_cells(np.maximum(epoch.size, least).tolist()), epoch.strength)

@@ -27,7 +27,7 @@ def drawn(
     image = Image.fromarray(pixels.repeat(3 // pixels.shape[2], axis=2))
     size = np.rint(np.multiply(image.size, side / max(image.size))).astype(int).clip(1)
     image = image.resize((size[0], size[1]), Image.Resampling.BICUBIC)
-    pen, radius = ImageDraw.Draw(image), max(3, side // 90)
+    pen, radius = ImageDraw.Draw(image), max(3, round(side**0.5 / 4))
 
     def write(x: float, y: float, label: float, colour: str) -> None:
         if labels:
@@ -59,8 +59,9 @@ def drawn(
         if is_right:
             pen.circle((x, y), radius, colour, "black")
         else:
-            for slope in (radius, -radius):
-                pen.line((x - radius, y - slope, x + radius, y + slope), colour, width=max(2, radius // 2))
+            arm = 1.5 * radius
+            for slope in (arm, -arm):
+                pen.line((x - arm, y - slope, x + arm, y + slope), colour, width=max(2, radius // 2))
         write(x, y + radius + 1, label, colour)
     return np.asarray(image)
 

@@ -43,12 +43,12 @@ class GridObjective(Objective):
         return tf.sigmoid(logits)
 
     def divergence(self, exact: np.ndarray, rounded: np.ndarray) -> float:
-        """Kullback and Leibler's between the classes' sigmoids, over the sum of those."""
+        """Kullback and Leibler's between the classes' sigmoids, for each one that is not background."""
         exact, rounded = exact[..., :-PLACE_OUTPUTS], rounded[..., :-PLACE_OUTPUTS]
         lost = sum(
             expit(sign * exact) * (log_expit(sign * exact) - log_expit(sign * rounded)) for sign in (1, -1)
         )
-        return float(max(np.sum(lost), 0) / max(expit(exact).sum(), 1))
+        return float(max(np.sum(lost), 0) / max(np.sum(expit(exact) >= _BACKGROUND), 1))
 
 
 class GridImitation(GridObjective):

@@ -45,7 +45,7 @@ def predict(file: Path | str, shipped: Shipped[ExportedFinder], geometry: Geomet
         for label, (x, y), confidence in found
     ]
     counts = {name: sum(labels[label] == name for label, *_ in found) for name in labels}
-    lines = [(str(file), ", ".join(f"{count} {name}" for name, count in counts.items()), "")]
+    lines = [(str(file), ", ".join(f"{name}: {count}" for name, count in counts.items()), "")]
     lines += [
         ("", f"{labels[label]} at {x}, {y}", f"{confidence:.0%}") for label, (x, y), confidence in found
     ]
@@ -66,5 +66,6 @@ def _annotated(file: Path | str, shipped: Shipped[ExportedFinder]) -> np.ndarray
     known = json.loads(stored.read_bytes()) if stored.exists() else {}
     if known.get("classes") != shipped.plan.classes:
         return None
-    truth = known["truths"].get(content_digest(Path(file).read_bytes()))
+    with Path(file).open("rb") as stream:
+        truth = known["truths"].get(content_digest(stream))
     return None if truth is None else boxes_of(truth, shipped.plan.classes)

@@ -103,7 +103,7 @@ class Find(LearntTask[ExportedFinder, Found]):
             job.results(Stored).split("train").images, self._boxes(job, "train"), job.plan.size
         )
         return batching.SceneBatches(
-            batching.epoch_rows(len(scenes)),
+            batching.epoch_rows(scenes),
             epochs,
             batch_size,
             job.config.seed,

@@ -27,10 +27,10 @@ def blocks(side=12):
     return Scenes(images, photos, SIZE)
 
 
-def batches(transforms, epochs=None, scenes=None):
+def batches(transforms, epochs=None):
     calls, epochs = [Call.model_validate(entry) for entry in transforms], epochs or [Epoch(*SIZE, 1)]
     return SceneBatches(
-        epoch_rows(4), epochs, 8, 0, calls, scenes=scenes or blocks(), classes=2, geometry=PhotoGeometry()
+        epoch_rows(blocks()), epochs, 8, 0, calls, scenes=blocks(), classes=2, geometry=PhotoGeometry()
     )
 
 
@@ -92,7 +92,13 @@ def test_an_object_that_is_mostly_cut_off_is_neither_wanted_nor_blamed():
     assert wanted[:, -3:, 0].max() < 1e-6
 
 
-def test_large_objects_are_not_cut_by_seams_or_small_sizes():
+def test_many_empty_photos_take_only_half_of_an_epoch():
+    some = blocks()
+    rows = epoch_rows(Scenes(some.images, some.boxes + some.boxes[-1:] * 96, SIZE))
+    assert np.mean(rows < 3) == 0.5 and set(rows) == set(range(100))
+
+
+def test_the_smaller_sizes_still_show_large_objects_whole():
     large = blocks(side=40)
     epochs, _ = schedule(Config(), large, pretrained=True)
     assert {epoch.size for epoch in epochs} == {(64, 80), SIZE}
