@@ -14,11 +14,12 @@ from pipeline.config.report import Report
 from pipeline.config.target import Target
 from pipeline.config.teacher import Teacher
 from pipeline.config.training import Quantize, Train
+from pipeline.config.wake import Wake
 
 
 class Config(Section):
     seed: int = Field(0, ge=0, lt=2**31, description="Decides the splits and all randomness in training.")
-    task: Literal["auto", "classify", "find"] = Field(
+    task: Literal["auto", "classify", "find", "wake"] = Field(
         "auto", description="What the model is to do. `auto` tells it from the data."
     )
     data: Data = Data()
@@ -30,5 +31,6 @@ class Config(Section):
     quantize: Quantize = Quantize()
     answers: Answers = Answers()
     stream: Stream = Stream()
+    wake: Wake = Wake()
     target: Target = Target()
     report: Report = Report()

@@ -63,6 +63,10 @@ class Cause(Enum):
         "Their scores prove little: the model may know the room, the wearer or the mounting, and not the "
         "class. Make three recordings of each class or more, on separate occasions."
     )
+    by_take = (
+        "There are too few recordings of {names} to hold any out, so their takes are split. The test "
+        "then has the voices and the room of training, and flatters the model. Record other people."
+    )
 
     # Seen in photos
     underfilled = (
@@ -83,6 +87,10 @@ class Cause(Enum):
         "Left out silent recordings: {names}. If silence is what their class means, name it in input.idle."
     )
     short = "Left out recordings, or parts, of under a quarter of the window: {names}. See input.window_ms."
+    wordless = (
+        "Left out {count} sound{s} in which no word stands out, or far shorter or longer than the other "
+        "takes: {names}. Record in a quiet room, with a pause before and after each take."
+    )
     clipped = "These recordings are clipped: {names}. Record with less gain."
     channels = "Left out channels that are dead, or that cancel the others: {names}."
     slow = "These recordings have a lower rate than the model, and lack its highest frequencies: {names}."

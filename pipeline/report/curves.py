@@ -10,6 +10,8 @@ History = list[dict[str, float]]
 # The plot, in a view box of 480 by 290.
 LEFT, RIGHT, TOP, BOTTOM = 46, 472, 24, 246
 
+_FIFTHS = tuple(f"{fifth / 5:.0%}" for fifth in range(6))
+
 
 @dataclass(frozen=True)
 class Band:
@@ -61,17 +63,19 @@ def chart(history: History, columns: list[str], kept_epoch: int, percent: bool) 
     )
 
 
-def share_chart(series: Mapping[str, Sequence[tuple[float, float]]]) -> Chart:
-    """One share against another."""
-    levels, y = _upright_axis([1, *(up for points in series.values() for _, up in points)])
+def share_chart(
+    series: Mapping[str, Sequence[tuple[float, float]]], across: Sequence[str] = _FIFTHS, anchor: float = 1
+) -> Chart:
+    """One share against another. `across` are evenly spread labels, and the upright axis reaches `anchor`."""
+    levels, y = _upright_axis([anchor, *(up for points in series.values() for _, up in points)])
 
     def x(share: float) -> float:
         return round(LEFT + share * (RIGHT - LEFT - 8), 1)  # the last label needs room
 
     return Chart(
-        lines={name: [(x(across), y(up)) for across, up in points] for name, points in series.items()},
+        lines={name: [(x(along), y(up)) for along, up in points] for name, points in series.items()},
         bands=[],
-        x_ticks=[(x(fifth / 5), f"{fifth / 5:.0%}") for fifth in range(6)],
+        x_ticks=[(x(number / (len(across) - 1)), label) for number, label in enumerate(across)],
         y_ticks=[(y(level), f"{level:.0%}") for level in levels],
         kept=None,
     )

@@ -47,7 +47,7 @@ STAGES = {
     "export-tflite": Stage(
         "Write model.tflite, and what a project needs beside it",
         ("quantize",),
-        ("answers", "stream"),
+        ("answers", "stream", "wake"),
         revision=3,
     ),
     "export-onnx": Stage("Write the int8 and the float model as ONNX", ("export-tflite",), revision=3),

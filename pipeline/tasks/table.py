@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 TASKS = {
     "classify": {"geometry": "pictures", "stream": "streams"},
     "find": {"geometry": "task"},
+    "wake": {"audio": "task"},
 }
 
 
@@ -33,6 +34,7 @@ EXAMPLES = {
     "sound": Example("classify", "sound", "Tell a rising whistle from a falling one and from silence"),
     "motion": Example("classify", "motion", "Tell circling, shaking and lying still apart"),
     "find": Example("find", "image", "Find and count the nuts and washers on a belt"),
+    "wake": Example("wake", "sound", "Wake at a made-up word", "  negatives: talk\ntrain:\n  epochs: 6\n"),
 }
 
 # For these, an unset input.resize stretches: what a crop cuts off would never be looked at.

@@ -1,0 +1,125 @@
+"""A wake word's stream and detector: in the C on this computer, and for `predict`."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from pydantic import JsonValue
+
+from pipeline.config.input import Stream
+from pipeline.inputs.signal.front_end import frames_of, streamed_inputs
+from pipeline.results.export_tflite import ExportedTflite
+from pipeline.runs.job import Job
+from pipeline.runs.plan import Plan
+from pipeline.scoring.alarms import HIGHEST_PERCENT, count_alarms, hours_to_show
+from pipeline.scoring.inference import tflite_outputs
+from pipeline.tasks.task import Prediction, Shipped
+from pipeline.tasks.wake.answer import WakeAnswer
+from pipeline.tasks.wake.negatives import HeldOut
+from pipeline.tasks.wake.results import ExportedWake, Listened, Moment, StoredWords
+from pipeline.tasks.wake.shaping import HOP, LAST_FRAMES, POOLED
+from pipeline.tasks.wake.storing import in_words
+from stm32_export.errors import Error
+from stm32_export.firmware.listening import listen
+from stm32_export.frontends.export import write_c
+from stm32_export.frontends.signal.detector import Detector
+from stm32_export.frontends.signal.signal import Signal
+
+AFTER_FRAMES = 2 * LAST_FRAMES  # a word has fired by so long after its end
+
+_SMOOTHED_HOPS = 2
+_LOWEST_PERCENT = 25  # easy negatives, such as a fan's hum, would let anything else fire
+_MOMENTS = 12
+
+
+def listener_of(plan: Plan, stream: Stream, percent: int) -> tuple[Signal, Detector]:
+    assert plan.signal
+    signal, frames = plan.signal, frames_of(plan.signal)
+    stride_ms = 1000 * HOP * frames.step / signal.rate_hz
+    strides = max(1, round((stream.hop_ms or 0) / stride_ms))
+    if strides > POOLED:
+        raise Error(
+            f"A wake word would slip between hops of over {POOLED * stride_ms:g} ms. Lower stream.hop_ms."
+        )
+    smoothing_ms = _SMOOTHED_HOPS * stride_ms if stream.smoothing_ms is None else stream.smoothing_ms
+    if smoothing_ms > 2 * POOLED * stride_ms:
+        raise Error(
+            f"A word scores high only briefly. Lower stream.smoothing_ms to {2 * POOLED * stride_ms:g}."
+        )
+    smoothing = max(1, round(smoothing_ms / (strides * stride_ms)))
+    detector = Detector(smoothing, percent, pause=-(-AFTER_FRAMES // (strides * HOP)))
+    answer = WakeAnswer(tuple(plan.classes), detector)
+    return Signal(signal.rate_hz, signal.window, frames, strides * HOP, slides=True, answer=answer), detector
+
+
+def calibrated(job: Job, tflite: bytes, exported: ExportedTflite) -> ExportedWake:
+    front_end, detector = listener_of(job.plan, exported.stream, HIGHEST_PERCENT)
+    with TemporaryDirectory() as folder:
+        write_c(tflite, front_end, Path(folder))
+        held_out = listened(job, Path(folder), "val", front_end, detector)
+    alarms, rate, threshold = (
+        held_out.alarms,
+        job.config.wake.false_alarms_an_hour,
+        job.config.answers.threshold,
+    )
+    if threshold is not None:
+        percent = min(max(round(100 * threshold), 1), HIGHEST_PERCENT)
+        return ExportedWake(**dict(exported), percent=percent, rate=None, held_out=held_out)
+    percent = alarms.percent_for(rate, _LOWEST_PERCENT)
+    print(f"The threshold is {percent}%, for {rate:g} false alarm{'s' * (rate != 1)} an hour.")
+    if alarms.expected(percent) > rate:
+        print(f"Warning: no threshold reaches that. Expect {alarms.expected(percent):.2g} an hour.")
+    elif alarms.hours < hours_to_show(rate):
+        print(
+            f"It rests on {in_words(alarms.hours)} of held-out negatives, which by counting show only under "
+            f"{alarms.interval(percent)[1]:.3g} an hour. The rest is fitted to their strongest moments."
+        )
+    return ExportedWake(**dict(exported), percent=percent, rate=rate, held_out=held_out)
+
+
+def listened(job: Job, c_dir: Path, split: str, front_end: Signal, detector: Detector) -> Listened:
+    """Streams a split's negatives through the C."""
+    stored = job.results(StoredWords)
+    scores = listen(c_dir, HeldOut(stored.folder, split).samples).outputs[:, : len(job.plan.classes)]
+    shares, moments = smoothed(scores, detector), []
+    strongest = shares.max(axis=1)
+    while len(moments) < _MOMENTS and strongest.max() > 0:
+        hop = int(strongest.argmax())
+        label, percent = int(shares[hop].argmax()), int(100 * strongest[hop])
+        moments.append(Moment(sample=hop * front_end.hop, label=label, percent=percent))
+        strongest[max(0, hop - detector.pause) : hop + detector.pause + 1] = 0
+    return Listened(split=split, alarms=count_alarms(scores, detector, stored.hours[split]), moments=moments)
+
+
+def smoothed(scores: np.ndarray, detector: Detector) -> np.ndarray:
+    """The shares that the detector compares with its threshold, from int8 scores."""
+    totals = np.cumsum(np.pad(scores.astype(int) + 128, ((detector.smoothing, 0), (0, 0))), axis=0)
+    return (totals[detector.smoothing :] - totals[: -detector.smoothing]) / (256 * detector.smoothing)
+
+
+def prediction(file: str, samples: np.ndarray, shipped: Shipped[ExportedWake]) -> Prediction:
+    """As if the device had been listening to silence before the recording, and went on after it."""
+    front_end, detector = listener_of(shipped.plan, shipped.exported.stream, shipped.exported.percent)
+    padded = np.pad(samples, ((front_end.window, AFTER_FRAMES * front_end.frames.step), (0, 0)), "edge")
+    outputs = tflite_outputs(shipped.tflite, streamed_inputs(padded, front_end, shipped.plan.shape))
+    scores = outputs[:, : len(shipped.labels)]
+    shares = smoothed(scores, detector)
+
+    def seconds(sample: int) -> float:
+        return round(min(max(sample, 0), len(samples)) / front_end.rate_hz, 3)
+
+    firings, peaks = detector.firings(scores), shares.max(axis=0)
+    best = int(peaks.argmax())
+    lines: list[tuple[str, ...]] = [
+        (file, shipped.labels[best], f"{peaks[best]:.0%}{'' if firings else ', not sure'}")
+    ]
+    events: list[JsonValue] = []
+    for hop, _, label, percent in firings:
+        start, end = seconds(hop * front_end.hop - front_end.window), seconds(hop * front_end.hop)
+        events.append(
+            {"label": shipped.labels[label], "start_s": start, "end_s": end, "confidence": percent / 100}
+        )
+        lines.append((f"  {start:.2f} to {end:.2f} s", shipped.labels[label], f"{percent}%"))
+    row: dict[str, JsonValue] = {"file": file, "label": shipped.labels[best], "sure": bool(firings)}
+    row |= {"scores": dict(zip(shipped.labels, peaks.tolist(), strict=True)), "events": events}
+    return Prediction(row, lines if firings else [*lines, ("  no events",)])
