@@ -1,6 +1,7 @@
 """The frames that training draws on, in one file that is never read whole."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -49,6 +50,13 @@ class Bank:
             used = with_validation | ~takes["validation"]
             columns = [takes[name][used] for name in ("labels", "knots", "bounds")]
         return cls(frames, range(*stored.speech), range(*stored.noise), *columns)
+
+    @cached_property
+    def rhythms(self) -> np.ndarray:
+        """For each take, the share of its knots that it has passed at even steps of time."""
+        shares = np.linspace(0, 1, self.knots.shape[1])
+        rising = self.knots + 1e-3 * shares
+        return np.array([np.interp(np.linspace(row[0], row[-1], len(row)), row, shares) for row in rising])
 
     def levels(self, script: np.ndarray) -> np.ndarray:
         """Of these frames, in float32, where 0 is the loudest band near each."""

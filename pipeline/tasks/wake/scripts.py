@@ -45,7 +45,9 @@ class Writer:
         A near miss has the voice, the microphone and the sounds of a word, but not all of it in order.
         """
         count, takes = len(labels), self._takes(labels)
-        phase = self._phases(takes)
+        phase = self._in_rhythm(
+            self._phases(takes), np.where(self._some(0.5, count)[:, 0], takes, self._takes(labels))
+        )
         miss = np.where(near_miss, self.rng.choice(_MISSES, count), _Miss.NONE)[:, None]
         inside, kept = (phase > 0) & (phase < 1), self._uniform(*_KEPT, count)
         said = np.where(miss == _Miss.REVERSED, 1 - phase, phase)
@@ -90,14 +92,15 @@ class Writer:
         uneven = self._uniform(-0.08, 0.08, count) * np.sin(angle)
         return phase + uneven + self._uniform(-0.05, 0.05, count) * np.sin(2 * angle)
 
+    def _in_rhythm(self, phase: np.ndarray, takes: np.ndarray) -> np.ndarray:
+        """From shares of a word's time to shares of its knots, as these takes have them."""
+        within = phase.clip(0, 1)
+        return phase - within + _at(self.bank.rhythms[takes], within)
+
     def _frames(self, takes: np.ndarray, phase: np.ndarray) -> np.ndarray:
         """Beyond the word a take has its own surroundings, and then silence."""
         knots, bounds, within = self.bank.knots[takes], self.bank.bounds[takes], phase.clip(0, 1)
-        place = within * (KNOTS - 1)
-        below = np.minimum(place.astype(int), KNOTS - 2)
-        low, high = (np.take_along_axis(knots, index, axis=1) for index in (below, below + 1))
-        frames = low + (place - below) * (high - low) + (phase - within) * (knots[:, -1:] - knots[:, :1])
-        frames = np.rint(frames).astype(int)
+        frames = np.rint(_at(knots, within) + (phase - within) * (knots[:, -1:] - knots[:, :1])).astype(int)
         return np.where((frames >= bounds[:, :1]) & (frames < bounds[:, 1:]), frames, SILENCE)
 
     def _ends(self, count: int) -> np.ndarray:
@@ -108,3 +111,11 @@ class Writer:
 
     def _some(self, share: float, count: int) -> np.ndarray:
         return self.rng.random((count, 1)) < share
+
+
+def _at(knots: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Each row's values between its knots."""
+    places = shares * (KNOTS - 1)
+    below = np.minimum(places.astype(int), KNOTS - 2)
+    low, high = (np.take_along_axis(knots, index, axis=1) for index in (below, below + 1))
+    return low + (places - below) * (high - low)
