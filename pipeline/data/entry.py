@@ -24,6 +24,7 @@ class Entry(NamedTuple):
     split: str | None  # None: ours to choose
     digest: str = ""  # of the file's bytes
     truth: str = ""  # what else the task knows of it, such as its objects, in the task's own notation
+    group: str = ""  # the person or machine that a table names for it
 
 
 @lru_cache(maxsize=1024)

@@ -53,7 +53,7 @@ def grouping_of(samples: list[Sample], pattern: str | None, kind: FileKind) -> G
     if not are_people(samples) and (whose := plainly_named(entries, 2 if kind.named_for_class else 3)):
         return Grouping("the people in the files' names", whose, guessed=True)
     several = len({sample.groups for sample in samples}) > 1
-    return Grouping("the people, machines or takes that the logs name" if several else "")
+    return Grouping("the people, machines or takes that the data names" if several else "")
 
 
 def are_people(samples: list[Sample]) -> bool:

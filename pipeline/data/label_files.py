@@ -36,7 +36,7 @@ def read_tables(source: Source, tables: list[str], kind: FileKind, notes: list[s
                 both = escaped(f"'{row.file}' is labelled {row.label}, and before that {first}")
                 raise Error(f"{where}, line {row.line}: {both}. Give each file one class.")
             by_folder = None if names_splits else split_of_folders(name, row.label)
-            entries.append(Entry(name, row.label, row.split or split or by_folder))
+            entries.append(Entry(name, row.label, row.split or split or by_folder, group=row.group))
     missing = [entry.name for entry in entries if not source.has(entry.name)]
     if len(missing) > len(entries) / 2:  # a few are left for the list of unreadable files
         raise Error(

@@ -1,11 +1,13 @@
 """What a dataset holds, found without decoding it."""
 
 import json
+import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
+from itertools import islice
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -155,7 +157,8 @@ def is_packed(path: Path, run: Path | None) -> bool:
 
 def _archives_in(folder: Path, run: Path | None) -> list[str]:
     """Those of a folder that holds no other data."""
-    if not any(child.name.lower().endswith(_ARCHIVE_SUFFIXES) for child in folder.glob("*")):
+    first = (name for _, _, names in islice(os.walk(folder), 4) for name in names)  # spares most data a walk
+    if not any(name.lower().endswith(_ARCHIVE_SUFFIXES) for name in first):
         return []
     names = [name for name in Folder(folder, run).names if not is_paperwork(name)]
     return names if all(name.lower().endswith(_ARCHIVE_SUFFIXES) for name in names) else []
@@ -168,7 +171,7 @@ def _bundled(folder: Path, archives: list[str]) -> Source:
         stem = next(name[: -len(suffix)] for suffix in _ARCHIVE_SUFFIXES if name.lower().endswith(suffix))
         bundle.mount(
             open_source(folder / name),
-            ("train" in map(split_of_table, archives) and split_of_table(name)) or stem,
+            ("/" not in name and "train" in map(split_of_table, archives) and split_of_table(name)) or stem,
         )
     return bundle
 
@@ -183,4 +186,4 @@ def content_digest(file: IO[bytes]) -> str:
 
 def _as_hashed(entries: list[Entry]) -> list[tuple[str | None, ...]]:
     """As fingerprints leave defaults out, a new field changes no digest until it is used."""
-    return [entry if entry.truth else entry[:4] for entry in entries]
+    return [entry if entry.group else entry[:5] if entry.truth else entry[:4] for entry in entries]

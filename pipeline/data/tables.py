@@ -15,6 +15,24 @@ _FILE = (r"((image|img|photo|picture)?(file)?(path)s?)", r"(image|img|photo|pict
 _FILE_LOOSELY = (r"(image|img|photo|picture)(name|id)?s?", "name", "id")
 _LABEL = (r"(label|class|category)name", "labels?", "class(es)?", "category", "target")
 _SPLIT = ("split", "(sub|data)?set", "partition")
+# Whom or what a row comes from. The earlier keep more together.
+GROUPS = tuple(
+    f"{word}(id|name|no|number)?"
+    for word in (
+        *(
+            "user",
+            "subj(ect)?",
+            "person",
+            "participant",
+            "volunteer",
+            "patient",
+            "wearer",
+            "speaker",
+            "operator",
+        ),
+        *("machine", "device", "session", "recording", "trial", "take"),
+    )
+)
 _FLAG = re.compile(r"(?:is|in|for)?(train|val|test)(?:ing|id|idation)?(?:set)?")
 _YES, _NO = {"1", "true", "yes"}, {"0", "false", "no", ""}
 _HOW = "Give it a header row with the columns 'file' and 'label'."
@@ -25,6 +43,7 @@ class TableRow(NamedTuple):
     file: str
     label: str
     split: str | None
+    group: str
 
 
 def parse_table(text: str, where: str, kind: FileKind, notes: list[str]) -> list[TableRow]:
@@ -64,6 +83,7 @@ def parse_table(text: str, where: str, kind: FileKind, notes: list[str]) -> list
             f"Labels come from '{header[label]}' of {where}, and not {few(rivals)} (input.label_column)."
         )
 
+    group = _headed([name if i in rest and i != label else "" for i, name in enumerate(roles)], GROUPS)
     rows = []
     for (number, cells), word in zip(lines, splits or [""] * len(lines), strict=True):
         at = f"{where}, line {number}"
@@ -84,7 +104,15 @@ def parse_table(text: str, where: str, kind: FileKind, notes: list[str]) -> list
             raise Error(
                 f"{at}: '{escaped(word)}' is not a split. Write train, val or test, or leave it empty."
             )
-        rows.append(TableRow(number, cells[file], labels[0], split_named(word)))
+        rows.append(
+            TableRow(
+                number,
+                cells[file],
+                labels[0],
+                split_named(word),
+                "" if group is None else escaped(cells[group]),
+            )
+        )
     table_checks.refuse_several_labels({row.label: row.line for row in reversed(rows)}, where)
     return rows
 

@@ -22,7 +22,7 @@ from stm32_export.errors import Error
 def store(dataset: Dataset, spool: Spool, data: Data, seed: int, out: Path) -> Stored:
     """Writes the splits and findings.json in `out`."""
     listing, kind, findings = dataset.labelled, KINDS[dataset.labelled.kind], spool.findings
-    labelled = spool.decode(listing)
+    labelled = [s._replace(groups=(s.entry.group,)) if s.entry.group else s for s in spool.decode(listing)]
     others = {key: spool.decode(other, f"{other.path.name}/") for key, other in dataset.others.items()}
     if (unreadable := names_of(Cause.unreadable, findings)) and not data.skip_unreadable:
         raise Error(

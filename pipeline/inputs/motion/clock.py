@@ -25,7 +25,7 @@ class Clock(NamedTuple):
 
 def clock_of(stamps: np.ndarray, values: np.ndarray) -> Clock:
     """Of finite stamps, and the values that they are of."""
-    steps = np.diff(stamps)
+    steps = _unwrapped(np.diff(stamps))
     restarts = _restarts(steps)
     if not steps[~restarts].sum() > 0:
         raise Unreadable("its time never advances; input.time_column names another column, or none")
@@ -58,6 +58,14 @@ def in_order(stamps: np.ndarray, values: np.ndarray) -> np.ndarray | None:
     shorter, longer = np.percentile(np.diff(stamps[order]), [10, 90])
     even = shorter > 0 and longer - shorter <= max(0.02 * shorter, float(stamps[0].is_integer()))
     return order if even or _roughness(values[order], rows) < _SMOOTHER * _roughness(values, rows) else None
+
+
+def _unwrapped(steps: np.ndarray) -> np.ndarray:
+    """A timer of 16, 24 or 32 bits overflows, and loses no time by it."""
+    usual = np.median(steps) if len(steps) else 0
+    for size in (2**16, 2**24, 2**32):
+        steps = np.where((steps < -size / 2) & (np.abs(steps + size - usual) < usual), steps + size, steps)
+    return steps
 
 
 def _restarts(steps: np.ndarray) -> np.ndarray:

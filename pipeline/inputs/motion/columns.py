@@ -6,14 +6,9 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from pipeline.data.rows import escaped
+from pipeline.data.tables import GROUPS
 
 Role = Literal["time", "clock", "counter", "label", "source", "split", "value", "text", "empty", "other"]
-
-# What rows come from. Of several such columns, the first here keeps the most together.
-SOURCES = (
-    *("user", "subject", "person", "participant", "volunteer", "patient", "wearer"),
-    *("machine", "device", "session", "recording", "trial", "take"),
-)
 
 _G = 9.80665
 # A unit's spellings, and how many of the quantity's first unit it is.
@@ -44,7 +39,7 @@ _BRACKETED = re.compile(r"(.*?)\s*[\[(]([^\[(]*)[\])]")
 _SUFFIXED = re.compile(r"(.*[^_ ])[_ ]+([^_ ]+)")
 _ROLES: dict[Role, str] = {
     "label": r".*label.*|(class|activity|gesture|movement|action|category|target|state|condition)(name|id)?",
-    "source": f"({'|'.join(SOURCES)})(id|name|no|number)?",
+    "source": "|".join(GROUPS),
     "counter": r"index|idx|id|n|no|row|sample|sample(no|number|index)|.*counter|seq|sequence",
     "other": r"unnamed\d+|rawdata|dt|delta(t|time)?",
     "time": r".*(time|stamp|elapsed|epoch|zeit).*|t|ts|date|temps|tiempo|ticks?|clock"

@@ -8,8 +8,9 @@ import numpy as np
 
 from pipeline.data.entry import Unreadable, few
 from pipeline.data.rows import escaped
+from pipeline.data.tables import GROUPS
 from pipeline.inputs.motion.clock import in_order
-from pipeline.inputs.motion.columns import SOURCES, Column, Role, column_headed, factor
+from pipeline.inputs.motion.columns import Column, Role, column_headed, factor
 from pipeline.inputs.motion.numbers import decimal_mark, numbers, without_error_codes
 from pipeline.inputs.motion.roles import flickers, is_label, place_of, role_by_numbers, role_by_text
 from pipeline.inputs.motion.table import Table, read_table
@@ -186,14 +187,16 @@ def _time(columns: list[Column], roles: list[Role], parsed: dict[int, np.ndarray
 
 
 def _time_unit(column: Column, role: Role, keys: LogKeys) -> str:
-    known = "s" if role == "clock" else column.unit if factor(column.unit, "s") else ""
-    return (
-        known if role == "clock" or (known and keys.time_unit == "ticks") else keys.time_unit or column.unit
-    )
+    if role == "clock":
+        return "s"
+    # Once a column is known to be of time, any word of its heading may be the unit: Time/min, elapsedMinutes.
+    words = [column.unit, *reversed(re.findall(r"[A-Z]?[a-zµ]+|[A-Z]+", column.name))]
+    known = next((word for word in words if factor(word, "s")), "")
+    return known if known and keys.time_unit == "ticks" else keys.time_unit or known or column.unit
 
 
 def _rank(column: Column) -> int:
-    return next((rank for rank, name in enumerate(SOURCES) if column.key.startswith(name)), 0)
+    return next((rank for rank, name in enumerate(GROUPS) if re.fullmatch(name, column.key)), 0)
 
 
 def _refuse_interleaved(name: str, cells: np.ndarray) -> None:

@@ -103,7 +103,7 @@ def test_what_the_csv_module_writes_is_read_back(rows, delimiter, order, quoting
     text = io.StringIO()
     table = [[row[column] for column in order] for row in [("File", "Label", "Split"), *rows]]
     csv.writer(text, delimiter=delimiter, quoting=quoting).writerows(title + table)
-    assert [row[1:] for row in parse(text.getvalue())] == rows
+    assert [row[1:4] for row in parse(text.getvalue())] == rows
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
@@ -197,6 +197,14 @@ def test_a_column_of_splits_is_used_whatever_its_heading(heading, values, splits
     notes = []
     rows = parse("file,label,{}\na.png,ok,{}\nb.png,bad,{}\n".format(heading, *values), notes)
     assert ([row.split for row in rows], [row.label for row in rows], notes) == (splits, ["ok", "bad"], [])
+
+
+def test_a_column_of_people_gives_each_file_its_group(tmp_path):
+    write(
+        write(tmp_path, IMAGES),
+        {"l.csv": "file,session,Patient ID,label\nimg/a.png,1,P7,ok\nimg/b.png,1,P9,bad\n"},
+    )
+    assert [entry.group for entry in scan(tmp_path).entries] == ["P7", "P9"]
 
 
 def test_a_key_chooses_among_columns_of_labels(tmp_path):

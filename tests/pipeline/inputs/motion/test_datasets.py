@@ -214,3 +214,13 @@ def test_a_logs_column_of_splits_is_used(tmp_path):
     listing, _, recordings = read(write_classes(tmp_path, lambda values, _: plain(values) | {"use": parts}))
     assert sorted(e.split for e in listing.entries if e.name == "lift/0.csv") == ["test", "train", "val"]
     assert [part.split for part in recordings[0].stretches] == ["train", "val", "test"]
+
+
+def test_the_people_of_a_table_of_labels_stay_in_one_split(tmp_path):
+    rows = [(f"{n}.csv", "ab"[n % 2], f"who{n // 2 % 4}") for n in range(16)]
+    for number, (name, *_) in enumerate(rows):
+        save(tmp_path / "data" / name, plain(swinging(seed=number)))
+    save(tmp_path / "data/labels.csv", "file,label,subject\n" + "".join(",".join(row) + "\n" for row in rows))
+    stored = RunFolder(tinykiln.run("data", data=tmp_path / "data", run=tmp_path / "run")).results(Stored)
+    people = [person for split in ("train", "val", "test") for person in set(stored.split(split).groups)]
+    assert sorted(people) == ["who0", "who1", "who2", "who3"]

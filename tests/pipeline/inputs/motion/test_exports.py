@@ -1,5 +1,7 @@
 """Logs as the usual tools save them."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -43,14 +45,18 @@ def test_a_serial_monitors_text(name, line, keys, tmp_path):
     assert_clean(tmp_path, **keys)
 
 
-def test_phyphox_keeps_notes_beside_each_log(tmp_path):
+@pytest.mark.parametrize("zipped", [False, True])
+def test_phyphox_keeps_notes_beside_each_log(zipped, tmp_path):
     names = [f'"Acceleration {axis} (m/s^2)"' for axis in "xyz"]
     write_classes(
         tmp_path, lambda values, _: {'"Time (s)"': ROWS / 100} | axes(values, names), "Walk {}/Raw Data.csv"
     )
-    for take in tmp_path.glob("*/*"):
+    for take in list(tmp_path.glob("*/*")):
         save(take / "meta/device.csv", '"property","value"\n"build","1011"\n')
         save(take / "meta/time.csv", '"event","experiment time"\n"START",0.0E0\n"PAUSE",1.2E0\n')
+        if zipped:
+            shutil.make_archive(take, "zip", take)
+            shutil.rmtree(take)
     assert_clean(tmp_path)
 
 
