@@ -50,7 +50,7 @@ def print_settings(status: Status) -> None:
         config_file += ", which is gone: this is the copy that the run keeps"
     files = f"{len(status.dataset.labelled.entries):,} {KINDS[plan.kind].file}s"
     if not status.dataset.labelled.entries:
-        files = "not found, so not checked; the run goes on from its stored samples"
+        files = "not found, and so not checked. The run uses its stored samples"
     print_table(
         [
             ("Run", _shown(status.folder.path)),
