@@ -61,6 +61,11 @@ class Column(NamedTuple):
         """The same for `Acc X` and `acc_x`."""
         return _PUNCTUATION.sub("", self.name.casefold())
 
+    def could_be(self, other: "Column") -> bool:
+        """`t_ms` is not `T [°C]`."""
+        units = not (self.unit and other.unit) or factor(self.unit, other.unit)
+        return bool(self.name and self.key == other.key and units)
+
     @property
     def role(self) -> Role:
         """What the heading suggests."""

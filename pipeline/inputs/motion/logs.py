@@ -88,36 +88,21 @@ def _from_rows(table: Table, keys: LogKeys, wanted: Sequence[Column]) -> Log:
             "NanoEdge AI Studio, give its axes and its rate, as in input.axes=3 input.rate_hz=100"
         )
     columns, roles = roles_of(table, keys)
-    forced = [
-        index for index, column in enumerate(columns) if column.key in {one.key for one in wanted if one.name}
-    ]
-    for index in forced:
-        roles[index] = "value"
-    sensors, clocks = _having(roles, "value"), _having(roles, "time", "counter")
-    mark = _MARKS.get(keys.decimal_mark) or decimal_mark(
-        [table.cells[:, i] for i in sensors], [table.cells[:, i] for i in clocks], table.delimiter
-    )
-    parsed = {
-        i: numbers(table.cells[:, i], table.lines, mark)
-        for i in (*sensors, *clocks, *_having(roles, "clock"))
-    }
-    for index in {*sensors, *clocks}.difference(forced):
-        roles[index] = role_by_numbers(columns[index], parsed[index], alone=len(sensors + clocks) == 1)
+    parsed = _parsed(table, columns, roles, keys, wanted)
     for index in _having(roles, "text", "label"):
         _refuse_interleaved(columns[index].name or str(index + 1), table.cells[:, index])
 
     time = _time(columns, roles, parsed, keys.time_column)
     channels = [index for index in _having(roles, "value") if index != time]
-    values = np.array([without_error_codes(parsed[index]) for index in channels]).T.reshape(
-        len(table.lines), -1 if channels else 0
-    )
+    values = np.empty((len(table.lines), len(channels)))
+    for place, index in enumerate(channels):
+        values[:, place] = without_error_codes(parsed[index])
     # A radio may deliver a packet's rows in any order. The device's own count has the right one.
     orders = (in_order(parsed[index], values) for index in _having(roles, "time", "counter", "clock"))
-    order = next((order for order in orders if order is not None), None)
-    rows = slice(None) if order is None else order
+    rows = next((order for order in orders if order is not None), slice(None))
     times = None if time is None else parsed[time]
-    if times is not None and order is not None and (np.diff(times) < 0).any():
-        times = times[order]
+    if times is not None and (np.diff(times) < 0).any():  # stamps of arrival are in order as they are
+        times = times[rows]
 
     def text_of(indexes: list[int]) -> np.ndarray | None:
         return table.cells[rows, indexes[0]].copy() if indexes else None
@@ -143,6 +128,24 @@ def _from_rows(table: Table, keys: LogKeys, wanted: Sequence[Column]) -> Log:
         ),
         table.notes,
     )
+
+
+def _parsed(
+    table: Table, columns: list[Column], roles: list[Role], keys: LogKeys, wanted: Sequence[Column]
+) -> dict[int, np.ndarray]:
+    """The columns of numbers. It corrects their `roles` by what they hold."""
+    forced = [index for index, column in enumerate(columns) if any(map(column.could_be, wanted))]
+    for index in forced:
+        roles[index] = "value"
+    sensors, clocks = _having(roles, "value"), _having(roles, "time", "counter")
+    cells = {index: table.cells[:, index] for index in _having(roles, "value", "time", "counter", "clock")}
+    mark = _MARKS.get(keys.decimal_mark) or decimal_mark(
+        [cells[index] for index in sensors], [cells[index] for index in clocks], table.delimiter
+    )
+    parsed = {index: numbers(column, table.lines, mark) for index, column in cells.items()}
+    for index in {*sensors, *clocks}.difference(forced):
+        roles[index] = role_by_numbers(columns[index], parsed[index], alone=len(sensors + clocks) == 1)
+    return parsed
 
 
 def _from_lines(table: Table, keys: LogKeys) -> Log:

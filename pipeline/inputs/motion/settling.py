@@ -51,13 +51,10 @@ def settled(keys: Input, listing: Listing) -> Settled:
 
     of_class: OfClass = defaultdict(list)
     if logs:
-        unnamed = [(entry.name, log, timing) for entry, log, timing in logs if _names_no_unit(log)]
-        if any([_counts_ticks(*one, keys.rate_hz) for one in unnamed]):  # noqa: C419, as each may refuse
+        ticks = {_counts_ticks(e.name, log, t, keys.rate_hz) for e, log, t in logs if _names_no_unit(log)}
+        if True in ticks:
             log_keys = replace(log_keys, time_unit="ticks")
-            logs = [
-                (e, replace(log, time=log.time._replace(unit="ticks")) if _names_no_unit(log) else log, t)
-                for e, log, t in logs
-            ]
+            logs = [(entry, _in_ticks(log), timing) for entry, log, timing in logs]
         rate_hz = keys.rate_hz or _rate({entry.name: timing.rate_hz for entry, _, timing in logs})
         columns = _columns(keys.columns, [log for _, log, _ in logs])
     for entry, log, _ in logs:
@@ -85,6 +82,10 @@ def settled(keys: Input, listing: Listing) -> Settled:
 
 def _names_no_unit(log: Log) -> bool:
     return log.times is not None and log.time.unit != "ticks" and not factor(log.time.unit, "s")
+
+
+def _in_ticks(log: Log) -> Log:
+    return replace(log, time=log.time._replace(unit="ticks")) if _names_no_unit(log) else log
 
 
 def _counts_ticks(name: str, log: Log, timing: Timing, given_hz: float | None) -> bool:

@@ -41,7 +41,9 @@ def test_the_rate_is_the_logs_own_up_to_the_limit(tmp_path, logged, taken):
     assert read(tmp_path)[1].rate_hz == taken
 
 
-@pytest.mark.parametrize("names", [("Id", "n", "echo_us"), ("sample", "rise time", "target")])
+@pytest.mark.parametrize(
+    "names", [("Id", "n", "echo_us"), ("sample", "rise time", "target"), ("x", "y", "T[°C]")]
+)
 def test_a_column_that_neither_counts_nor_tells_time_is_a_channel(names, tmp_path):
     write_classes(tmp_path, lambda values, _: {"seq": ROWS % 16, "t_ms": 10 * ROWS, **axes(values, names)})
     assert assert_clean(tmp_path)["Left out"] == "column seq (input.columns)"
