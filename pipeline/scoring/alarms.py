@@ -31,8 +31,9 @@ class Alarms(BaseModel):
         A few false alarms say little of their rate. But the log-odds of the strongest have a tail that falls
         about exponentially, so the rate follows from how far the `_TAIL` strongest stand above the others.
         """
-        start = max((p for p, count in self.counts.items() if count >= _TAIL), default=None)
-        start = start or max(self.counts, key=self.counts.__getitem__)
+        # In a minute of sound, the weaker half of all its peaks is no tail.
+        tail = min(_TAIL, self.counts[1] // 2) if 1 in self.counts else _TAIL
+        start = max(p for p, count in self.counts.items() if count >= tail)
         fitted = self.counts[start]
         if percent <= start or fitted < _FEWEST_TO_FIT:
             return self.count(percent) / self.hours

@@ -34,7 +34,12 @@ EXAMPLES = {
     "sound": Example("classify", "sound", "Tell a rising whistle from a falling one and from silence"),
     "motion": Example("classify", "motion", "Tell circling, shaking and lying still apart"),
     "find": Example("find", "image", "Find and count the nuts and washers on a belt"),
-    "wake": Example("wake", "sound", "Wake at a made-up word", "  negatives: talk\ntrain:\n  epochs: 6\n"),
+    "wake": Example(
+        "wake",
+        "sound",
+        "Wake at a made-up word",
+        "  negatives: talk\ntrain:\n  epochs: 6\nwake:\n  false_alarms_an_hour: 10\n",
+    ),
 }
 
 # For these, an unset input.resize stretches: what a crop cuts off would never be looked at.

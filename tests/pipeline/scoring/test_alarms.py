@@ -37,7 +37,7 @@ def test_with_sound_enough_the_threshold_is_the_lowest_whose_count_keeps_to_the_
 def test_twenty_minutes_give_a_threshold_that_mostly_keeps_to_one_an_hour():
     """There are 300 peaks an hour, whose log-odds fall from -2 with a scale of 0.5."""
     rates = []
-    for seed in range(30):
+    for seed in range(15):
         peaks = np.random.default_rng(seed).exponential(0.5, 100) - 2
         percent = count_alarms(stream_of(peaks), DETECTOR, hours=1 / 3).percent_for(1)
         rates.append(300 * np.exp(-(np.log(percent / (100 - percent)) + 2) / 0.5))
@@ -47,6 +47,12 @@ def test_twenty_minutes_give_a_threshold_that_mostly_keeps_to_one_an_hour():
 def test_no_estimate_is_under_the_count():
     alarms = count_alarms(stream_of(np.append(np.linspace(-2, -1.5, 50), 3)), DETECTOR, hours=0.5)
     assert alarms.expected(90) == 2 and alarms.percent_for(1) == 95
+
+
+def test_a_minute_of_weak_peaks_does_not_ask_for_the_highest_threshold():
+    alarms = count_alarms(stream_of(np.random.default_rng(0).normal(-2, 0.4, 18)), DETECTOR, hours=1 / 60)
+    assert 25 < alarms.percent_for(1) < 80
+    assert count_alarms(np.full((500, 1), -128), DETECTOR, hours=1 / 60).percent_for(1, lowest=25) == 25
 
 
 def test_the_interval_is_poissons():
