@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from pipeline.config.anomaly import Anomaly
 from pipeline.config.answers import Answers
 from pipeline.config.augment import Augment
 from pipeline.config.base import Section
@@ -19,7 +20,7 @@ from pipeline.config.wake import Wake
 
 class Config(Section):
     seed: int = Field(0, ge=0, lt=2**31, description="Decides the splits and all randomness in training.")
-    task: Literal["auto", "classify", "find", "wake"] = Field(
+    task: Literal["auto", "classify", "anomaly", "find", "wake"] = Field(
         "auto", description="What the model is to do. `auto` tells it from the data."
     )
     data: Data = Data()
@@ -30,6 +31,7 @@ class Config(Section):
     train: Train = Train()
     quantize: Quantize = Quantize()
     answers: Answers = Answers()
+    anomaly: Anomaly = Anomaly()
     stream: Stream = Stream()
     wake: Wake = Wake()
     target: Target = Target()

@@ -164,7 +164,8 @@ def _from_classes(
             return entries
         if split in (None, "train") or split_named(strays[-1].split("/")[depth - 1]):
             raise _NoClassFolders(
-                f"{where} has its {kind.file}s all in one folder, and we need two classes or more. {_HOW}"
+                f"{where} has its {kind.file}s all in one folder, and we need two classes or more. {_HOW} "
+                "If all are normal, and it is to notice what is unusual, give TASK=anomaly or --task anomaly."
             )
         # A validation or test folder may well hold a single class.
         return [Entry(name, name.split("/")[depth - 1], split) for name in files if name.count("/") == depth]

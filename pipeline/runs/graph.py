@@ -39,7 +39,10 @@ STAGES = {
         revision=2,
     ),
     "train": Stage(
-        "Train the float model, with averaged weights", ("augment",), ("model", "train"), revision=2
+        "Train the float model, with averaged weights",
+        ("augment",),
+        ("model", "train", "anomaly"),
+        revision=2,
     ),
     "quantize": Stage(
         "Calibrate, fine-tune in int8, and keep the better model", ("train",), ("quantize",), revision=2

@@ -16,7 +16,7 @@ from pipeline.inputs.telling import files_of
 from stm32_export.errors import Error
 
 # `auto` is the first of these that the data is meant for.
-_AUTO = ("find", "classify")
+_AUTO = ("find", "anomaly", "classify")
 
 
 class Labels(Protocol):

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 # For each capability of a kind that a task can work with: the module in its folder whose `TASK` does.
 TASKS = {
     "classify": {"geometry": "pictures", "stream": "streams"},
+    "anomaly": {"geometry": "pictures", "stream": "streams"},
     "find": {"geometry": "task"},
     "wake": {"audio": "task"},
 }
@@ -33,6 +34,9 @@ EXAMPLES = {
     "photos": Example("classify", "image", "Tell three kinds of clothes apart"),
     "sound": Example("classify", "sound", "Tell a rising whistle from a falling one and from silence"),
     "motion": Example("classify", "motion", "Tell circling, shaking and lying still apart"),
+    "anomaly": Example("anomaly", "motion", "Notice a pump that vibrates unusually"),
+    "anomaly-sound": Example("anomaly", "sound", "Notice a fan that sounds unusual"),
+    "anomaly-photos": Example("anomaly", "image", "Notice a washer that is cracked or chipped"),
     "find": Example("find", "image", "Find and count the nuts and washers on a belt"),
     "wake": Example(
         "wake",

@@ -36,6 +36,7 @@ from stm32_export.frontends.signal.signal import Signal
 if TYPE_CHECKING:
     from pipeline.training.batches import Batches, Rows
 
+_LEVELS = {"log_mel": "mel bands", "spectrum": "bands", "samples": "scaled values", "profile": "levels"}
 _DOUBTS = {
     "silent": "it is silent",
     "clipped": "it is clipped ({})",
@@ -120,7 +121,7 @@ class Signals(Kind):
     def preparation(self, job: Job) -> str:
         signal = store_of(job).signal
         frames = frames_of(signal)
-        levels = {"log_mel": "mel bands", "spectrum": "bands", "samples": "scaled values"}[signal.features]
+        levels = _LEVELS[signal.features]
         return (
             f"The data is split {job.results(Stored).grouping}, and then cut into windows: {signal.title}. "
             f"The model sees each as {frames.count(signal.window)} steps of {frames.levels} {levels}. "

@@ -21,7 +21,8 @@ def label(files: Files) -> Labelled:
         raise refusal(
             files,
             f"A classifier needs two classes or more, and {files.where} has {few(classes) or 'none'}. "
-            f"To detect one thing, add a class of {noun}s without it.",
+            f"To detect one thing, add a class of {noun}s without it. If these are all normal, and it is to "
+            "notice what is unusual, give TASK=anomaly or --task anomaly.",
         )
     kept = [entry for entry in labelled.entries if entry.label in classes]
     untrained = [entry for entry in labelled.entries if entry.label not in classes]

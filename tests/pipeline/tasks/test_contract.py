@@ -31,6 +31,9 @@ SHORT = {
     "photos": {"model.name": "kiln4", "model.width": 0.25, "train.epochs": 6, "quantize.epochs": 0},
     "sound": {"model.width": 0.25, "train.epochs": 8, "quantize.epochs": 0},
     "motion": {"model.width": 0.5, "train.epochs": 4, "quantize.epochs": 0},
+    "anomaly": {},
+    "anomaly-sound": {},
+    "anomaly-photos": {"model.weights": "none", "input.size": 48},
     "wake": {"model.width": 0.375, "train.epochs": 2, "quantize.epochs": 0},
     "find": {
         **{"model.name": "mobilenet_v2", "model.blocks": 7, "input.size": [48, 64]},

@@ -1,0 +1,1 @@
+"""Noticing what is unusual, from normal data alone."""

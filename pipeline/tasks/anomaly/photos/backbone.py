@@ -1,0 +1,88 @@
+"""The pretrained network whose features are compared, in float and in int8."""
+
+from collections.abc import Callable
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from pipeline.backend.frameworks import keras
+from pipeline.catalog.weights import IMAGENET
+from pipeline.models.weights.fetching import fetch
+from pipeline.models.zoo.build import build
+from pipeline.models.zoo.imagenet import load_imagenet
+from pipeline.progress import tracked
+from pipeline.quantization.convert import write_layers
+from pipeline.quantization.fake_quant import calibrated
+from pipeline.runs.plan import Plan
+from pipeline.tasks.anomaly.float_graph import FloatGraph
+from pipeline.tasks.anomaly.graph import Int8Graph, Tensor
+from pipeline.tasks.anomaly.photos.cells import Cells
+from pipeline.tasks.anomaly.photos.network import distance
+from stm32_export.tflite import PIXELS, Writer, as_input
+
+_FEATURES = "features"
+_BATCH = 16
+
+Extractor = Callable[[np.ndarray], np.ndarray]  # from uint8 photos to their cells' features
+
+
+def untrained(plan: Plan) -> tuple[keras.Model, keras.Model]:
+    """A classifier, and the backbone that shares its layers: what its last two depthwise layers give."""
+    assert plan.model
+    whole = build(plan.model, plan.shape[2], 1, plan.width, blocks=plan.blocks, size=plan.size)
+    taps = [layer.output for layer in whole.layers if layer.name.endswith("depthwise_relu")][-2:]
+    return whole, keras.Model(whole.input, keras.layers.Concatenate(name=_FEATURES)(taps))
+
+
+def float_backbone(plan: Plan, photos: np.ndarray) -> keras.Model:
+    """With no pretrained weights its filters stay random, and are only scaled to the photos."""
+    whole, backbone = untrained(plan)
+    if plan.model and plan.pretrained:
+        load_imagenet(whole, fetch(IMAGENET[plan.model, plan.width]))
+        return backbone
+    for layer in backbone.layers:
+        if isinstance(layer, keras.layers.BatchNormalization):
+            layer.momentum = 0.0
+    backbone(photos[:: -(-len(photos) // (2 * _BATCH))].astype(np.float32), training=True)
+    return backbone
+
+
+def float_features(backbone: keras.Model) -> Extractor:
+    def features(photos: np.ndarray) -> np.ndarray:
+        starts = tracked(range(0, len(photos), _BATCH), "train")
+        return np.concatenate([backbone.predict_on_batch(photos[first : first + _BATCH]) for first in starts])
+
+    return features
+
+
+def float_model(backbone: keras.Model, cells: Cells) -> keras.Model:
+    return keras.Model(backbone.input, distance(FloatGraph(), backbone.output, PIXELS, cells), name="cells")
+
+
+def backbone_of(model: keras.Model) -> keras.Model:
+    return keras.Model(model.input, model.get_layer(_FEATURES).output)
+
+
+class Int8Backbone:
+    def __init__(self, backbone: keras.Model, photos: np.ndarray) -> None:
+        self._rounded = calibrated(backbone, photos)
+
+    def features(self, photos: np.ndarray) -> np.ndarray:
+        """By LiteRT's fast kernels. Some values are a level off the chip's, which is as much noise."""
+        writer = Writer()
+        first, last, grid = write_layers(self._rounded, writer)
+        interpreter = Interpreter(model_content=writer.finish(first, last), num_threads=1)
+        interpreter.allocate_tensors()
+        (image,), (output,) = interpreter.get_input_details(), interpreter.get_output_details()
+        features = np.empty((len(photos), *output["shape"][1:]), np.float32)
+        for photo, row in tracked(zip(photos, features, strict=True), "quantize", len(photos)):
+            interpreter.set_tensor(image["index"], as_input(photo)[None])
+            interpreter.invoke()
+            row[:] = interpreter.get_tensor(output["index"])[0]
+        return (features - grid.zero_point) * np.float32(grid.scale)
+
+    def model(self, cells: Cells) -> bytes:
+        writer = Writer()
+        first, last, grid = write_layers(self._rounded, writer)
+        scores = distance(Int8Graph(writer), Tensor(last, cells.centres.shape, grid), grid, cells)
+        return writer.finish(first, scores.number)

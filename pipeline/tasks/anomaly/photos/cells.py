@@ -1,0 +1,62 @@
+"""What each cell of a normal photo's features is like, and which differences from that matter."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+DIRECTIONS = 48
+SPOT = 2  # a photo's score is that of its worst square of so many cells a side
+
+_RIDGE = 0.05  # of the mean variance. It keeps directions that hardly vary, and int8's rounding, in check
+_DEVIATIONS = 2  # a cell's limit lies so many above its mean distance
+_LEAST_LIMIT = 0.4  # of the mean limit, so that a speck on a plain background is no fault
+_LEAST_VARIANCE = 1e-4  # of features that reach 6, should all of the photos be the same
+
+
+@dataclass(frozen=True)
+class Cells:
+    centres: np.ndarray  # rows x columns x features
+    projection: np.ndarray  # features x directions
+    gains: np.ndarray  # rows x columns x 1: times a cell's mean difference, 1 is its limit
+
+    def over(self, threshold: float) -> "Cells":
+        """The same, with scores that are 1 at that threshold."""
+        return Cells(self.centres, self.projection, self.gains / threshold)
+
+    def maps(self, features: np.ndarray) -> np.ndarray:
+        return np.abs(_projected(features - self.centres, self.projection)).mean(axis=3) * self.gains[..., 0]
+
+
+def spots(maps: np.ndarray) -> np.ndarray:
+    """The mean of every square of cells. The highest is a photo's score."""
+    return sliding_window_view(maps, (SPOT, SPOT), axis=(-2, -1)).mean(axis=(-2, -1))
+
+
+def fit_cells(normal: np.ndarray, changes: np.ndarray) -> Cells:
+    """From the features of normal views, and what made-up blemishes changed in such features.
+
+    It keeps the directions that blemishes move the most, compared with how much normal photos vary in them.
+    The distance is still from normal, either way, so a fault need not be like any that was made up.
+    """
+    mean = normal.mean(axis=0)
+    flat = (normal - mean).reshape(-1, mean.shape[-1])
+    variances, axes = np.linalg.eigh(flat.T @ flat / len(flat))
+    whitening = (axes / np.sqrt(variances + _RIDGE * variances.mean() + _LEAST_VARIANCE)).astype(np.float32)
+
+    moves = _projected(changes, whitening).reshape(len(changes), -1, len(whitening))
+    sizes = np.linalg.norm(moves, axis=2)
+    hit = sizes > 0.7 * sizes.max(axis=1, keepdims=True)
+    bearings = moves[hit] / sizes[hit][:, None]
+    shares, directions = np.linalg.eigh(bearings.T @ bearings)
+    weights = np.sqrt(shares[-DIRECTIONS:].clip(0) / shares[-DIRECTIONS:].mean())
+    projection = whitening @ (directions[:, -DIRECTIONS:] * weights)
+
+    distances = np.abs(flat @ projection).mean(axis=1).reshape(*normal.shape[:3], 1)
+    limits = distances.mean(axis=0) + _DEVIATIONS * distances.std(axis=0)
+    return Cells(mean, projection, 1 / limits.clip(max(_LEAST_LIMIT * limits.mean(), 0.1)))
+
+
+def _projected(features: np.ndarray, projection: np.ndarray) -> np.ndarray:
+    """As one product, which is several times faster than one for each row of cells."""
+    return (features.reshape(-1, len(projection)) @ projection).reshape(*features.shape[:-1], -1)

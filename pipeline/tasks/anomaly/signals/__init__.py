@@ -1,0 +1,1 @@
+"""Unusual sound and motion: a window's distance from the nearest normal state."""

@@ -1,0 +1,56 @@
+"""The normal states of a machine, and a window's distance from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.tasks.anomaly.signals.features import Features
+
+NEIGHBOURS = 3  # of a state, whose distances tell how far it reaches
+MOST_REACH = 2
+
+_STATES = (8, 24)
+_STATE_BYTES = 2048  # all of their differences from a window are in RAM at once
+
+
+@dataclass(frozen=True)
+class States:
+    centres: np.ndarray  # states x features, in whole levels
+    weights: np.ndarray  # views x features. Times the differences from a centre, 1 is a view's limit
+    usual: np.ndarray  # each view's mean distance, for windows that were held out
+
+    @classmethod
+    def load(cls, file: Path) -> "States":
+        with np.load(file) as arrays:
+            return cls(**arrays)
+
+    def save(self, file: Path) -> None:
+        np.savez(file, centres=self.centres, weights=self.weights, usual=self.usual)
+
+    def over(self, threshold: float) -> "States":
+        """The same, with scores that are 1 at that threshold."""
+        return States(self.centres, self.weights / threshold, self.usual / threshold)
+
+    def distances(self, rows: np.ndarray) -> np.ndarray:
+        """rows x states x views"""
+        return np.stack([np.abs(rows - centre) @ self.weights.T for centre in self.centres], axis=1)
+
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        return (self.distances(rows).max(axis=2) / self.reaches).min(axis=1)
+
+    def differences(self, rows: np.ndarray) -> np.ndarray:
+        """From the state that gives each its score."""
+        return rows - self.centres[(self.distances(rows).max(axis=2) / self.reaches).argmin(axis=1)]
+
+    @cached_property
+    def reaches(self) -> np.ndarray:
+        """From a half to 2. Where states lie far apart, the machine is likely to run between them too."""
+        apart = np.sort(self.distances(self.centres).max(axis=2), axis=1)[:, : NEIGHBOURS + 1].sum(axis=1)
+        usual = np.median(apart)
+        return np.minimum(MOST_REACH, (1 + apart / usual) / 2) if usual else np.ones(len(apart))
+
+
+def most_states(features: Features) -> int:
+    return int(np.clip(_STATE_BYTES // features.count, *_STATES))

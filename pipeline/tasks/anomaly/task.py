@@ -1,0 +1,154 @@
+"""What noticing the unusual in pictures and in streams share."""
+
+import time
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import JsonValue
+
+from pipeline.backend.cluster import is_chief
+from pipeline.config.schema import Config
+from pipeline.config.validation import dotted_values
+from pipeline.data.entry import few
+from pipeline.data.listing import Dataset
+from pipeline.inputs.kind import Exhibit
+from pipeline.inputs.kinds import KINDS
+from pipeline.inputs.preview import write_sheet
+from pipeline.report.facts import Facts, Page
+from pipeline.results.augment import Scheduled
+from pipeline.results.train import Trained
+from pipeline.runs.job import Job
+from pipeline.runs.plan import Plan
+from pipeline.tasks.anomaly.normal import in_words
+from pipeline.tasks.anomaly.report import page
+from pipeline.tasks.anomaly.results import Detected, ExportedDetector, HeldOut, QuantizedDetector
+from pipeline.tasks.anomaly.scoring import remarks
+from pipeline.tasks.anomaly.verdict import THRESHOLD
+from pipeline.tasks.task import Prediction, Task
+from pipeline.training.history import write_history
+from stm32_export.errors import Error
+
+if TYPE_CHECKING:
+    from pipeline.backend.frameworks import keras
+
+# The fit is in closed form, and `anomaly.false_alarms` sets the threshold.
+_IDLE_KEYS = ("train.", "augment.", "quantize.", "answers.threshold", "stream.smoothing_ms", "model.dropout")
+_USED_KEYS = ("train.display", "quantize.calibration_images")
+
+
+class Detect(Task[ExportedDetector, Detected]):
+    exported, scored = ExportedDetector, Detected
+
+    @abstractmethod
+    def previewed(self, job: Job) -> list[tuple[str, np.ndarray]]:
+        """Rows of samples, each with its caption."""
+
+    @abstractmethod
+    def float_model(self, job: Job) -> "keras.Model": ...
+
+    @abstractmethod
+    def int8_model(self, job: Job) -> tuple[bytes, HeldOut]: ...
+
+    @abstractmethod
+    def detected(self, job: Job) -> Detected: ...
+
+    @abstractmethod
+    def evidence(self, job: Job, rows: list[int]) -> np.ndarray:
+        """For these rows of the test split, as a `Suspect` has it."""
+
+    @abstractmethod
+    def explained(self, job: Job, split: str, row: int, evidence: np.ndarray) -> tuple[Exhibit, str]:
+        """What sets a stored sample apart, as a picture and in words."""
+
+    def describe(self, config: Config, dataset: Dataset) -> Plan:
+        refused = {
+            **{f"data.{key}": "learns from normal data alone" for key in dataset.others},
+            **{
+                f"model.{key}": "has models of its own"
+                for key in ("file", "blocks")
+                if getattr(config.model, key)
+            },
+        }
+        if config.model.name != "auto":
+            refused["model.name"] = "has models of its own"
+        if config.teacher.name not in ("auto", "none"):
+            refused["teacher.name"] = "uses no teacher"
+        for key, why in refused.items():
+            raise Error(f"The task anomaly {why}. Remove {key}.")
+        return replace(super().describe(config, dataset), weight_bits=8)
+
+    def schedule(self, job: Job) -> Scheduled:
+        rows = [(caption, samples, ()) for caption, samples in self.previewed(job)]
+        write_sheet(rows, job.out / Scheduled.preview_file, self.kind.drawing(job.plan))
+        return Scheduled(epochs=[], batch_size=0)
+
+    def fit(self, job: Job) -> Trained | None:
+        if not is_chief():
+            return None
+        start, model = time.perf_counter(), self.float_model(job)
+        model.save(job.out / Trained.model_file)
+        write_history([], job.out / Trained.history_file)
+        return Trained(
+            epochs=0,
+            steps=0,
+            best_epoch=0,
+            val_accuracy=1 - job.config.anomaly.false_alarms,
+            parameters=model.count_params(),
+            seconds=time.perf_counter() - start,
+            seconds_waited=0,
+            trained_on_validation=True,
+        )
+
+    def quantize(self, job: Job) -> QuantizedDetector | None:
+        if not is_chief():
+            return None
+        start, (tflite, held_out) = time.perf_counter(), self.int8_model(job)
+        (job.out / "ptq.tflite").write_bytes(tflite)
+        samples = f"{KINDS[job.plan.kind].sample}s"
+        print(f"The threshold flags {held_out.flagged:.1%} of {held_out.count:,} held-out {samples}.")
+        for warning in (*in_words(held_out, samples), *_of_lone(held_out)):
+            print(f"Warning: {warning}")
+        return QuantizedDetector(
+            shipped="ptq",
+            epochs=0,
+            seconds=time.perf_counter() - start,
+            val_accuracy={"float": None, "ptq": 1 - held_out.flagged, "qat": None},
+            held_out=held_out,
+        )
+
+    def score(self, job: Job) -> Detected:
+        detected = self.detected(job)
+        return detected.model_copy(update={"remarks": list(remarks(detected))})
+
+    def report(self, job: Job, facts: Facts[Detected]) -> Page:
+        return page(job, facts, self.evidence, self.explained)
+
+    def output_names(self, plan: Plan) -> list[str]:
+        return ["score"]
+
+
+def warn_of_idle_keys(config: Config) -> None:
+    keys = dotted_values(config.model_dump(mode="json", exclude_defaults=True))
+    if idle := [key for key in keys if key.startswith(_IDLE_KEYS) and key not in _USED_KEYS]:
+        print(f"Warning: the task anomaly does not use {few(idle)}.")
+
+
+def prediction(file: str, score: float, why: str) -> Prediction:
+    """`score` counts hundredths of the threshold."""
+    unusual = bool(score > THRESHOLD)
+    row: dict[str, JsonValue] = {"file": file, "score": float(score) / THRESHOLD, "unusual": unusual}
+    row["why"] = why if unusual else None
+    return Prediction(
+        row, [(file, "unusual" if unusual else "normal", f"{score / THRESHOLD:.2f}", why * unusual)]
+    )
+
+
+def _of_lone(held_out: HeldOut) -> Iterator[str]:
+    if held_out.lone:
+        yield (
+            f"No other recording is like {few(held_out.lone)}, so each is learnt as a normal state. "
+            "Take out any that is not healthy."
+        )

@@ -1,0 +1,52 @@
+"""Which files are normal, and which are faults."""
+
+import pytest
+from PIL import Image
+
+from pipeline.tasks.listing import scan
+from stm32_export.errors import Error
+
+
+def listed(folder, names, task="auto"):
+    for number, name in enumerate(names):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        for copy in range(2):
+            Image.new("L", (8, 8), 2 * number + copy).save(folder / name / f"{copy}.png")
+    return scan(folder, task=task)
+
+
+def sides(listing):
+    return sorted({(entry.label, entry.split or "") for entry in listing.entries})
+
+
+@pytest.mark.parametrize(
+    ("names", "task"),
+    [
+        (["train/good", "test/good", "test/crack"], "anomaly"),
+        (["OK"], "anomaly"),
+        (["good", "bad"], "classify"),
+    ],
+)
+def test_auto_goes_by_the_only_class_to_train_on(names, task, tmp_path):
+    assert listed(tmp_path, names).task == task
+
+
+def test_the_refusal_of_one_other_class_says_how_to_ask(tmp_path):
+    with pytest.raises(Error, match="TASK=anomaly"):
+        listed(tmp_path, ["pump"])
+
+
+def test_loose_files_are_normal(tmp_path):
+    assert listed(tmp_path, [""], "anomaly").classes == ["normal"]
+
+
+def test_a_fault_never_trains_wherever_it_lies(tmp_path):
+    listing = listed(tmp_path, ["train/healthy", "train/worn", "val/healthy", "val/bent"], "anomaly")
+    assert listing.classes == ["healthy"]
+    assert sides(listing) == [("bent", "test"), ("healthy", "train"), ("healthy", "val"), ("worn", "test")]
+    assert "bent, worn are taken for faults" in listing.notes[-1]
+
+
+def test_folders_of_which_none_is_named_normal_are_all_normal_states(tmp_path):
+    listing = listed(tmp_path, ["slow", "fast"], "anomaly")
+    assert listing.classes == ["fast", "slow"] and "learnt as normal" in listing.notes[-1]
