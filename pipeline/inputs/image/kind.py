@@ -10,9 +10,7 @@ from pipeline.config.base import Call
 from pipeline.config.schema import Config
 from pipeline.inputs.image import shaping
 from pipeline.inputs.image.camera import frame_of, through_camera
-from pipeline.inputs.image.decoding import Framing, training_size
 from pipeline.inputs.image.geometry import PhotoGeometry
-from pipeline.inputs.image.native import native_format
 from pipeline.inputs.image.sensed import sensed_photos
 from pipeline.inputs.image.spooling import PhotoSpool
 from pipeline.inputs.kind import Kind
@@ -44,18 +42,9 @@ class Images(Kind):
 
         check_transforms(calls)
 
-    def framing(self, job: Job) -> tuple[Framing, tuple[int, int]]:
-        """How photos are stored, and their typical size."""
-        keys, (native_size, _) = job.config.input, native_format(job.dataset.labelled, job.config.input.crop)
-        guessed = not (keys.color or job.config.model.file)
-        train_size = training_size(job.plan.size, native_size, keys.resize)
-        return Framing(
-            job.plan.size, train_size, job.plan.color, keys.resize, guessed, keys.crop
-        ), native_size
-
     def store(self, job: Job) -> Stored:
         with TemporaryFile(dir=job.out) as scratch:
-            spool = PhotoSpool(scratch, *self.framing(job))
+            spool = PhotoSpool(scratch, *shaping.framing_of(job))
             return store(job.dataset, spool, job.config.data, job.config.seed, job.out)
 
     def try_transforms(self, job: Job, batches: "Batches", plain: np.ndarray) -> None:

@@ -8,9 +8,11 @@ from pipeline.config.base import MIN_SIDE
 from pipeline.config.input import MOTION_KEYS
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
+from pipeline.inputs.image.decoding import Framing, training_size
 from pipeline.inputs.image.native import native_format
 from pipeline.inputs.kind import SHARES, Remedy, modelless
 from pipeline.models.zoo.auto import Choice, candidates, default_size, with_four_bits
+from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
 from stm32_export.errors import Error
 from stm32_export.fit import Fit
@@ -84,3 +86,14 @@ def smaller_inputs(config: Config, plan: Plan, fit: Fit) -> list[Remedy]:
         return []
     sizes = [[round(side * share) for side in plan.size] for share in SHARES]
     return [Remedy("make its input smaller", [{"input.size": size} for size in sizes])]
+
+
+def framing_of(job: Job) -> tuple[Framing, tuple[int, int]]:
+    """How photos are stored, and their typical size."""
+    keys, size = job.config.input, job.plan.size
+    native_size, _ = native_format(job.dataset.labelled, keys.crop)
+    guessed, train_size = (
+        not (keys.color or job.config.model.file),
+        training_size(size, native_size, keys.resize),
+    )
+    return Framing(size, train_size, job.plan.color, keys.resize, guessed, keys.crop), native_size

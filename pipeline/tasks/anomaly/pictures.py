@@ -12,7 +12,6 @@ from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
 from pipeline.inputs.image.blank import blank_frames
 from pipeline.inputs.image.files import load_image, peek
-from pipeline.inputs.image.kind import Images
 from pipeline.inputs.kind import Exhibit
 from pipeline.inputs.preview import PREVIEWED
 from pipeline.results.data import Stored
@@ -46,8 +45,6 @@ _DRAWN_SCALE = 4  # of the model's input, in the pictures of `predict`
 
 
 class DetectPictures(Detect):
-    kind: Images
-
     def describe(self, config: Config, dataset: Dataset) -> Plan:
         width, size = config.model.width or _WIDTH, config.input.size
         if (_MODEL, width) not in IMAGENET:
@@ -79,7 +76,7 @@ class DetectPictures(Detect):
         return replace(self.kind.front_end(job.config, job.plan), answer=verdicts)
 
     def store(self, job: Job) -> Stored:
-        return store_photos(job, self.kind)
+        return store_photos(job)
 
     def previewed(self, job: Job) -> list[tuple[str, np.ndarray]]:
         from pipeline.tasks.anomaly.photos.views import blemished, changed, moved  # OpenCV is slow to import

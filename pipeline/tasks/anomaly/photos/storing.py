@@ -6,7 +6,7 @@ from tempfile import TemporaryFile
 
 from pipeline.config.data import Data
 from pipeline.data.splitting import Sample
-from pipeline.inputs.image.kind import Images
+from pipeline.inputs.image.shaping import framing_of
 from pipeline.inputs.image.spooling import PhotoSpool
 from pipeline.inputs.storing import store
 from pipeline.results.data import Stored
@@ -27,8 +27,8 @@ class _NormalSpool(PhotoSpool):
         )
 
 
-def store_photos(job: Job, kind: Images) -> Stored:
-    framing, native_size = kind.framing(job)
+def store_photos(job: Job) -> Stored:
+    framing, native_size = framing_of(job)
     with TemporaryFile(dir=job.out) as scratch:
         spool = _NormalSpool(scratch, replace(framing, train_size=framing.size), native_size)
         spool.states = job.plan.classes
