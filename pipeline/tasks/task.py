@@ -109,6 +109,10 @@ class Task(Designer, Generic[ExportedT, ScoredT]):
         """For `predict --port`. Every task on motion has its own."""
         raise Error(f"The task {shipped.plan.task} answers for files alone. Give those, and no --port.")
 
+    def made_up_samples(self, job: Job, count: int) -> np.ndarray:
+        """Up to so many for the self-test, which hold nothing of the user's."""
+        return self.kind.made_up_samples(job, count)
+
     def output_names(self, plan: Plan) -> list[str]:
         """For the files of a TFLite Micro or STM32Cube.AI project."""
         return plan.classes + ["(none)"] * plan.negatives

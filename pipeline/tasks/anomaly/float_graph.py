@@ -23,9 +23,6 @@ class FloatGraph:
     def join(self, parts: Sequence[tf.Tensor]) -> tf.Tensor:
         return keras.layers.Concatenate()(list(parts))
 
-    def mean(self, x: tf.Tensor, axis: int, grid: Grid) -> tf.Tensor:
-        return tf.reduce_mean(x, axis + 1, keepdims=True)
-
     def largest(self, x: tf.Tensor, axis: int) -> tf.Tensor:
         return tf.reduce_max(x, axis + 1, keepdims=True)
 

@@ -21,7 +21,6 @@ class Graph(Protocol[T]):
     def reshape(self, x: T, shape: Sequence[int]) -> T: ...
     def channels(self, x: T, first: int, count: int) -> T: ...
     def join(self, parts: Sequence[T]) -> T: ...
-    def mean(self, x: T, axis: int, grid: Grid) -> T: ...
     def largest(self, x: T, axis: int) -> T: ...
     def pooled(self, x: T, rows: int, columns: int) -> T: ...
     def subtract(self, x: T, y: T, grid: Grid) -> T: ...
@@ -59,11 +58,9 @@ class Int8Graph:
         shape = (*parts[0].shape[:-1], sum(part.shape[-1] for part in parts))
         return self._add("CONCATENATION", [x.number for x in parts], shape, parts[0].grid, axis=len(shape))
 
-    def mean(self, x: Tensor, axis: int, grid: Grid) -> Tensor:
-        return self._reduced("MEAN", x, axis, grid)
-
     def largest(self, x: Tensor, axis: int) -> Tensor:
-        return self._reduced("REDUCE_MAX", x, axis, x.grid)
+        shape = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
+        return self._add("REDUCE_MAX", [x.number, self._setting(axis + 1)], shape, x.grid, keepDims=True)
 
     def pooled(self, x: Tensor, rows: int, columns: int) -> Tensor:
         shape = (x.shape[0] - rows + 1, x.shape[1] - columns + 1, x.shape[2])
@@ -87,10 +84,6 @@ class Int8Graph:
         no_bias = np.zeros(len(scales), np.int32)
         bias = self._writer.constant(self._name(), no_bias, scales * np.float32(x.grid.scale))
         return self._add("CONV_2D", [x.number, kernel, bias], (*x.shape[:-1], len(scales)), grid, **_SLIDING)
-
-    def _reduced(self, kind: str, x: Tensor, axis: int, grid: Grid) -> Tensor:
-        shape = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
-        return self._add(kind, [x.number, self._setting(axis + 1)], shape, grid, keepDims=True)
 
     def _setting(self, *values: int) -> int:
         return self._writer.constant(self._name(), np.array(values, np.int32))

@@ -27,6 +27,7 @@ from pipeline.tasks.anomaly.signals import why
 from pipeline.tasks.anomaly.signals.answer import watching
 from pipeline.tasks.anomaly.signals.features import Features
 from pipeline.tasks.anomaly.signals.listening import Listener
+from pipeline.tasks.anomaly.signals.made_up import windows_near
 from pipeline.tasks.anomaly.signals.network import int8_model, stand_in
 from pipeline.tasks.anomaly.signals.states import States
 from pipeline.tasks.anomaly.signals.storing import NormalSpool
@@ -39,6 +40,7 @@ from stm32_export.frontends.signal.signal import Signal
 if TYPE_CHECKING:
     from pipeline.backend.frameworks import keras
 
+_MOST_MADE_UP = 24
 _HELD_OUT_FILE = "held_out.json"  # of `train`, beside the states
 
 
@@ -66,6 +68,9 @@ class DetectStreams(Detect):
 
     def front_end(self, job: Job) -> Signal:
         return watching(job.plan, job.config.stream, _states(job))[0]
+
+    def made_up_samples(self, job: Job, count: int) -> np.ndarray:
+        return windows_near(_states(job), job.plan, min(count, _MOST_MADE_UP))
 
     def store(self, job: Job) -> Stored:
         assert job.plan.signal

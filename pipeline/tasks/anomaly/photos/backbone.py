@@ -1,9 +1,10 @@
 """The pretrained network whose features are compared, in float and in int8."""
 
 from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 
 from pipeline.backend.frameworks import keras
 from pipeline.catalog.weights import IMAGENET
@@ -18,6 +19,8 @@ from pipeline.tasks.anomaly.float_graph import FloatGraph
 from pipeline.tasks.anomaly.graph import Int8Graph, Tensor
 from pipeline.tasks.anomaly.photos.cells import Cells
 from pipeline.tasks.anomaly.photos.network import distance
+from stm32_export.codegen.compiler import compile_model
+from stm32_export.firmware.host import run_on_host
 from stm32_export.tflite import PIXELS, Writer, as_input
 
 _FEATURES = "features"
@@ -68,18 +71,14 @@ class Int8Backbone:
         self._rounded = calibrated(backbone, photos)
 
     def features(self, photos: np.ndarray) -> np.ndarray:
-        """By LiteRT's fast kernels. Some values are a level off the chip's, which is as much noise."""
+        """By our own C. LiteRT's fast kernels round otherwise, and its exact ones are several times slower."""
         writer = Writer()
         first, last, grid = write_layers(self._rounded, writer)
-        interpreter = Interpreter(model_content=writer.finish(first, last), num_threads=1)
-        interpreter.allocate_tensors()
-        (image,), (output,) = interpreter.get_input_details(), interpreter.get_output_details()
-        features = np.empty((len(photos), *output["shape"][1:]), np.float32)
-        for photo, row in tracked(zip(photos, features, strict=True), "quantize", len(photos)):
-            interpreter.set_tensor(image["index"], as_input(photo)[None])
-            interpreter.invoke()
-            row[:] = interpreter.get_tensor(output["index"])[0]
-        return (features - grid.zero_point) * np.float32(grid.scale)
+        with TemporaryDirectory() as folder:
+            compile_model(writer.finish(first, last), Path(folder))
+            levels = run_on_host(Path(folder), as_input(photos))
+        levels = levels.reshape(len(photos), *self._rounded.output_shape[1:]).astype(np.float32)
+        return (levels - grid.zero_point) * np.float32(grid.scale)
 
     def model(self, cells: Cells) -> bytes:
         writer = Writer()

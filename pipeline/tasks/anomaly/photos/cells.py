@@ -8,7 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 DIRECTIONS = 48
 SPOT = 2  # a photo's score is that of its worst square of so many cells a side
 
-_RIDGE = 0.05  # of the mean variance. It keeps directions that hardly vary, and int8's rounding, in check
+_USUAL_WEIGHT = 18  # of the direction in which blemishes move a cell on average, where each other has 1
+_RIDGE = 0.03  # of the mean variance. It keeps directions that hardly vary, and int8's rounding, in check
 _DEVIATIONS = 2  # a cell's limit lies so many above its mean distance
 _LEAST_LIMIT = 0.4  # of the mean limit, so that a speck on a plain background is no fault
 _LEAST_VARIANCE = 1e-4  # of features that reach 6, should all of the photos be the same
@@ -18,14 +19,21 @@ _LEAST_VARIANCE = 1e-4  # of features that reach 6, should all of the photos be 
 class Cells:
     centres: np.ndarray  # rows x columns x features
     projection: np.ndarray  # features x directions
-    gains: np.ndarray  # rows x columns x 1: times a cell's mean difference, 1 is its limit
+    gains: np.ndarray  # rows x columns x 1: times a cell's distance, 1 is its limit
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Of the directions, in a cell's distance."""
+        return _weights(self.projection.shape[1])
 
     def over(self, threshold: float) -> "Cells":
         """The same, with scores that are 1 at that threshold."""
         return Cells(self.centres, self.projection, self.gains / threshold)
 
     def maps(self, features: np.ndarray) -> np.ndarray:
-        return np.abs(_projected(features - self.centres, self.projection)).mean(axis=3) * self.gains[..., 0]
+        return (
+            np.abs(_projected(features - self.centres, self.projection)) @ self.weights * self.gains[..., 0]
+        )
 
 
 def spots(maps: np.ndarray) -> np.ndarray:
@@ -49,12 +57,19 @@ def fit_cells(normal: np.ndarray, changes: np.ndarray) -> Cells:
     hit = sizes > 0.7 * sizes.max(axis=1, keepdims=True)
     bearings = moves[hit] / sizes[hit][:, None]
     shares, directions = np.linalg.eigh(bearings.T @ bearings)
-    weights = np.sqrt(shares[-DIRECTIONS:].clip(0) / shares[-DIRECTIONS:].mean())
-    projection = whitening @ (directions[:, -DIRECTIONS:] * weights)
+    shares, directions = shares[1 - DIRECTIONS :].clip(0), directions[:, 1 - DIRECTIONS :]
+    usual = bearings.mean(axis=0)
+    lengths = np.sqrt(shares / shares.mean())
+    projection = whitening @ np.column_stack([directions * lengths, usual / np.linalg.norm(usual)])
 
-    distances = np.abs(flat @ projection).mean(axis=1).reshape(*normal.shape[:3], 1)
+    distances = (np.abs(flat @ projection) @ _weights(projection.shape[1])).reshape(*normal.shape[:3], 1)
     limits = distances.mean(axis=0) + _DEVIATIONS * distances.std(axis=0)
     return Cells(mean, projection, 1 / limits.clip(max(_LEAST_LIMIT * limits.mean(), 0.1)))
+
+
+def _weights(directions: int) -> np.ndarray:
+    weights = np.append(np.ones(directions - 1), _USUAL_WEIGHT)
+    return weights / weights.sum()
 
 
 def _projected(features: np.ndarray, projection: np.ndarray) -> np.ndarray:

@@ -76,10 +76,9 @@ def untrained_tflite(plan: Plan) -> bytes:
 
 def _fit(views: _Views, extract: backbone.Extractor, false_alarms: float) -> tuple[Cells, HeldOut]:
     """A photo that is held out counts twice in the threshold: as it is, and moved."""
-    normal, changes = (
-        (features := extract(np.concatenate(some))).reshape(*some.shape[:2], *features.shape[1:])
-        for some in (views.normal, views.blemished)
-    )
+    features = extract(np.concatenate([*views.normal, *views.blemished]))
+    features = features.reshape(-1, len(views.pool.places), *features.shape[1:])
+    normal, changes = np.split(features, [len(views.normal)])
     changes -= normal[0]
 
     def fitted(photos: np.ndarray) -> Cells:

@@ -7,7 +7,7 @@ from pipeline.tasks.anomaly.photos.cells import SPOT, Cells
 from pipeline.tasks.anomaly.verdict import SCORES
 from stm32_export.tflite import Grid
 
-_DEVIATIONS = Grid(1 / 8, 0)  # to 16 either way
+_DEVIATIONS = Grid(1 / 6, 0)  # to 21 either way
 _LEAST_RANGE = 3  # thresholds, which even the cell that varies most can reach
 
 
@@ -17,7 +17,7 @@ def distance(graph: Graph[T], features: T, grid: Grid, cells: Cells) -> T:
     differences = graph.subtract(features, graph.constant(cells.centres, grid), Grid(grid.scale, 0))
     deviations = graph.mixed(differences, cells.projection, _DEVIATIONS)
     sizes = graph.magnitude(deviations, Grid(_DEVIATIONS.scale, -128))
-    means = graph.mean(sizes, 2, Grid.covering(0, _LEAST_RANGE / cells.gains.min()))
+    means = graph.mixed(sizes, cells.weights[:, None], Grid.covering(0, _LEAST_RANGE / cells.gains.min()))
     scores = graph.multiply(means, graph.constant(cells.gains, Grid.covering(0, cells.gains.max())), SCORES)
     spots = graph.reshape(
         graph.pooled(scores, SPOT, SPOT), (math.prod(n - SPOT + 1 for n in (rows, columns)),)

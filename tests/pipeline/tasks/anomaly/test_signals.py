@@ -9,19 +9,25 @@ import numpy as np
 import pytest
 
 from pipeline.config.input import Stream
+from pipeline.inputs.signal.recording import Stretch
 from pipeline.inputs.signal.shaping import shaped
 from pipeline.runs.plan import Plan
 from pipeline.runs.signal_format import Channel, SignalFormat
 from pipeline.tasks.anomaly.example import RATE_HZ, SPEEDS_HZ, pump
+from pipeline.tasks.anomaly.results import ExportedDetector
 from pipeline.tasks.anomaly.signals import why
 from pipeline.tasks.anomaly.signals.alarm import Alarm
 from pipeline.tasks.anomaly.signals.answer import watching
 from pipeline.tasks.anomaly.signals.features import Features, profile_of
 from pipeline.tasks.anomaly.signals.fitting import MOST_FOLDS, fit_states, in_parts, lone_groups
+from pipeline.tasks.anomaly.signals.listening import Listener
+from pipeline.tasks.anomaly.signals.made_up import windows_near
 from pipeline.tasks.anomaly.signals.network import int8_model, stand_in
 from pipeline.tasks.anomaly.signals.on_chip import Normal
 from pipeline.tasks.anomaly.threshold import folds_of, margin_for, threshold_of
 from pipeline.tasks.anomaly.verdict import scores_of
+from pipeline.tasks.task import Shipped
+from stm32_export.errors import Error
 from stm32_export.firmware.host import build_for_host
 from stm32_export.firmware.toolchain import call
 from stm32_export.frontends.export import estimate_needs, write_c
@@ -187,6 +193,36 @@ def test_one_fault_raises_one_alarm_even_if_it_flickers(built):
     stream = np.concatenate([good[:3], bad, good[:3], bad, good, bad])
     assert np.flatnonzero(built.obey(("a", stream))).tolist() == [3, 29]
     assert [alarm.hop for alarm in built.verdicts.alarm.raised(built.obey(("c", stream)))] == [3, 29]
+
+
+def test_the_self_tests_windows_have_scores_that_differ_and_do_not_saturate(built):
+    scores = built.obey(("c", windows_near(built.states, PLAN, 10)))
+    assert len(set(scores)) >= 5 and np.median(scores) < 400
+
+
+def test_predict_gives_one_event_for_a_fault_in_a_long_recording_and_live(built):
+    built.states.save(built.folder / ExportedDetector.states_file)
+    exported = ExportedDetector(bytes=0, shipped="ptq", resize="crop", folder=built.folder)
+    listener, rng = Listener(Shipped(PLAN, exported, built.tflite, [])), np.random.default_rng(14)
+    good, bad = np.float32(pump(33, 10, rng)), np.float32(pump(33, 3, rng, "unbalance"))
+    assert listener.recording("", [Stretch(good)]).row.items() >= {"unusual": False, "events": []}.items()
+
+    samples = np.concatenate([good, bad, good])
+    row = listener.recording("", [Stretch(samples, start=100)]).row
+    (event,) = row["events"]
+    assert row["unusual"] and row["score"] == event["score"] > 1
+    assert event["start_s"] == pytest.approx(109.7, abs=0.4) and event["end_s"] == pytest.approx(
+        113.3, abs=0.4
+    )
+
+    hop, answer = listener.live()
+    ends = range(WINDOW, len(samples), hop)
+    (told,) = [
+        one for end in ends for one in answer(samples[end - WINDOW : end], end / RATE_HZ).row["events"]
+    ]
+    assert told["start_s"] == pytest.approx(event["start_s"] - 100)
+    with pytest.raises(Error, match="shorter than the model's window"):
+        listener.recording("", [Stretch(good[:200])])
 
 
 def test_a_slight_excess_has_to_last():

@@ -1,0 +1,61 @@
+"""How normal data is split and cut."""
+
+import numpy as np
+import pytest
+import soundfile
+
+import tinykiln
+from pipeline.results.data import Stored
+from pipeline.runs.run_folder import RunFolder
+from stm32_export.errors import Error
+
+RATE = 8000
+
+
+def record(folder, seconds):
+    """Each file has a pitch of its own."""
+    rng = np.random.default_rng(0)
+    for number, (name, length) in enumerate(seconds.items()):
+        time = np.arange(round(length * RATE)) / RATE
+        clip = 0.1 * np.sin(2 * np.pi * 200 * (number + 1) * time) + rng.normal(0, 0.01, len(time))
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(folder / name, clip * ("dead" not in name), RATE)
+    return folder
+
+
+def stored(tmp_path, seconds, **keys):
+    run = tinykiln.run(
+        "data", data=record(tmp_path / "data", seconds), run=tmp_path / "run", task="anomaly", set=keys
+    )
+    return RunFolder(run).results(Stored)
+
+
+def files(split):
+    return {origin.file for origin in split.origins}
+
+
+def test_each_of_a_few_recordings_is_learnt_from_and_tested_on(tmp_path):
+    found = stored(tmp_path, {"slow.wav": 30, "medium.wav": 30, "fast.wav": 30})
+    assert files(found.split("train")) == files(found.split("test")) == {"slow.wav", "medium.wav", "fast.wav"}
+
+
+def test_faults_alone_get_normal_recordings_beside_them_and_a_dead_sensor_is_kept(tmp_path):
+    found = stored(tmp_path, {f"good/{n}.wav": 8 for n in range(8)} | {"dead/0.wav": 8})
+    assert files(found.split("test")) & {f"good/{n}.wav" for n in range(8)}
+    assert "dead/0.wav" in files(found.split("test")) - files(found.split("train")) - files(
+        found.split("val")
+    )
+
+
+def test_no_window_is_padded(tmp_path):
+    found = stored(tmp_path, {f"{n}.wav": 0.75 for n in range(12)} | {"scrap.wav": 0.5})
+    assert RunFolder(tmp_path / "run").record("data").plan.signal.window == 0.75 * RATE
+    assert any("scrap.wav" in warning for warning in found.warnings)
+    assert all("scrap.wav" not in files(found.split(name)) for name in ("train", "val", "test"))
+
+
+@pytest.mark.parametrize("key", ["model.name=temporal3", "model.width=0.5", "teacher.name=dinov2-small"])
+def test_a_model_that_it_cannot_use_is_refused_by_its_key(key, tmp_path):
+    name, value = key.split("=")
+    with pytest.raises(Error, match=name):
+        stored(tmp_path, {"a.wav": 30}, **{name: float(value) if "width" in name else value})
