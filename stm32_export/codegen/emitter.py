@@ -185,9 +185,8 @@ def _layer(
         arguments.append(f"arena + {plan.offsets[kernel]}")
     if kernel.height:
         arguments.append("first, end" if chain else f"0, {kernel.height}")
-    other = (
-        _layer(index, kernel, chain, program, plan, symbols, True) if kernel.helium and not helium else None
-    )
+    differs = not helium and kernel.with_helium.function != kernel.function
+    other = _layer(index, kernel, chain, program, plan, symbols, helium=True) if differs else None
     return _Layer(index, called, constants, fields, arguments, other)
 
 

@@ -84,6 +84,7 @@ class Helium:
     """What a core with Helium calls in place of a kernel. It keeps to that kernel's leads and scratch."""
 
     function: str
+    """The kernel's own, with its own fields, if only the cost differs."""
     fields: dict[str, Any]
     cost: Cost
     uses_scratch: bool = False

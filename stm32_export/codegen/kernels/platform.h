@@ -64,7 +64,11 @@ typedef int16_t half;
 #pragma clang diagnostic ignored "-Wpass-failed" /* These are hints. */
 #pragma clang diagnostic ignored "-Woverlength-strings" /* The assembly. */
 #define UNROLLED(times) PRAGMA(clang loop unroll_count(times))
+#if HAS_HELIUM /* Its own vectors would come through unaligned loads. */
+#define ROLLED PRAGMA(clang loop unroll(disable) vectorize(disable))
+#else
 #define ROLLED PRAGMA(clang loop unroll(disable))
+#endif
 #elif defined(__GNUC__) && __GNUC__ >= 8 && defined(__OPTIMIZE__)
 #define UNROLLED(times) PRAGMA(GCC unroll times)
 #define ROLLED

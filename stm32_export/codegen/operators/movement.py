@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stm32_export.codegen.graph import Operator
-from stm32_export.codegen.kernel import Cost, Kernel
+from stm32_export.codegen.kernel import Cost, Costs, Kernel
 
 
 def copy_cost(*lengths: int) -> int:
@@ -43,10 +43,13 @@ def lower_pad(operator: Operator) -> Kernel:
         "pad",
         {"sizes": sizes, "before": before, "after": after, "value": result.zero_point},
         (source,),
-        dsp=Cost(copy_cost(sizes[3], before[3], after[3]) * result.size + 30 * runs, 350),
-        portable=Cost(1.2 * copy_cost(sizes[3], before[3], after[3]) * result.size + 40 * runs, 350),
+        *_pad_costs(copy_cost(sizes[3], before[3], after[3]) * result.size, runs),
         lead=result.size - source.size,
     )
+
+
+def _pad_costs(copying: int, runs: int) -> Costs:
+    return Costs(Cost(copying + 30 * runs, 350), Cost(1.2 * copying + 40 * runs, 350))
 
 
 def lower_concatenation(operator: Operator) -> Kernel:
@@ -83,6 +86,10 @@ def _joined(operator: Operator, axis: int, other_axes: set[tuple[int, ...]]) -> 
         "concatenate",
         {"rounds": rounds, "parts": parts, "lengths": lengths},
         operator.inputs,
-        dsp=Cost(copy_cost(*lengths) * result.size + 12 * rounds * parts, 160 + 16 * parts),
-        portable=Cost(1.2 * copy_cost(*lengths) * result.size + 18 * rounds * parts, 160 + 16 * parts),
+        *_joining_costs(copy_cost(*lengths) * result.size, rounds, parts),
     )
+
+
+def _joining_costs(copying: int, rounds: int, parts: int) -> Costs:
+    runs, code_bytes = rounds * parts, 160 + 16 * parts
+    return Costs(Cost(copying + 12 * runs, code_bytes), Cost(1.2 * copying + 18 * runs, code_bytes))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stm32_export.codegen.graph import Operator
-from stm32_export.codegen.kernel import Cost, Kernel
+from stm32_export.codegen.kernel import Cost, Costs, Kernel
 from stm32_export.codegen.operators.loops import nested_loops
 from stm32_export.codegen.operators.movement import copy_cost
 
@@ -40,12 +40,15 @@ def by_strides(
             "strided",
             {"start": start, "counts": counts, "strides": strides},
             (operator.inputs[source],),
-            dsp=Cost(per_byte * view.size + 8 * runs, 160),
-            portable=Cost(1.3 * per_byte * view.size + 12 * runs, 160),
+            *_strided_costs(per_byte * view.size, runs),
             lead=0 if in_order else None,
         )
 
     return lower
+
+
+def _strided_costs(copying: int, runs: int) -> Costs:
+    return Costs(Cost(copying + 8 * runs, 160), Cost(1.3 * copying + 12 * runs, 160))
 
 
 def transpose(operator: Operator, values: np.ndarray) -> np.ndarray:
@@ -119,10 +122,14 @@ def lower_resize(operator: Operator) -> Kernel:
             "columns": columns.astype(np.int32),
         },
         (source,),
-        dsp=Cost(copy_cost(channels) * result.size + 12 * pixels, 160),
-        portable=Cost(1.3 * copy_cost(channels) * result.size + 18 * pixels, 160),
+        *_resize_costs(pixels, channels),
         lead=int((row_bytes * np.arange(1, len(rows) + 1) - rows).max()),
     )
+
+
+def _resize_costs(pixels: int, channels: int) -> Costs:
+    copying = copy_cost(channels) * pixels * channels
+    return Costs(Cost(copying + 12 * pixels, 160), Cost(1.3 * copying + 18 * pixels, 160))
 
 
 def _nearest(operator: Operator, before: int, after: int) -> np.ndarray:

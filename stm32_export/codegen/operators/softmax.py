@@ -4,7 +4,7 @@ import numpy as np
 
 from stm32_export.codegen import fixed_point as fixed
 from stm32_export.codegen.graph import Operator
-from stm32_export.codegen.kernel import Cost, Kernel
+from stm32_export.codegen.kernel import Cost, Costs, Kernel
 
 MOST_CLASSES = 4095
 """The sum of the exponentials has 12 integer bits."""
@@ -36,7 +36,10 @@ def lower_softmax(operator: Operator) -> Kernel:
             "exponentials": exponentials.astype(np.int32),
         },
         (source,),
-        dsp=Cost(40 * source.size + 100 * rows, 380),
-        portable=Cost(95 * source.size + 450 * rows, 620),
+        *_costs(source.size, rows),
         lead=result.nbytes - source.nbytes,
     )
+
+
+def _costs(size: int, rows: int) -> Costs:
+    return Costs(Cost(40 * size + 100 * rows, 380), Cost(95 * size + 450 * rows, 620))

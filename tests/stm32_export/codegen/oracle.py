@@ -9,8 +9,12 @@ import pytest
 from stm32_export.c_text import write_from_template
 from stm32_export.codegen.compiler import compile_model
 from stm32_export.codegen.reader import read_graph
+from stm32_export.cores import CORES
 from stm32_export.firmware.emulator import emulate
 from stm32_export.firmware.host import run_on_host
+
+DISTINCT_CORES = [core for core in CORES if core != "m85"]
+"""An M85 runs the M55's code, on the same emulated machine."""
 
 needs_emulator = pytest.mark.skipif(
     not (shutil.which("qemu-system-arm") and shutil.which("arm-none-eabi-gcc")),

@@ -7,11 +7,16 @@ import numpy as np
 import pytest
 
 from stm32_export.codegen.compiler import compile_model, footprint
-from stm32_export.cores import CORES
 from stm32_export.firmware.host import run_on_host
 from stm32_export.firmware.toolchain import cross_compiler
 from tests.stm32_export.codegen.builder import NONE, Builder
-from tests.stm32_export.codegen.oracle import check_own_types, needs_emulator, noise, reference_outputs
+from tests.stm32_export.codegen.oracle import (
+    DISTINCT_CORES,
+    check_own_types,
+    needs_emulator,
+    noise,
+    reference_outputs,
+)
 from tests.stm32_export.codegen.random_models import converted
 
 
@@ -21,7 +26,7 @@ def test_random_converted_models_match_on_the_host(seed, tmp_path):
 
 
 @needs_emulator
-@pytest.mark.parametrize(("seed", "core"), list(enumerate(CORES, 102)))
+@pytest.mark.parametrize(("seed", "core"), list(enumerate(DISTINCT_CORES, 102)))
 def test_random_converted_models_match_on_every_core(seed, core, tmp_path):
     check_own_types(converted(seed), tmp_path, core, compiler=("zig", "gcc")[seed % 2])
 

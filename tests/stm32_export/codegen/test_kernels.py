@@ -6,9 +6,14 @@ import numpy as np
 import pytest
 
 from stm32_export.codegen.lowering import lower
-from stm32_export.cores import CORES
 from tests.stm32_export.codegen.builder import NONE, RELU, RELU6, VALID, Builder, options
-from tests.stm32_export.codegen.oracle import check_in_emulator, check_on_host, everywhere, needs_emulator
+from tests.stm32_export.codegen.oracle import (
+    DISTINCT_CORES,
+    check_in_emulator,
+    check_on_host,
+    everywhere,
+    needs_emulator,
+)
 from tests.stm32_export.codegen.random_chains import fused, large_depthwise
 from tests.stm32_export.codegen.random_models import chain, fan
 
@@ -17,7 +22,7 @@ BUILDS = [
     for core in ("m0plus", "m4", "m7", "m33")
     for compiler in ("gcc", "zig")
     for optimization in ("-O2", "-O0")
-] + [("m55", "gcc", "-O2"), ("m55", "zig", "-O2")]
+] + [("m55", "gcc", "-O2")]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -36,9 +41,9 @@ def test_random_fused_chains_match_on_the_host(seed, tmp_path):
 
 
 @needs_emulator
-@pytest.mark.parametrize("core", CORES)
+@pytest.mark.parametrize("core", DISTINCT_CORES)
 def test_random_fused_chains_match_on_every_core(core, tmp_path):
-    seed = 100 + list(CORES).index(core)
+    seed = 100 + DISTINCT_CORES.index(core)
     check_in_emulator(fused(seed), tmp_path, core, ("gcc", "zig")[seed % 2])
 
 
@@ -46,6 +51,11 @@ def test_random_fused_chains_match_on_every_core(core, tmp_path):
 @pytest.mark.parametrize("build", BUILDS, ids="".join)
 def test_random_layers_match_without_a_warning_on_every_core(build, tmp_path):
     check_in_emulator(fan(100 + BUILDS.index(build)), tmp_path, *build)
+
+
+@needs_emulator
+def test_clang_makes_no_unaligned_load_of_a_transpose_with_helium(tmp_path):
+    check_in_emulator(fan(301), tmp_path, "m55", "zig")
 
 
 @needs_emulator

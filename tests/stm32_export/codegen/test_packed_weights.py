@@ -4,10 +4,15 @@ import pytest
 
 from stm32_export.codegen.compiler import footprint
 from stm32_export.codegen.weights import Form, Pairing
-from stm32_export.cores import CORES
 from tests.stm32_export.codegen.builder import NONE, Builder
 from tests.stm32_export.codegen.four_bits import CLUSTERS, GRID, FourBits
-from tests.stm32_export.codegen.oracle import check_in_emulator, check_on_host, everywhere, needs_emulator
+from tests.stm32_export.codegen.oracle import (
+    DISTINCT_CORES,
+    check_in_emulator,
+    check_on_host,
+    everywhere,
+    needs_emulator,
+)
 from tests.stm32_export.codegen.random_chains import fused
 from tests.stm32_export.codegen.random_models import activation, pick, window
 
@@ -50,9 +55,9 @@ def test_packed_layers_match_on_the_host(seed, tmp_path):
 
 
 @needs_emulator
-@pytest.mark.parametrize("core", CORES)
+@pytest.mark.parametrize("core", DISTINCT_CORES)
 def test_packed_layers_match_on_every_core(core, tmp_path):
-    seed = 10 + list(CORES).index(core)
+    seed = 10 + DISTINCT_CORES.index(core)
     check_in_emulator(packed_layers(seed), tmp_path, core, ("gcc", "zig")[seed // 2 % 2])
 
 
