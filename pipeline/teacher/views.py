@@ -5,6 +5,7 @@ A view is a few numbers and no pixels, so the teacher and the student each draw 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 
 import numpy as np
 
@@ -28,15 +29,30 @@ def whole_views(photos: np.ndarray) -> np.ndarray:
     return views
 
 
-def random_views(photos: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Each of `photos` comes first about equally often. Half of the views are blends."""
-    views = np.zeros(count, VIEW)
-    views["photos"] = np.stack([np.resize(rng.permutation(photos), count), rng.choice(photos, count)], 1)
-    stretch = _MOST_STRETCH ** (rng.uniform(-0.5, 0.5, (count, 2, 1)) * [1, -1])
-    sides = (rng.uniform(_LEAST_SIDE, 1, (count, 2, 1)) * stretch).clip(max=1)
-    views["windows"] = np.concatenate([rng.random((count, 2, 2)) * (1 - sides), sides], axis=2)
-    second = rng.uniform(0, 0.5, count) * (rng.random(count) < 0.5)
-    views["shares"] = np.stack([1 - second, second], 1)
+def seeds_of(contents: Sequence[str], seed: int) -> np.ndarray:
+    """A random number for each photo, from the digest of its content."""
+    digests = (sha256(f"{seed} {content}".encode()).digest()[:8] for content in contents)
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def random_views(photos: np.ndarray, seeds: np.ndarray, count: int) -> np.ndarray:
+    """Each of `photos` comes first about equally often. Half of the views are blends.
+
+    A photo's windows follow from its own seed, so a photo that is added leaves the others theirs.
+    """
+    views, turns = np.zeros(count, VIEW), np.argsort(seeds, kind="stable")
+    for number, view in enumerate(views):
+        lap, turn = divmod(number, len(photos))
+        first = turns[turn]
+        rng = np.random.default_rng([int(seeds[first]), lap])
+        # Every photo draws a lot to come second, so a new one takes over only its share of the blends.
+        lots = seeds * (rng.integers(2**64, dtype=np.uint64) | np.uint64(1))
+        view["photos"] = photos[[first, lots.argmax()]]
+        stretch = _MOST_STRETCH ** (rng.uniform(-0.5, 0.5, (2, 1)) * [1, -1])
+        sides = (rng.uniform(_LEAST_SIDE, 1, (2, 1)) * stretch).clip(max=1)
+        view["windows"] = np.hstack([rng.random((2, 2)) * (1 - sides), sides])
+        second = rng.uniform(0, 0.5) * (rng.random() < 0.5)
+        view["shares"] = 1 - second, second
     return views
 
 

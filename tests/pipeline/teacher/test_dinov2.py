@@ -22,5 +22,9 @@ def test_it_gives_the_publishers_embedding(size, monkeypatch):
         pytest.skip("needs the teacher: tinykiln download")
     y, x, channel = np.indices((*size, 3))
     image = (y * (channel + 2) + x * x // (7 + channel) + 40 * channel).astype(np.uint8)
-    embedding = embedder(fetch(DINOV2), size)(image[None])[0]
+    embedding = embedder(fetch(DINOV2), size, exact=True)(image[None])[0]
     np.testing.assert_allclose(embedding[::48], PUBLISHERS[size], atol=1e-3)
+
+    quickly = embedder(fetch(DINOV2), size)
+    alone, beside_another = quickly(image[None])[0], quickly(np.stack([255 - image, image]))[1]
+    assert (alone == beside_another).all() and np.corrcoef(alone, embedding)[0, 1] > 0.98

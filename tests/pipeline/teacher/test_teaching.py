@@ -98,9 +98,24 @@ def test_an_interrupted_teacher_goes_on_and_ends_in_the_same_lessons(teacher, ca
         run("teach")
     teacher.dies_after = None
     resumed = run("teach").results(Taught)
-    assert len(teacher.seen) == batches and "going on from view 48" in capsys.readouterr().out
+    assert len(teacher.seen) == batches and " of the 320 views are new" in capsys.readouterr().out
     for part in ("views", "targets", "embeddings"):
         assert (getattr(lessons_of(resumed), part) == getattr(lessons_of(whole), part)).all()
+
+
+def test_an_added_photo_costs_about_its_own_views_and_gives_the_model_of_a_fresh_run(teacher, tmp_path):
+    run("teach", train__epochs=1)
+    save((210, 40, 60), tmp_path / "photos/=red/added.png")
+    answers = tmp_path / "run/.tinykiln/cache/teacher"
+    answers.write_bytes(answers.read_bytes()[:40] + b"damage" + answers.read_bytes()[46:-7])
+    teacher.seen = []
+    added, asked = run("train", train__epochs=1), sum(map(len, teacher.seen))
+    fresh = run("train", "fresh", train__epochs=1)
+    assert 32 <= asked < 64 and fresh.results(Taught).views == 11 * 32
+    weights = (
+        keras.models.load_model(one.results(Trained).model_file).get_weights() for one in (added, fresh)
+    )
+    assert all(map(np.array_equal, *weights))
 
 
 def test_validation_photos_that_the_user_holds_out_are_in_no_view(teacher):

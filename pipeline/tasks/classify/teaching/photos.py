@@ -21,6 +21,7 @@ class Photos:
     labels: np.ndarray  # -1 for an unlabelled one
     names: list[str]
     groups: list[str]
+    contents: list[str]  # the digest of each file; its name, where an earlier release stored none
     places: list[tuple[str, int]]  # the split, and the row in it
     learnt: np.ndarray  # the numbers of those that the model trains on
 
@@ -38,6 +39,7 @@ def photos_of(job: Job, with_unlabelled: bool) -> Photos:
         np.concatenate([split.labels for split in splits.values()]),
         [name for split in splits.values() for name in split.names],
         [group for split in splits.values() for group in split.groups],
+        [origin.digest or origin.file for split in splits.values() for origin in split.origins],
         places,
         np.flatnonzero([spare or split != "val" for split, _ in places]),
     )

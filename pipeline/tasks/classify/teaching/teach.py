@@ -1,6 +1,6 @@
 """From the photos of a run to the teacher's lessons, labels and doubts."""
 
-import math
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -16,13 +16,14 @@ from pipeline.tasks.classify.teaching.lessons import LABEL_SHARE, Lessons
 from pipeline.tasks.classify.teaching.photos import Photos, decoded_again, photos_of
 from pipeline.teacher import dinov2
 from pipeline.teacher.asking import embeddings_of, unit_length
-from pipeline.teacher.views import Views, random_views, whole_views
+from pipeline.teacher.views import Views, random_views, seeds_of, whole_views
 from pipeline.training.regression import softmax
 from stm32_export.files import file_digest
 
 _PATCHES = 121  # in the teacher's input, so 154 x 154 pixels for a square
 _VIEWS, _MOST_VIEWS_A_PHOTO = 2400, 32
 _SUSPECTS_SHOWN = 24
+_ANSWERS = "teacher"  # a file in the run's cache
 
 
 def teach(job: Job) -> Taught:
@@ -75,9 +76,10 @@ def _views(photos: Photos, classes: int, seed: int) -> np.ndarray:
     """Every photo whole, and then windows. Negatives get at most half of those, however many they are."""
     negative = photos.labels[photos.learnt] == classes
     own, negatives = photos.learnt[~negative], photos.learnt[negative]
-    shown = np.union1d(own, negatives[:: max(1, math.ceil(len(negatives) / len(own)))])
+    seeds = seeds_of(photos.contents, seed)
+    shown = np.union1d(own, negatives[np.argsort(seeds[negatives], kind="stable")[: len(own)]])
     extra = max(0, min(_VIEWS, _MOST_VIEWS_A_PHOTO * len(shown)) - len(shown))
-    windows = random_views(shown, extra, np.random.default_rng(seed))
+    windows = random_views(shown, seeds[shown], extra)
     return np.concatenate([whole_views(np.arange(len(photos.labels))), windows])
 
 
@@ -91,8 +93,10 @@ def _ask(job: Job, photos: Photos, views: np.ndarray, weights: Path) -> np.ndarr
         if job.plan.color == "gray" or height < size[0] or width < size[1]:
             scale = 1.5 if len(views) > len(images) else 1  # so that a window on a photo stays sharp
             images = decoded_again(job, photos, (round(size[0] * scale), round(size[1] * scale)), scratch)
-        kept = job.checkpoints / f"{file_digest(weights)[:16]}.float32"
-        return embeddings_of(Views(views, images, size), dinov2.embedder(weights, size), dinov2.WIDTH, kept)
+        teacher, load = f"{file_digest(weights)} {dinov2.REVISION}", partial(dinov2.embedder, weights, size)
+        return embeddings_of(
+            Views(views, images, size), teacher, load, dinov2.WIDTH, job.run.cache / _ANSWERS
+        )
 
 
 def _logits(embeddings: np.ndarray, photos: Photos, outputs: int) -> np.ndarray:
