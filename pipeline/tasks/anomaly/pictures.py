@@ -56,11 +56,11 @@ class DetectPictures(Detect):
 
     def candidates(self, config: Config, dataset: Dataset, described: Plan) -> list[Plan]:
         sizes = [config.input.size] if config.input.size else _sizes(described.size)
-        trained, untrained = (
-            [replace(described, size=size, pretrained=it) for size in sizes] for it in (True, False)
-        )
-        # The last is taken when none suits, so it should be a pretrained one.
-        choices = {"imagenet": trained, "none": untrained, "auto": trained + untrained + trained[-1:]}
+        trained = [replace(described, size=size, pretrained=True) for size in sizes]
+        untrained = [
+            replace(described, size=size, model="random filters", width=0, blocks=None) for size in sizes
+        ]
+        choices = {"imagenet": trained, "none": untrained, "auto": trained + untrained}
         return choices[config.model.weights]
 
     def untrained_tflite(self, config: Config, plan: Plan, users_model: "keras.Model | None") -> bytes:

@@ -29,25 +29,39 @@ _BATCH = 16
 Extractor = Callable[[np.ndarray], np.ndarray]  # from uint8 photos to their cells' features
 
 
-def untrained(plan: Plan) -> tuple[keras.Model, keras.Model]:
-    """A classifier, and the backbone that shares its layers: what its last two depthwise layers give."""
-    assert plan.model
-    whole = build(plan.model, plan.shape[2], 1, plan.width, blocks=plan.blocks, size=plan.size)
-    taps = [layer.output for layer in whole.layers if layer.name.endswith("depthwise_relu")][-2:]
-    return whole, keras.Model(whole.input, keras.layers.Concatenate(name=_FEATURES)(taps))
+def untrained(plan: Plan) -> keras.Model:
+    return _tapped(_mobilenet(plan)) if plan.pretrained else _random_filters(plan)
 
 
 def float_backbone(plan: Plan, photos: np.ndarray) -> keras.Model:
-    """With no pretrained weights its filters stay random, and are only scaled to the photos."""
-    whole, backbone = untrained(plan)
     if plan.model and plan.pretrained:
-        load_imagenet(whole, fetch(IMAGENET[plan.model, plan.width]))
-        return backbone
-    for layer in backbone.layers:
-        if isinstance(layer, keras.layers.BatchNormalization):
-            layer.momentum = 0.0
-    backbone(photos[:: -(-len(photos) // (2 * _BATCH))].astype(np.float32), training=True)
+        load_imagenet(whole := _mobilenet(plan), fetch(IMAGENET[plan.model, plan.width]))
+        return _tapped(whole)
+    backbone = _random_filters(plan)
+    backbone(photos[:: -(-len(photos) // (2 * _BATCH))].astype(np.float32), training=True)  # it scales them
     return backbone
+
+
+def _mobilenet(plan: Plan) -> keras.Model:
+    assert plan.model
+    return build(plan.model, plan.shape[2], 1, plan.width, blocks=plan.blocks, size=plan.size)
+
+
+def _tapped(mobilenet: keras.Model) -> keras.Model:
+    """What its last two depthwise layers give."""
+    taps = [layer.output for layer in mobilenet.layers if layer.name.endswith("depthwise_relu")][-2:]
+    return keras.Model(mobilenet.input, keras.layers.Concatenate(name=_FEATURES)(taps))
+
+
+def _random_filters(plan: Plan) -> keras.Model:
+    """For want of weights. They are shallow: a deep network that has not learnt only magnifies noise."""
+    image = keras.Input(plan.shape, name="image")
+    x, taps = keras.layers.Rescaling(1 / 255)(image), []
+    for filters, kernel, stride, pool in ((16, 5, 2, 8), (48, 3, 2, 4)):
+        x = keras.layers.Conv2D(filters, kernel, stride, "same", use_bias=False)(x)
+        x = keras.layers.ReLU(6.0)(keras.layers.BatchNormalization(momentum=0.0, epsilon=1e-5)(x))
+        taps.append(keras.layers.AveragePooling2D(pool, padding="same")(x))
+    return keras.Model(image, keras.layers.Concatenate(name=_FEATURES)(taps))
 
 
 def float_features(backbone: keras.Model) -> Extractor:
@@ -69,9 +83,10 @@ def backbone_of(model: keras.Model) -> keras.Model:
 class Int8Backbone:
     def __init__(self, backbone: keras.Model, photos: np.ndarray) -> None:
         self._rounded = calibrated(backbone, photos)
+        self.step = write_layers(self._rounded, Writer())[2].scale
 
     def features(self, photos: np.ndarray) -> np.ndarray:
-        """By our own C. LiteRT's fast kernels round otherwise, and its exact ones are several times slower."""
+        """By our own C. LiteRT's fast kernels round otherwise, and its exact ones are much slower."""
         writer = Writer()
         first, last, grid = write_layers(self._rounded, writer)
         with TemporaryDirectory() as folder:

@@ -12,7 +12,7 @@ _USUAL_WEIGHT = 18  # of the direction in which blemishes move a cell on average
 _RIDGE = 0.03  # of the mean variance. It keeps directions that hardly vary, and int8's rounding, in check
 _DEVIATIONS = 2  # a cell's limit lies so many above its mean distance
 _LEAST_LIMIT = 0.4  # of the mean limit, so that a speck on a plain background is no fault
-_LEAST_VARIANCE = 1e-4  # of features that reach 6, should all of the photos be the same
+_LEAST_VARIANCE = (6 / 255) ** 2  # of one step of a feature, should all of the photos be the same
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,14 @@ def spots(maps: np.ndarray) -> np.ndarray:
     return sliding_window_view(maps, (SPOT, SPOT), axis=(-2, -1)).mean(axis=(-2, -1))
 
 
-def fit_cells(normal: np.ndarray, changes: np.ndarray) -> Cells:
+def fit_cells(normal: np.ndarray, changes: np.ndarray, step: float = 0) -> Cells:
     """From the features of normal views, and what made-up blemishes changed in such features.
 
     It keeps the directions that blemishes move the most, compared with how much normal photos vary in them.
     The distance is still from normal, either way, so a fault need not be like any that was made up.
+    `step` is that of int8 features, to which the centres have to be rounded too.
     """
-    mean = normal.mean(axis=0)
+    mean = np.rint(normal.mean(axis=0) / step) * step if step else normal.mean(axis=0)
     flat = (normal - mean).reshape(-1, mean.shape[-1])
     variances, axes = np.linalg.eigh(flat.T @ flat / len(flat))
     whitening = (axes / np.sqrt(variances + _RIDGE * variances.mean() + _LEAST_VARIANCE)).astype(np.float32)

@@ -63,18 +63,20 @@ def int8_model(job: Job) -> tuple[bytes, HeldOut]:
     # With blemishes, so that a fault is not cut off at the range of normal photos.
     calibration = np.concatenate([views.normal[1, ::every], views.blemished[0, ::every]])
     network = backbone.Int8Backbone(backbone.backbone_of(model), calibration)
-    cells, held_out = _fit(views, network.features, job.config.anomaly.false_alarms)
+    cells, held_out = _fit(views, network.features, job.config.anomaly.false_alarms, network.step)
     return network.model(cells), held_out
 
 
 def untrained_tflite(plan: Plan) -> bytes:
-    rng, (_, network) = np.random.default_rng(0), backbone.untrained(plan)
+    rng, network = np.random.default_rng(0), backbone.untrained(plan)
     shape = network.output_shape[1:]
     cells = Cells(rng.random(shape), rng.normal(size=(shape[2], DIRECTIONS)), 1 + rng.random((*shape[:2], 1)))
     return backbone.Int8Backbone(network, rng.integers(0, 256, (2, *plan.shape), np.uint8)).model(cells)
 
 
-def _fit(views: _Views, extract: backbone.Extractor, false_alarms: float) -> tuple[Cells, HeldOut]:
+def _fit(
+    views: _Views, extract: backbone.Extractor, false_alarms: float, step: float = 0
+) -> tuple[Cells, HeldOut]:
     """A photo that is held out counts twice in the threshold: as it is, and moved."""
     features = extract(np.concatenate([*views.normal, *views.blemished]))
     features = features.reshape(-1, len(views.pool.places), *features.shape[1:])
@@ -82,7 +84,7 @@ def _fit(views: _Views, extract: backbone.Extractor, false_alarms: float) -> tup
     changes -= normal[0]
 
     def fitted(photos: np.ndarray) -> Cells:
-        return fit_cells(np.concatenate(normal[:, photos]), np.concatenate(changes[:, photos]))
+        return fit_cells(np.concatenate(normal[:, photos]), np.concatenate(changes[:, photos]), step)
 
     folds = folds_of(views.pool.groups, _FOLDS)
     maps = np.zeros((2, *normal.shape[1:4]))
