@@ -61,7 +61,7 @@ class Cause(Enum):
     by_time = (
         "There are too few recordings of {names} to hold any out, so they are split by time, with a gap. "
         "Their scores prove little: the model may know the room, the wearer or the mounting, and not the "
-        "class. Make three recordings of each class or more, on separate occasions."
+        "class. Make more recordings of each, on separate occasions."
     )
     by_take = (
         "There are too few recordings of {names} to hold any out, so their takes are split. The test "

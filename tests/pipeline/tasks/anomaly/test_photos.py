@@ -77,8 +77,8 @@ def fitted():
 
 def tried():
     """Normal, stained more and more at the right, and blank."""
-    some = photos(5, 1)
-    for photo, stain in zip(some[1:4], (12, 20, 28), strict=True):
+    some = photos(1, 1).repeat(5, axis=0)
+    for photo, stain in zip(some[1:4], (20, 35, 50), strict=True):
         photo[8:24, 24:40, 2] -= stain
     some[4] = 110
     return some
