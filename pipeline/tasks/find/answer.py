@@ -16,6 +16,8 @@ CELL = 256  # a cell's side, in the units of a place
 LEAST_SPACING = 3 * CELL // 4  # and that between objects of different classes
 USUAL_THRESHOLD = 0.4  # the best of most models
 
+_ROOM, _OBJECT_BYTES = 16, 20  # the application's array of model_object
+
 
 def as_scores(probabilities: np.ndarray) -> np.ndarray:
     """As an int8 sigmoid gives them."""
@@ -75,6 +77,10 @@ class Finder(Answer):
     @property
     def flash_bytes(self) -> int:
         return 1600 + len(self.labels) * (max(len(label.encode()) for label in self.labels) + 4)
+
+    @property
+    def buffer_bytes(self) -> int:
+        return _ROOM * _OBJECT_BYTES
 
     @property
     def instructions(self) -> int:

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 
 
 class Find(LearntTask[ExportedFinder, Found]):
-    name, ending = "find", "sigmoid"
+    ending = "sigmoid"
     exported, scored = ExportedFinder, Found
 
     def describe(self, config: Config, dataset: Dataset) -> Plan:

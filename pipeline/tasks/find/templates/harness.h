@@ -1,17 +1,17 @@
 /* How the self-test and the emulator ask for the objects, and print them. */
 
-#define ANSWER_ROOM 4
+enum { ANSWER_ROOM = 16 }; /* as the verdict on fit counts */
+
+static model_object answer_objects[ANSWER_ROOM];
 
 static inline void answer_sample(void *arena, const void *frame)
 {
-    model_object objects[ANSWER_ROOM];
-    model_find(arena, (const model_frame *)frame, objects, ANSWER_ROOM);
+    model_find(arena, (const model_frame *)frame, answer_objects, ANSWER_ROOM);
 }
 
 static inline void answer_input(void *arena)
 {
-    model_object objects[ANSWER_ROOM];
-    model_find_input(arena, 0, objects, ANSWER_ROOM);
+    model_find_input(arena, 0, answer_objects, ANSWER_ROOM);
 }
 
 #ifdef TINYKILN_PORTS_H
