@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-from dataclasses import replace
 
 import pytest
 
@@ -11,7 +10,6 @@ import tinykiln
 from pipeline.data.labelling import Labelled, by_layout
 from pipeline.inputs.signal.spooling import SignalSpool
 from pipeline.results.data import Stored
-from pipeline.runner.assessing import assess
 from pipeline.runs.run_folder import RunFolder
 from tests.commands import ROOT, snapshot, write_photos
 
@@ -21,10 +19,12 @@ def old(request, tmp_path):
     return shutil.copytree(ROOT / "tests" / "fixtures" / request.param, tmp_path / "project")
 
 
-def model_files(project):
+def model_files(project, *stages):
     tflite = (project / "run" / "export-tflite" / "model.tflite").read_bytes()
     files = snapshot(project / "run")
-    made = {name: content for name, content in files.items() if name.parts[0] in ("train", "quantize")}
+    made = {
+        name: content for name, content in files.items() if name.parts[0] in ("train", "quantize", *stages)
+    }
     # A record is signed anew, and keeps the time that its stage took, which no rerun would repeat.
     seconds = {name: json.loads(made[name])["seconds"] for name in made if name.name == "stage.json"}
     return tflite, made | seconds
@@ -117,24 +117,21 @@ def test_a_run_of_format_2_predicts_and_reports_without_training_or_a_teacher(
     tmp_path, fixture, answers, shown
 ):
     old = shutil.copytree(ROOT / "tests" / "fixtures" / fixture, tmp_path / "project")
-    before = model_files(old), snapshot(old / "run" / "teach")
+    before = model_files(old, "teach")
     rows = tinykiln.predict([old / file for file in answers], run=old / "run")
     assert [row["label"] for row in rows] == list(answers.values())
     tinykiln.run(run=old / "run")
-    assert (model_files(old), snapshot(old / "run" / "teach")) == before
+    assert model_files(old, "teach") == before
     assert shown in (old / "run" / "report" / "index.html").read_text(encoding="utf-8")
 
 
-def test_a_sound_run_that_hashed_its_rate_as_a_whole_number_is_up_to_date(tmp_path, capsys):
-    old = shutil.copytree(ROOT / "tests" / "fixtures" / "sound_run", tmp_path / "project")
+@pytest.mark.parametrize("old", ["sound_run"], indirect=True)
+def test_a_sound_run_that_hashed_its_rate_as_a_whole_number_is_signed_anew(old, capsys):
     folder, before = RunFolder(old / "run"), model_files(old)
-    status = assess(folder, folder.memory.settings())
-    then = replace(status, plan=replace(status.plan, signal=replace(status.plan.signal, rate_hz=8000)))
-    for stage in ("data", "teach", "augment", "train", "quantize", "export-tflite"):
-        folder.rewrite(stage, folder.record(stage).model_copy(update=then.wanted(stage).model_dump()))
-    assert not status.keeps_its_model
+    signed = folder.record("train").fingerprint
     tinykiln.predict(old / "sounds/up/who0_0.wav", run=old / "run")
     tinykiln.run("quantize", run=old / "run")
+    assert folder.record("train").fingerprint != signed
     assert model_files(old) == before and "have changed" not in capsys.readouterr().err
 
 
