@@ -111,7 +111,7 @@ class DetectPictures(Detect):
         test, photos = job.results(Stored).split("test"), self.kind.as_sensed(job, "test")
         normal = photos[are_normal(test, job.plan.classes)][:_LOOKED_AT]
         broken = [("Blank frames", blank_frames(job.plan.shape))]
-        harmless = [("Normal, shifted and turned", changed(normal, moved, job.config.seed))]
+        harmless = [("Normal, but moved", changed(normal, moved, job.config.seed))]
         verdicts = _verdicts(job.plan, job.results(ExportedDetector))
         return scoring.score(job, test, photos, verdicts, broken, harmless)
 

@@ -121,7 +121,7 @@ class DetectStreams(Detect):
         )
 
     def explained(self, job: Job, split: str, row: int, evidence: np.ndarray) -> tuple[Exhibit, str]:
-        exhibit = replace(self.kind.exhibit(job, split, row), picture=why.picture(evidence, job.plan))
+        exhibit = Exhibit(why.picture(evidence, job.plan), self.kind.exhibit(job, split, row).wav)
         return exhibit, why.reason(evidence, _states(job), job.plan)
 
     def predict(self, file: Path | str, shipped: Shipped[ExportedDetector]) -> Prediction:

@@ -63,7 +63,8 @@ def _grain(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _elsewhere(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    matrix = cv2.getRotationMatrix2D(rng.uniform(0.3, 0.7, 2) * pixels.shape[1::-1], rng.uniform(0, 360), 1)
+    centre = rng.uniform(0.3, 0.7, 2) * pixels.shape[1::-1]
+    matrix = cv2.getRotationMatrix2D(centre.tolist(), rng.uniform(0, 360), 1)
     turned = cv2.warpAffine(pixels, matrix, pixels.shape[1::-1], borderMode=cv2.BORDER_REFLECT_101)
     return turned.reshape(pixels.shape)
 

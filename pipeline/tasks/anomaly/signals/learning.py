@@ -37,7 +37,7 @@ def learn_states(job: Job) -> tuple[States, HeldOut]:
         fitted.differences,
     )
     flagged = np.mean(scores > 1)
-    if lone and count > 1:  # they are the first to be doubted, so they are shown as the others see them
+    if 0 < len(lone) < count / 2:  # they are the first to be doubted, so are shown as the others see them
         apart = np.isin(groups, lone)
         differences[apart] = fit_states(rows, whole, features).differences[apart]
         scores[apart] = (np.abs(differences[apart]) @ states.weights.T).max(axis=1)

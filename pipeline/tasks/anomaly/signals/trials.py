@@ -63,7 +63,7 @@ def broken_windows(job: Job, normal: np.ndarray) -> Iterator[tuple[str, np.ndarr
     for title, changed in (
         ("A dead sensor", np.zeros_like(samples[:1])),
         ("A stuck channel", stuck),
-        ("Clipped at one deviation", samples.clip(means - spreads, means + spreads).astype(samples.dtype)),
+        ("A clipped sensor", samples.clip(means - spreads, means + spreads).astype(samples.dtype)),
     ):
         yield title, as_model_input(profile_of(job.plan).compute(changed), job.plan.shape)
 
