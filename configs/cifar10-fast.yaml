@@ -2,7 +2,7 @@
 #
 #   make CONFIG=configs/cifar10-fast.yaml DATA=cifar10 RUN=runs/cifar10-fast
 #
-# 86.0% in int8, in 9 minutes on 2 cores: see docs/benchmarks-training.md.
+# docs/training.md has its accuracy and time.
 # The data is CIFAR-10 (https://www.cs.toronto.edu/~kriz/cifar.html), as cifar10/{train,test}/CLASS/*.png
 # or as an .npz of keras.datasets.cifar10: docs/data.md has both layouts.
 

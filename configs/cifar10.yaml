@@ -2,7 +2,6 @@
 #
 #   make CONFIG=configs/cifar10.yaml DATA=cifar10 RUN=runs/cifar10
 #
-# 89.9% in int8, in 29 minutes on 2 cores: see docs/benchmarks-training.md.
 # The data is CIFAR-10 (https://www.cs.toronto.edu/~kriz/cifar.html), as cifar10/{train,test}/CLASS/*.png
 # or as an .npz of keras.datasets.cifar10: docs/data.md has both layouts.
 

@@ -2,7 +2,6 @@
 #
 #   make CONFIG=configs/flowers.yaml DATA=flower_photos RUN=runs/flowers
 #
-# 90.6% in int8, in 16 minutes on 2 cores: see docs/benchmarks-training.md.
 # The data is TensorFlow's flower_photos (CC BY 2.0), a folder for each class:
 # https://storage.googleapis.com/download.tensorflow.org/example_images/flower_photos.tgz
 

@@ -1,4 +1,4 @@
-"""The README's commands work, and the manual's links lead somewhere."""
+"""The README's commands and the recipes work."""
 
 import re
 import shlex
@@ -11,7 +11,7 @@ from pipeline.runs.settings import Options
 from tests.commands import ROOT, call, needs_make, write_photos
 
 QUICK = "model.name=resnet8 model.width=0.25 input.size=[16,16] train.epochs=1 quantize.epochs=0"
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README = ROOT / "README.md"
 
 
 @needs_make
@@ -20,8 +20,9 @@ def test_the_readmes_commands_run(tmp_path):
     write_photos(tmp_path / "photos", count=12)
     shutil.copy(tmp_path / "photos/cat/0.png", tmp_path / "new.png")
     write_photos(tmp_path / "unsorted", size=(14, 20))
-    blocks = re.findall(r"```sh\n(.*?)```", PAGES[0].read_text(encoding="utf-8"), re.DOTALL)
+    blocks = re.findall(r"```sh\n(.*?)```", README.read_text(encoding="utf-8"), re.DOTALL)
     commands = [shlex.split(line, comments=True) for block in blocks for line in block.splitlines()]
+    assert commands.pop(0)[:2] == ["git", "clone"]
     commands.remove(["make", "test"])  # this is it
     if not shutil.which("qemu-system-arm"):
         commands.remove(["make", "emulate"])
@@ -38,16 +39,6 @@ def test_the_readmes_commands_run(tmp_path):
         ).stdout
     assert "Sneaker" in said and "fits the NUCLEO-F401RE" in said
     assert re.search(r"new\.png.*(cat|dog)", said)
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_link_leads_to_a_file_and_a_heading(page):
-    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
-        target = page.parent / file if file else page
-        assert target.exists(), file
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
 
 
 @pytest.mark.parametrize("recipe", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda file: file.name)

@@ -1,10 +1,14 @@
-"""The table of built-in models. It imports no framework, so that a config is checked quickly."""
+"""The table of built-in models. It imports no framework, so that a config is checked quickly.
+
+To add one, write its function in pipeline/models/zoo/ and add a row. Name every layer, and pad with "same" so
+that any size works, as blocks.py does. tests/pipeline/models/zoo/test_contract.py takes it into TFLite Micro.
+"""
 
 from typing import NamedTuple
 
 
 class BuiltIn(NamedTuple):
-    module: str  # in this package; has a function of the model's name, (images, width) -> feature map
+    module: str  # in models/zoo/; has a function of the model's name, (images, width) -> feature map
     width: float  # the default, sized for a microcontroller
     blocks: int = 0  # how many it has, if it can be cut short
     for_photos: bool = True  # or else for sound and motion

@@ -100,5 +100,5 @@ def _check(actual: np.ndarray, expected: np.ndarray, probabilities: bool) -> Non
     ):
         raise Error(
             "After conversion the model's outputs differ from the original's: a layer has a setting "
-            "that is not supported. Build it from the layers and settings in docs/models.md."
+            "that is not supported. Build it from the layers and settings in docs/quantization.md."
         )

@@ -20,7 +20,7 @@ def test_the_reference_lists_every_key_with_its_default_and_meaning():
     assert [key for key, field in schema_keys() if not section_of(field) and f"| `{key}` |" not in text] == []
 
 
-@pytest.mark.parametrize("file", [PAGE, ZOO], ids=lambda file: file.name)
+@pytest.mark.parametrize("file", [PAGE, PAGE.with_name("models.md")], ids=lambda file: file.name)
 def test_the_examples_are_valid(file):
     examples = re.findall(r"```yaml\n(.*?)```", file.read_text(encoding="utf-8"), re.DOTALL)
     assert examples
