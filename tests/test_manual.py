@@ -54,7 +54,7 @@ def test_every_page_that_the_code_names_exists():
 @each_page
 def test_every_key_that_a_page_names_exists(page):
     named = re.findall(rf"`(?:SET=)?((?:{'|'.join(Config.model_fields)})\.[a-z_.]*[a-z])[`=:]", prose(page))
-    keys = {name for name in named if not re.search(r"\.(c|h|csv|keras|onnx|save|tflite|png)$", name)}
+    keys = {name for name in named if not re.search(r"\.(c|h|csv|keras|onnx|save|tflite|yaml)$", name)}
     assert keys - dict(schema_keys()).keys() == set()
 
 
