@@ -25,6 +25,7 @@ from pipeline.tasks.table import EXAMPLES, TASKS, task_of
 from stm32_export.errors import Error
 from stm32_export.firmware.host import run_on_host
 from tests.commands import snapshot
+from tests.pipeline.tasks.find.finished import check_objects
 
 # Enough to learn something, in seconds.
 SHORT = {
@@ -37,7 +38,7 @@ SHORT = {
     "wake": {"model.width": 0.375, "train.epochs": 2, "quantize.epochs": 0},
     "find": {
         **{"model.name": "mobilenet_v2", "model.blocks": 7, "input.size": [48, 64]},
-        **{"train.epochs": 2, "quantize.epochs": 0},
+        **{"train.epochs": 1, "train.batch_size": 5, "quantize.epochs": 0},
     },
 }
 
@@ -88,11 +89,13 @@ def test_the_c_and_the_onnx_give_the_tflite_files_outputs(job):
     assert np.abs(in_onnx.reshape(wanted.shape) + grid.zero_point - wanted).mean() < 2
 
 
-def test_predict_gives_a_row_of_json_for_a_file(job):
+def test_predict_gives_a_row_of_json_for_a_file(job, tmp_path):
     listing = job.dataset.labelled
     file = listing.path / listing.entries[0].name
     (row,) = tinykiln.predict(file, run=job.run.path)
     assert json.loads(json.dumps(row)) == row and row["file"] == str(file) and len(row) > 1
+    if "objects" in row:
+        check_objects(job, file, row, tmp_path)
 
 
 @pytest.mark.skipif(not shutil.which("qemu-system-arm"), reason="needs QEMU")
