@@ -66,7 +66,7 @@ def _listed_then(status: Status) -> Dataset | None:
     others = ((data.unlabelled, kind), (data.negatives, kind), (data.background, "sound"))
     for guess in (*_cached_by_it(folder), *_told_by_the_samples(status)) if data.path else ():
         with suppress(Error):
-            beside = (path and gather(path, its_kind, folder.cache, folder.path) for path, its_kind in others)
+            beside = (gather(path, its, folder.cache, folder.path) if path else None for path, its in others)
             then = replace(status, dataset=Dataset(_checked(status, guess), *beside))
             if then.agrees("data") or "data" in renewed_records(then):
                 return then.dataset
