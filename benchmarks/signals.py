@@ -12,7 +12,7 @@ from pipeline.results.data import Stored
 from pipeline.results.export_c import ExportedC
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.runs.run_folder import RunFolder
-from pipeline.tasks.classify.listening import listening_front_end, recording_accuracy
+from pipeline.tasks.classify.listening import listener_of, recording_accuracy
 from pipeline.tasks.classify.results import ExportedClassifier
 from stm32_export.firmware.emulator import emulate
 from stm32_export.firmware.host import run_on_host
@@ -29,7 +29,7 @@ class SignalRun:
             raise SystemExit(f"{path} is no run on sound or motion that has reached export-c.")
         self.stored, self.c_dir, self.store = stored, c.folder, Store(stored.folder, record.plan.signal)
         self.classes = record.plan.classes
-        self.front_end, self.detector = listening_front_end(record.plan, exported.stream, exported)
+        self.front_end, self.detector, self.tracker = listener_of(record.plan, exported.stream, exported)
 
 
 def row(run: SignalRun) -> str:

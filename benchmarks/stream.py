@@ -84,14 +84,12 @@ def main() -> None:
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for title, stream in streams.items():
         heard = listen(run.c_dir, stream.samples)
-        hours, scores = len(stream.samples) / front_end.rate_hz / 3600, heard.outputs[:, : front_end.classes]
-        for percent in sorted({*_PERCENTS, front_end.detector.percent}):
-            if in_c := percent == front_end.detector.percent:
+        hours, scores = len(stream.samples) / front_end.rate_hz / 3600, heard.outputs[:, : len(run.classes)]
+        for percent in sorted({*_PERCENTS, run.detector.percent}):
+            if in_c := percent == run.detector.percent:
                 fired = [(hop, label) for hop, label in enumerate(heard.events) if label >= 0]
             else:  # the detector's twin, on the C's scores
-                fired = [
-                    (f.hop, f.label) for f in replace(front_end.detector, percent=percent).firings(scores)
-                ]
+                fired = [(f.hop, f.label) for f in replace(run.detector, percent=percent).firings(scores)]
             events, misses, twice, false = tally(stream, run, fired)
             print(
                 f"| {title} | {60 * hours:.0f} | {percent}%{' (the C)' * in_c} | {events} "

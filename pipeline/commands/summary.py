@@ -154,13 +154,18 @@ def _accuracies(
 def _memory(linked: Linked | None, emulated: Emulated | None) -> list[tuple[str, ...]]:
     if not linked:
         return []
-    rows = [(linked.board.name, "Needs", "Has, after the application's reserve")]
+    rows: list[tuple[str, ...]] = [(linked.board.name, "Needs", "Has, after the application's reserve")]
     for name, needs, has in (
         ("Flash", linked.flash_bytes, linked.flash_available_bytes),
         ("RAM", linked.ram_bytes, linked.ram_available_bytes),
     ):
         rows.append((name, kib(needs), kib(has) + (": does not fit" if needs > has else "")))
-    return [*rows, ("Time", f"{(emulated or linked).estimated_ms:,.1f} ms, estimated")]
+    rows.append(("Time", f"{(emulated or linked).estimated_ms:,.1f} ms, estimated"))
+    if duty := linked.duty:
+        rows.append(("Awake", f"{100 * duty.awake:.3g}% of the time, estimated"))
+        if duty.mah_a_day is not None:
+            rows.append(("Charge", f"{duty.mah_a_day:.3g} mAh a day, estimated"))
+    return rows
 
 
 def _shown(path: Path) -> str:

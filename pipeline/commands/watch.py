@@ -105,7 +105,7 @@ class _Windows:
         self._samples: list[np.ndarray] = []
         self._last_arrival: float | None = None
         self._time = 0.0
-        self.answered = self._damaged = 0
+        self.answered = self._damaged = self._resting = 0
 
     def answers(self, turns: list[Line], mixing: np.ndarray) -> Iterator[tuple[float, Prediction]]:
         """Each with the time at which its window ends. `mixing` is from `model_channels`."""
@@ -117,7 +117,7 @@ class _Windows:
             missing = turns[end - 1].arrival - turns[start].arrival + silence - (end - start) * period
             if min(silence, missing) > pause:
                 self._live, self._samples = task_of(self._shipped.plan).live(self._shipped), []
-                self._time += missing
+                self._time, self._resting = self._time + missing, 0
             self._last_arrival = turns[end - 1].arrival
             for line in turns[start:end]:
                 yield from self._add(line, mixing)
@@ -125,7 +125,9 @@ class _Windows:
     def _add(self, line: Line, mixing: np.ndarray) -> Iterator[tuple[float, Prediction]]:
         self._damaged = 0 if line.width == len(mixing) else self._damaged + 1
         self._time += 1 / self._signal.rate_hz
-        if not self._damaged:
+        if self._resting:
+            self._resting -= 1
+        elif not self._damaged:
             self._samples.append(np.array(line.text.split(","), float) @ mixing)
         elif self._samples and self._damaged <= _MOST_HELD:
             self._samples.append(self._samples[-1])
@@ -135,6 +137,7 @@ class _Windows:
             self.answered += 1
             yield self._time, self._live.answer(np.array(self._samples, np.float32), self._time)
             del self._samples[: self._live.hop]
+            self._resting = max(0, self._live.hop - self._signal.window)
 
 
 def _print(time: float, prediction: Prediction, as_json: bool) -> None:

@@ -43,6 +43,13 @@ class Augment(Section):
     resolution: Resolution = Resolution()
     mixup: float = Field(0, ge=0, description="MixUp's alpha; 0 is off.")
     cutmix: float = Field(0, ge=0, description="CutMix's alpha; 0 is off.")
+    noise: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="Made-up noise for a classifier of sound or motion to reject, as a share of its windows. "
+        "Unset: 0.15 for brief sounds, else 0.05.",
+    )
 
     @model_validator(mode="after")
     def _sizes_are_used(self) -> Self:

@@ -104,8 +104,16 @@ class Stream(Section):
     hop_ms: float | None = Field(
         None,
         gt=0,
-        description="From one answer to the next. Unset: a tenth of the window, or a quarter for motion.",
+        le=3_600_000,
+        description="From one answer to the next; longer than the window, it lets the sensor rest. "
+        "Unset: a tenth of the window, or a quarter for motion.",
     )
     smoothing_ms: float | None = Field(
         None, ge=0, description="The detector averages the answers of so long. Unset: three hops."
+    )
+    false_alarms_an_hour: float | None = Field(
+        None,
+        gt=0,
+        description="Sets the threshold of a classifier's detector, on held-out recordings. "
+        "Unset: 10, unless that would miss a tenth more of the events.",
     )

@@ -1,6 +1,6 @@
 """The config's `train` and `quantize` sections."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
@@ -115,6 +115,11 @@ class Train(Section):
     )
     batch_size: PositiveInt | None = Field(
         None, description="Images a step, over all devices. By default 32 to 128, by the number of images."
+    )
+    folds: Literal[0] | Annotated[int, Field(ge=2)] | None = Field(
+        None,
+        description="Cross-validation by person or machine, for a classifier of sound or motion; 0 is off. "
+        "By default up to 5, with few groups and a short training.",
     )
     optimizer: Optimizer = Optimizer()
     schedule: Schedule = Schedule()

@@ -15,6 +15,15 @@ class SelfTestImage(BaseModel):
     bin_bytes: int
 
 
+class Duty(BaseModel):
+    """What a stream that never ends asks of the chip. All but the sensor's rest is an estimate."""
+
+    hop_ms: float
+    rest_ms: float  # of the sensor, in each hop
+    awake: float  # the share of the time in which the core runs
+    mah_a_day: float | None  # the chip alone, stopped between hops; None if its currents are not known
+
+
 class Linked(Results):
     stage = "firmware"
     bin_file: ClassVar = File("firmware.bin")
@@ -33,3 +42,4 @@ class Linked(Results):
     instructions: int
     estimated_ms: float
     self_test: SelfTestImage | None
+    duty: Duty | None = None

@@ -35,14 +35,14 @@ STAGES = {
     "augment": Stage(
         "Fix each epoch's resolution and strength; draw a preview",
         needs=("teach",),
-        reads=("augment", "train.epochs", "train.batch_size"),
-        revision=2,
+        reads=("augment", "train.epochs", "train.batch_size", "train.folds"),
+        revision=3,
     ),
     "train": Stage(
         "Train the float model, with averaged weights",
         ("augment",),
         ("model", "train", "anomaly"),
-        revision=2,
+        revision=3,
     ),
     "quantize": Stage(
         "Calibrate, fine-tune in int8, and keep the better model", ("train",), ("quantize",), revision=2

@@ -34,6 +34,11 @@ def tflite_outputs(tflite: bytes, images: np.ndarray) -> np.ndarray:
         return np.concatenate(list(pool.map(partial(_interpret, tflite), watched, map(len, parts))))
 
 
+def quick_outputs(tflite: bytes, images: np.ndarray) -> np.ndarray:
+    """By LiteRT's fast kernels, which can be a few levels off. For statistics over a long stream."""
+    return _interpret(tflite, images, len(images), OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES)
+
+
 def onnx_scores(onnx: bytes, images: np.ndarray, grid: Grid = PROBABILITIES) -> np.ndarray:
     """The same from `model.onnx`, whose output is on `grid`, or `model_float.onnx`, in ONNX Runtime."""
     import onnxruntime  # `predict` need not wait for it
@@ -53,8 +58,13 @@ def onnx_scores(onnx: bytes, images: np.ndarray, grid: Grid = PROBABILITIES) -> 
         return np.stack(list(tracked(pool.map(score, images), "Running the ONNX model", len(images))))
 
 
-def _interpret(tflite: bytes, images: Iterable[np.ndarray], count: int) -> np.ndarray:
-    interpreter = Interpreter(model_content=tflite, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+def _interpret(
+    tflite: bytes,
+    images: Iterable[np.ndarray],
+    count: int,
+    kernels: OpResolverType = OpResolverType.BUILTIN_REF,
+) -> np.ndarray:
+    interpreter = Interpreter(model_content=tflite, experimental_op_resolver_type=kernels)
     interpreter.allocate_tensors()
     (image,), (scores,) = interpreter.get_input_details(), interpreter.get_output_details()
     outputs = np.empty((count, *scores["shape"][1:]), np.int8)

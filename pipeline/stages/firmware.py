@@ -15,7 +15,7 @@ from pipeline.planning.remedies import refusal
 from pipeline.results.data import Stored
 from pipeline.results.export_c import ExportedC
 from pipeline.results.export_tflite import ExportedTflite
-from pipeline.results.firmware import Linked, SelfTestImage
+from pipeline.results.firmware import Duty, Linked, SelfTestImage
 from pipeline.runs.job import Job
 from pipeline.tasks.table import task_of
 from stm32_export.boards import BOARDS, KIB, Board
@@ -84,7 +84,17 @@ def run(job: Job) -> Linked:
         instructions=fit.needs.instructions,
         estimated_ms=fit.ms,
         self_test=self_test,
+        duty=duty_of(fit),
     )
+
+
+def duty_of(fit: Fit) -> Duty | None:
+    if not (fit.front_end and (hop_ms := fit.front_end.hop_ms)):
+        return None
+    board, awake, mah = fit.room.board, min(1, fit.ms_a_hop / hop_ms), None
+    if board.run_ma is not None and board.stop_ua is not None:
+        mah = 24 * (awake * board.run_ma + (1 - awake) * board.stop_ua / 1000)
+    return Duty(hop_ms=hop_ms, rest_ms=fit.front_end.rest_ms, awake=awake, mah_a_day=mah)
 
 
 def samples_to_run(job: Job, count: int) -> np.ndarray:

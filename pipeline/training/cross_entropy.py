@@ -43,7 +43,8 @@ class CrossEntropy(Objective):
         losses *= tf.reduce_sum(shares * np.float32(self.class_weights), axis=1)
         if self.side_loss:
             losses += self.side_loss(done.outputs[self.side_loss.layer], wanted)
-        return losses, keras.metrics.categorical_accuracy(shares, done.logits)
+        answered = tf.gather(shares, tf.argmax(done.logits, axis=1), batch_dims=1)
+        return losses, tf.cast(answered >= tf.reduce_max(shares, axis=1), tf.float32)  # targets may tie
 
     def answers(self, logits: tf.Tensor) -> tf.Tensor:
         return tf.nn.log_softmax(logits)

@@ -61,6 +61,11 @@ class FrontEnd(ABC):
         return None
 
     @property
+    def rest_ms(self) -> float:
+        """The part of that in which the sensor may rest."""
+        return 0
+
+    @property
     def slide_steps(self) -> int:
         """The steps of input that a hop brings, if the model keeps its layers' state in a stream."""
         return 0

@@ -14,7 +14,7 @@ from pipeline.inputs.motion.chart import chart
 from pipeline.inputs.motion.choosing import motion_format
 from pipeline.inputs.motion.reading import read_recording, read_recordings
 from pipeline.inputs.signal.kind import Signals, store_of
-from pipeline.inputs.signal.recording import Recording
+from pipeline.inputs.signal.recording import Recording, Stretch
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
 from pipeline.runs.signal_format import SignalFormat, triads
@@ -37,6 +37,9 @@ class Motion(Signals):
 
     def read_one(self, file: Path, signal: SignalFormat) -> Recording:
         return read_recording(file, signal)
+
+    def labelled(self, file: Path, signal: SignalFormat) -> list[Stretch]:
+        return read_recording(file, signal, with_labels=True).stretches
 
     def exhibit(self, job: Job, split: str, index: int) -> Exhibit:
         store = store_of(job)

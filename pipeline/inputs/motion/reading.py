@@ -48,7 +48,7 @@ def read_recordings(
     sizes.refuse_unlike(listing.path)
 
 
-def read_recording(file: Path, signal: SignalFormat) -> Recording:
+def read_recording(file: Path, signal: SignalFormat, with_labels: bool = False) -> Recording:
     """With the other sensors' files of its take, if the model needs them."""
 
     def read(files: list[Path]) -> Log:
@@ -57,7 +57,8 @@ def read_recording(file: Path, signal: SignalFormat) -> Recording:
         log = _read_take(
             contents, metadata.read_bytes() if metadata.is_file() else b"", signal.log_keys, _columns(signal)
         )
-        return replace(log, labels=None, groups=None, splits=None)  # a device is not told where they change
+        # A device is not told where these change.
+        return replace(log, labels=log.labels if with_labels else None, groups=None, splits=None)
 
     of_several = sensor_of(file.name) and all(
         sensor_of(one.name.rpartition(" ")[0]) for one in signal.channels

@@ -28,6 +28,8 @@ from stm32_export.errors import Error, did_you_mean
 _ROOMY = 1.5  # windows: in a stretch so long, a window that is moved stays inside
 _PCM = 32768
 
+Substitute = Callable[[np.ndarray, np.ndarray, np.random.Generator], None]
+
 
 @dataclass
 class WindowBatches(Batches):
@@ -36,6 +38,8 @@ class WindowBatches(Batches):
     shape: tuple[int, int, int] = field(kw_only=True)  # of the deployed input
     store: Store = field(kw_only=True)
     windows: np.ndarray = field(kw_only=True)  # one for each target
+    # Changes the samples of some rows in place, before any transform of them.
+    substitute: Substitute | None = field(default=None, kw_only=True)
 
     def augmented(self, rows: np.ndarray, context: Context) -> np.ndarray:
         signal, frames, shape = self.store.signal, frames_of(self.store.signal), self.shape
@@ -57,7 +61,10 @@ class WindowBatches(Batches):
         places["start"] = self.windows["start"][rows] + context.rng.integers(
             min(0, spare), max(0, spare) + 1, len(rows)
         )
-        samples = through(SAMPLES, self._cut(self.windows[rows], through(PLACE, places), length))
+        samples = self._cut(self.windows[rows], through(PLACE, places), length)
+        if self.substitute:
+            self.substitute(samples, rows, context.rng)
+        samples = through(SAMPLES, samples)
         if not signal.channels:
             samples = np.clip(samples * _PCM, -_PCM, _PCM - 1)
         levels = through(LEVELS, frames.compute(samples, exact=False).astype(np.float32))

@@ -8,7 +8,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from pipeline.config.input import Stream
 from pipeline.runs.signal_format import SignalFormat
-from stm32_export.errors import Error
 from stm32_export.frontends.log_mel.bands import Bands
 from stm32_export.frontends.log_mel.spectrogram import Spectrogram
 from stm32_export.frontends.profile.profile import Profile
@@ -41,22 +40,26 @@ def frames_of(signal: SignalFormat) -> Frames:
 def front_end_of(signal: SignalFormat, stream: Stream) -> Signal:
     frames = frames_of(signal)
     count, step_ms = frames.count(signal.window), 1000 * frames.step / signal.rate_hz
-    if stream.hop_ms and stream.hop_ms > (window_ms := 1000 * signal.window / signal.rate_hz) + 1:
-        raise Error(f"stream.hop_ms is longer than the window of {window_ms:.4g} ms, and would skip samples.")
+    if stream.hop_ms and stream.hop_ms > 1000 * signal.window / signal.rate_hz + 1:
+        apart = math.ceil(signal.window / frames.step)  # so that no two windows share a sample
+        return Signal(signal.rate_hz, signal.window, frames, max(apart, round(stream.hop_ms / step_ms)))
     wanted = stream.hop_ms / step_ms if stream.hop_ms else count / (4 if signal.channels else 10)
     return Signal(signal.rate_hz, signal.window, frames, min(count, max(1, round(wanted))))
 
 
 def smoothed_hops(front_end: Signal, stream: Stream) -> int:
-    """How many answers a detector averages."""
-    hops = _SMOOTHED_HOPS if stream.smoothing_ms is None else stream.smoothing_ms / front_end.hop_ms
+    """How many answers a detector averages. Windows with a rest between them each stand alone."""
+    usual = 1 if front_end.skips else _SMOOTHED_HOPS
+    hops = usual if stream.smoothing_ms is None else stream.smoothing_ms / front_end.hop_ms
     return min(255, max(1, round(hops)))
 
 
-def streamed_inputs(samples: np.ndarray, front_end: Signal, shape: tuple[int, ...]) -> np.ndarray:
+def streamed_inputs(
+    samples: np.ndarray, front_end: Signal, shape: tuple[int, ...], exact: bool = True
+) -> np.ndarray:
     """The model's input at each hop of a stream of these samples, as a view that takes little memory."""
     frames = front_end.frames
-    windows = sliding_window_view(frames.compute(samples), frames.count(front_end.window), axis=0)
+    windows = sliding_window_view(frames.compute(samples, exact), frames.count(front_end.window), axis=0)
     return as_model_input(windows[:: front_end.hop_frames].swapaxes(1, 2), shape)
 
 

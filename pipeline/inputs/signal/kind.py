@@ -34,6 +34,7 @@ from stm32_export.errors import Error
 from stm32_export.frontends.signal.signal import Signal
 
 if TYPE_CHECKING:
+    from pipeline.inputs.signal.batching import Substitute
     from pipeline.training.batches import Batches, Rows
 
 _LEVELS = {"log_mel": "mel bands", "spectrum": "bands", "samples": "scaled values", "profile": "levels"}
@@ -92,7 +93,13 @@ class Signals(Kind):
         return store(job.dataset, spool, job.config.data, job.config.seed, job.out)
 
     def batches(
-        self, job: Job, windows: np.ndarray, targets: "Rows", epochs: list[Epoch], batch_size: int
+        self,
+        job: Job,
+        windows: np.ndarray,
+        targets: "Rows",
+        epochs: list[Epoch],
+        batch_size: int,
+        substitute: "Substitute | None" = None,
     ) -> "Batches":
         """Of these stored `windows`, each with its target."""
         from pipeline.inputs.signal.batching import WindowBatches
@@ -103,7 +110,14 @@ class Signals(Kind):
             transforms = list(map(Call.model_validate, self.default_transforms(store.signal)))
         recipe = (job.config.seed, transforms, augment.mixup, augment.cutmix)
         return WindowBatches(
-            targets, epochs, batch_size, *recipe, shape=job.plan.shape, store=store, windows=windows
+            targets,
+            epochs,
+            batch_size,
+            *recipe,
+            shape=job.plan.shape,
+            store=store,
+            windows=windows,
+            substitute=substitute,
         )
 
     def try_transforms(self, job: Job, batches: "Batches", plain: np.ndarray) -> None:
@@ -141,6 +155,10 @@ class Signals(Kind):
             raise Error(f"Cannot use {file}: {getattr(error, 'strerror', None) or error}.") from error
         findings = recording.findings.items()
         return stretches, [_DOUBTS[name].format(detail) for name, detail in findings if name in _DOUBTS]
+
+    def labelled(self, file: Path, signal: SignalFormat) -> list[Stretch]:
+        """The stretches of a file that `read` took, with the labels that its rows have, if any."""
+        return []
 
     def raw_samples(self, job: Job, rows: Sequence[int]) -> np.ndarray:
         store = store_of(job)

@@ -125,6 +125,17 @@ class Rotate(Transform):
         return batch
 
 
+class Splice(Transform):
+    """Up to a share of the window, from its start, comes from another: it teaches to follow a change."""
+
+    point = SAMPLES
+    limit: float = Field(0.8, ge=0, lt=1)
+
+    def __call__(self, batch: np.ndarray, sources: Sources) -> np.ndarray:
+        edges = sources.rng.uniform(0, self.limit, (len(batch), 1, 1)) * batch.shape[1]
+        return np.where(np.arange(batch.shape[1])[:, None] < edges, np.roll(batch, 1, axis=0), batch)
+
+
 class TimeWarp(Transform):
     """Faster or slower at the same pitch, and unevenly so."""
 

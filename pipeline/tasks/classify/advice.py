@@ -7,6 +7,7 @@ from statistics import median
 import numpy as np
 
 from pipeline.config.training import Quantize
+from pipeline.data.entry import few
 from pipeline.report.advice import offline, on_the_chip, too_large
 from pipeline.report.facts import Advice, Facts
 from pipeline.scoring.metrics import accuracy
@@ -16,6 +17,8 @@ from stm32_export.fit import kib
 _GOOD = 0.95  # above this, accuracy is not what to work on
 _WANTED_MARGIN = 0.03
 _BY_HEART = 0.08  # a lead of training over validation accuracy that shows overfitting
+_HANDFUL, _ENOUGH_GROUPS = 8, 50  # people or machines to learn from
+_FEWEST_OF_A_GROUP = 20  # samples, for its score to tell anything
 _STEADY_QAT_RATE = Quantize().learning_rate
 
 
@@ -91,8 +94,42 @@ def _spoilt_by_training(facts: Facts[Classified]) -> Iterator[Advice]:
         )
 
 
+def _more_people(facts: Facts[Classified]) -> Iterator[Advice]:
+    if (groups := facts.evaluate.by_group) and (scores := _uneven_groups(facts)):
+        learnt = {*groups.members["train"], *groups.members["val"] * facts.train.trained_on_validation}
+        yield Advice(
+            "Record more people or machines",
+            f"The model learnt from {len(learnt)}, and new ones get {scores[0]:.0%} to {scores[-1]:.0%}. "
+            f"They differ more than it has seen. A few {facts.files} from each of many teach more than many "
+            "from the same few.",
+        )
+
+
+def _uneven_groups(facts: Facts[Classified]) -> list[float]:
+    """The held-out groups' scores in order, if few were learnt from and one fares far worse than another."""
+    groups = facts.evaluate.by_group
+    if not groups or len(groups.members["train"]) >= _ENOUGH_GROUPS:
+        return []
+    scores = sorted(
+        one.accuracy for one in (*groups.test, *groups.folds) if one.samples >= _FEWEST_OF_A_GROUP
+    )
+    uneven = len(scores) > 1 and scores[0] < _GOOD and scores[-1] - scores[0] > _BY_HEART
+    # With a handful of groups, whatever is wrong on new ones is most likely that.
+    handful = scores and len(groups.members["train"]) < _HANDFUL and median(scores) < _GOOD
+    return scores if uneven or handful else []
+
+
+def _silent_classes(facts: Facts[Classified]) -> Iterator[Advice]:
+    if (events := facts.evaluate.events) and events.never_fired and facts.evaluate.beats_guessing:
+        yield Advice(
+            "Some classes never fire",
+            f"In the test's stream the detector never found {few(events.never_fired)}. Add {facts.files} of "
+            "those, answer more often with stream.hop_ms, or lower answers.threshold.",
+        )
+
+
 def _few_photos(facts: Facts[Classified]) -> Iterator[Advice]:
-    if facts.shipped.accuracy >= _GOOD:
+    if facts.shipped.accuracy >= _GOOD or _uneven_groups(facts):
         return
     typical = median(facts.data.counts["train"].values())
     if _training_lead(facts) > _BY_HEART:
@@ -191,6 +228,7 @@ def _spare_room(facts: Facts[Classified]) -> Iterator[Advice]:
     roomy = flash > firmware.flash_bytes and ram > firmware.ram_bytes
     if (
         roomy
+        and not _uneven_groups(facts)
         and facts.evaluate.beats_guessing
         and facts.shipped.accuracy < _GOOD
         and _training_lead(facts) <= _BY_HEART
@@ -230,6 +268,8 @@ _RULES: list[Callable[[Facts[Classified]], Iterator[Advice]]] = [
     offline,
     _behind_the_teacher,
     _suspects,
+    _more_people,
+    _silent_classes,
     _unlike_test,
     _spoilt_by_training,
     _few_photos,

@@ -6,11 +6,13 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from pipeline.tasks.classify.tracker import DEFAULT_EVIDENCE, Tracker
 from stm32_export.frontends.answer import Answer
 from stm32_export.frontends.camera.structure import structure
 from stm32_export.frontends.signal.detector import Detector
 
 _FLASH_BYTES = 160  # of model_best and model_label, without their table
+_TRACKER_FLASH_BYTES = 200
 
 
 class Decisions(NamedTuple):
@@ -25,7 +27,7 @@ class Decisions(NamedTuple):
 class ClassAnswer(Answer):
     templates = Path(__file__).parent / "templates"
     function, input_function = "model_classify", "model_classify_input"
-    stream_functions, printing_functions = ("model_detect",), ("model_best",)
+    stream_functions, printing_functions = ("model_detect", "model_state"), ("model_best",)
     # "None of these" has seen few of the things that it stands for, so a little of it counts.
     lead_over_none: ClassVar[int] = 4
 
@@ -34,18 +36,28 @@ class ClassAnswer(Answer):
     none_output: bool = False  # one more output follows the classes, and means "none of these"
     blank_limit: int = 0  # a photo whose `structure` is less is never sure; 0 is off
     detector: Detector | None = None  # of a stream
+    evidence: int = DEFAULT_EVIDENCE  # of a stream's tracker
+
+    @property
+    def tracker(self) -> Tracker:
+        return Tracker(len(self.labels), len(self.labels) + self.none_output, self.evidence)
 
     @property
     def flash_bytes(self) -> int:
-        return _FLASH_BYTES + len(self.labels) * (max(len(label.encode()) for label in self.labels) + 2)
+        table = len(self.labels) * (max(len(label.encode()) for label in self.labels) + 2)
+        return _FLASH_BYTES + table + _TRACKER_FLASH_BYTES * bool(self.detector)
 
     @property
     def buffer_bytes(self) -> int:
-        return self.detector.buffer_bytes(len(self.labels)) if self.detector else 0
+        return (
+            self.detector.buffer_bytes(len(self.labels)) + self.tracker.buffer_bytes if self.detector else 0
+        )
 
     @property
     def instructions(self) -> int:
-        return self.detector.instructions(len(self.labels)) if self.detector else 0
+        return (
+            self.detector.instructions(len(self.labels)) + self.tracker.instructions if self.detector else 0
+        )
 
     def decide(self, scores: np.ndarray, inputs: np.ndarray | None = None) -> Decisions:
         """From rows of int8 scores. A `blank_limit` needs the int8 NHWC `inputs` that gave them."""

@@ -1,5 +1,6 @@
 """A classifier's float training: where it starts, and which weights it keeps."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import cast
 
@@ -39,7 +40,11 @@ _NEW_HEAD_BOOST = 10  # it has everything to learn, at a rate that is meant to s
 _SKILL_FOR_A_HEAD = 0.5  # a weaker teacher may see less than the model has learnt from the labels
 
 
-def fit(job: Job, task: LearntTask) -> Trained | None:
+# Has the use of the learner before it trains, and leaves it as it was.
+Trial = Callable[[Learner], None]
+
+
+def fit(job: Job, task: LearntTask, trial: Trial | None = None) -> Trained | None:
     plan = job.plan
     weights = fetch(file) if (file := task.weights(plan)) else None
     with seeded_initializers(job.config.seed):
@@ -52,7 +57,7 @@ def fit(job: Job, task: LearntTask) -> Trained | None:
     elif complete and _validation_chooses(job):
         state = _fine_tune_or_leave(job, task, model)
     else:
-        state = _train(job, task, model, new_head)
+        state = _train(job, task, model, new_head, trial)
     return published(
         job, task, model, state, weights, bool(state.step) and task.batches(job, [], 1).has_validation
     )
@@ -70,7 +75,8 @@ def _first_model(job: Job, task: LearntTask, weights: Path | None) -> tuple[kera
     samples, targets = task.batches(job, [Epoch(*plan.size, 0)], _ORDER_SAMPLES).batch(0)
     # Training would mend a wrong order, and model.labels is the user's word.
     refuse = not job.results(Scheduled).epochs and not settings.labels
-    check_order(imported, plan.classes, samples, targets.argmax(axis=1), refuse=refuse)
+    labelled = np.ptp(targets, axis=1) > 0  # noise is of no class
+    check_order(imported, plan.classes, samples[labelled], targets[labelled].argmax(axis=1), refuse=refuse)
     return imported.model, imported.head
 
 
@@ -95,7 +101,9 @@ def _fine_tune_or_leave(job: Job, task: LearntTask, model: keras.Model) -> State
     return state
 
 
-def _train(job: Job, task: LearntTask, model: keras.Model, new_head: tuple[str, ...]) -> State:
+def _train(
+    job: Job, task: LearntTask, model: keras.Model, new_head: tuple[str, ...], trial: Trial | None = None
+) -> State:
     """Leaves the weights to ship in `model`."""
     settings, val = job.config.train, job.results(Stored).split("val")
     batches = scheduled_batches(job, task, model)
@@ -116,7 +124,7 @@ def _train(job: Job, task: LearntTask, model: keras.Model, new_head: tuple[str, 
         transfer.lessons.targets.argmax(axis=1) if transfer.lessons else cast(OneHot, batches.targets).labels
     )
     with transfer.freezing(wanted=job.config.model.freeze is None):
-        state = _fit(job, task, transfer, labels)
+        state = _fit(job, task, transfer, labels[labels >= 0], trial)
     keeps_its_head = (job.plan.pretrained and not new_head) or settings.class_weights
     if is_chief() and not keeps_its_head and taught.skill >= _SKILL_FOR_A_HEAD:
         own = model.get_weights()
@@ -129,7 +137,7 @@ def _train(job: Job, task: LearntTask, model: keras.Model, new_head: tuple[str, 
     return state
 
 
-def _fit(job: Job, task: LearntTask, transfer: Transfer, labels: np.ndarray) -> State:
+def _fit(job: Job, task: LearntTask, transfer: Transfer, labels: np.ndarray, trial: Trial | None) -> State:
     settings, model, imitation = job.config.train, transfer.model, transfer.start()
     live = distributed_copy(model)
     boosted = [variable for name in transfer.untrained for variable in live.get_layer(name).trainable_weights]
@@ -147,4 +155,6 @@ def _fit(job: Job, task: LearntTask, transfer: Transfer, labels: np.ndarray) -> 
         boosts=[(variable, _NEW_HEAD_BOOST) for variable in boosted],
         bfloat16=uses_bfloat16(job, model),
     )
+    if trial:
+        trial(learner)
     return train(job, task, learner, transfer.batches)

@@ -1,4 +1,4 @@
-"""From the scores of windows to a recording's class, and to its events."""
+"""From the scores of windows to a recording's class, and to its events and states."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,12 +16,14 @@ from pipeline.scoring.inference import tflite_outputs, tflite_scores
 from pipeline.scoring.metrics import accuracy
 from pipeline.tasks.classify.answer import ClassAnswer
 from pipeline.tasks.classify.results import ExportedClassifier, MoreScore
+from pipeline.tasks.classify.spans import Span, spans_of
 from pipeline.tasks.classify.sureness import answer_of, are_sure
+from pipeline.tasks.classify.tracker import DEFAULT_EVIDENCE, UNKNOWN, Tracker, Tracking
 from pipeline.tasks.task import Shipped
 from stm32_export.frontends.signal.detector import Detector
 from stm32_export.frontends.signal.signal import Signal
 
-DETECTOR_PERCENT = 70
+_UNMEASURED_PERCENT = 70  # before training, and for a model of a release that measured no false alarms
 
 
 class Event(NamedTuple):
@@ -33,61 +35,72 @@ class Event(NamedTuple):
     confidence: float
 
 
-def listening_front_end(
-    plan: Plan, stream: Stream, exported: ExportedClassifier | None
-) -> tuple[Signal, Detector]:
+class Listener(NamedTuple):
+    """The twins of what model_signal.h holds."""
+
+    front_end: Signal
+    detector: Detector
+    tracker: Tracker
+
+
+class Listened(NamedTuple):
+    """A recording of one window has no events and no spans."""
+
+    scores: np.ndarray  # the mean over the windows that hold something: a pause says nothing of a dog
+    sure: bool
+    events: list[Event] | None
+    spans: list[Span] | None
+
+
+def listener_of(plan: Plan, stream: Stream, exported: ExportedClassifier | None) -> Listener:
     """A stream tries far more often than a test does, so its detector has a threshold of its own."""
     assert plan.signal
-    front_end = front_end_of(plan.signal, stream)
-    set_by_user = exported and exported.threshold_source == "setting"
+    front_end, percent = front_end_of(plan.signal, stream), _UNMEASURED_PERCENT
+    if exported and exported.threshold_source == "setting":
+        percent = min(max(round(100 * exported.threshold), 1), 99)
+    elif exported and exported.listening:
+        percent = exported.listening.percent
     detector = Detector(
         smoothing=smoothed_hops(front_end, stream),
-        percent=min(max(round(100 * exported.threshold), 1), 99)
-        if exported and set_by_user
-        else DETECTOR_PERCENT,
+        percent=percent,
         # A word stays in the window so long, and its tail is like others.
-        pause=round(0.6 * front_end.frames.count(front_end.window) / front_end.hop_frames),
+        pause=0
+        if front_end.skips
+        else round(0.6 * front_end.frames.count(front_end.window) / front_end.hop_frames),
         idle=tuple(plan.classes.index(name) for name in plan.signal.idle),
     )
-    answer = answer_of(plan, exported) if exported else ClassAnswer(tuple(plan.classes))
-    return replace(front_end, answer=replace(answer, detector=detector)), detector
+    answer = ClassAnswer(tuple(plan.classes), none_output=plan.negatives)
+    if exported:
+        answer = replace(answer_of(plan, exported), evidence=exported.evidence or DEFAULT_EVIDENCE)
+    return Listener(replace(front_end, answer=replace(answer, detector=detector)), detector, answer.tracker)
 
 
-def listen(
-    stretches: list[Stretch], shipped: Shipped[ExportedClassifier]
-) -> tuple[np.ndarray, bool, list[Event] | None]:
-    """A recording's scores, whether they are sure, and its events.
-
-    The scores are the mean over the windows that hold something: a pause says nothing of a dog. With more
-    than one window there are events too: those that the C gives for a stream of it.
-    """
+def listen(stretches: list[Stretch], shipped: Shipped[ExportedClassifier]) -> Listened:
+    """The events and spans are those that the C gives for a stream of it. Its tracker outlasts a gap."""
     plan, exported = shipped.plan, shipped.exported
-    front_end, detector = listening_front_end(plan, exported.stream, exported)
+    front_end, detector, tracker = listener_of(plan, exported.stream, exported)
     assert plan.signal
-    heard = []
+    heard, tracking, state = [], Tracking(tracker), UNKNOWN
     events: list[Event] = []
+    spans: list[Span] = []
     for stretch in stretches:
         windows = windows_of(stretch.samples, 0, len(stretch.samples), plan.signal)
         levels = front_end.frames.compute(cut(stretch.samples, windows[windows["heard"]], front_end.window))
         heard.append(tflite_scores(shipped.tflite, as_model_input(levels, plan.shape)))
+        states: list[int] = []
         if len(windows) > 1:
-            events += _events(stretch, front_end, detector, shipped)
-            continue
-        # One gesture among several in a log.
-        scores = heard[-1][0, : len(plan.classes)]
-        if (best := int(scores.argmax())) not in detector.idle and 100 * scores[best] >= detector.percent:
-            end = stretch.start + len(stretch.samples) / front_end.rate_hz
-            events.append(
-                Event(
-                    shipped.labels[best],
-                    round(stretch.start, 3),
-                    round(end, 3),
-                    round(float(scores[best]), 2),
-                )
-            )
+            outputs = tflite_outputs(shipped.tflite, streamed_inputs(stretch.samples, front_end, plan.shape))
+            events += _events(outputs, stretch, front_end, detector, shipped.labels)
+            states = list(map(tracking.next, outputs.tolist()))
+        else:
+            events += _gesture(heard[-1][0], stretch, front_end, detector, shipped.labels)
+        spans += spans_of(states, state, stretch, front_end)
+        state = states[-1] if states else state
     scores = np.concatenate(heard).mean(axis=0)
     sure = bool(are_sure(answer_of(plan, exported), scores[None])[0])
-    return scores, sure, events if len(heard) > 1 or len(windows) > 1 else None
+    if len(heard) == len(windows) == 1:
+        return Listened(scores, sure, None, None)
+    return Listened(scores, sure, events, spans if exported.evidence else None)
 
 
 def recording_accuracy(scores: np.ndarray, test: Split, windows: np.ndarray) -> MoreScore | None:
@@ -101,16 +114,24 @@ def recording_accuracy(scores: np.ndarray, test: Split, windows: np.ndarray) -> 
     return MoreScore(title="Whole recordings", count=len(firsts), **dict(found))
 
 
-def _events(stretch: Stretch, front_end: Signal, detector: Detector, shipped: Shipped) -> Iterator[Event]:
-    outputs = tflite_outputs(shipped.tflite, streamed_inputs(stretch.samples, front_end, shipped.plan.shape))
-
+def _events(
+    outputs: np.ndarray, stretch: Stretch, front_end: Signal, detector: Detector, labels: list[str]
+) -> Iterator[Event]:
     def seconds(samples: float) -> float:
         return round(stretch.start + samples / front_end.rate_hz, 3)
 
-    for hop, last_hop, label, percent in detector.firings(outputs[:, : len(shipped.labels)]):
+    for hop, last_hop, label, percent in detector.firings(outputs[:, : len(labels)]):
         # The average lags. What is left is the time that the windows of the event cover.
         start = max(0, hop - detector.smoothing // 2) * front_end.hop
         end = max(start, (last_hop - detector.smoothing + 1) * front_end.hop) + front_end.window
-        yield Event(
-            shipped.labels[label], seconds(start), seconds(min(end, len(stretch.samples))), percent / 100
-        )
+        yield Event(labels[label], seconds(start), seconds(min(end, len(stretch.samples))), percent / 100)
+
+
+def _gesture(
+    scores: np.ndarray, stretch: Stretch, front_end: Signal, detector: Detector, labels: list[str]
+) -> Iterator[Event]:
+    """One window among several stretches of a log."""
+    best = int(scores[: len(labels)].argmax())
+    if best not in detector.idle and 100 * scores[best] >= detector.percent:
+        end = stretch.start + len(stretch.samples) / front_end.rate_hz
+        yield Event(labels[best], round(stretch.start, 3), round(end, 3), round(float(scores[best]), 2))

@@ -4,18 +4,53 @@ import builtins
 from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from pipeline.results.evaluate import Accuracy, Evaluated
 from pipeline.results.export_tflite import ExportedTflite
+from pipeline.results.train import Trained
 
-ThresholdSource = Literal["setting", "validation", "default"]
+ThresholdSource = Literal["setting", "validation", "folds", "default"]
+
+
+class TrainedOnStreams(Trained):
+    folds: int = 0  # of its cross-validation; each has a file
+    measures_alarms: bool = False  # False: a release trained it whose detector had a fixed threshold
+
+
+class Listening(BaseModel):
+    """The threshold of a stream's detector, and how it was come by."""
+
+    percent: int
+    source: Literal["false_alarms", "misses", "setting", "release"]
+    rate: float = 0  # the false alarms an hour that were aimed at
+    minutes: float = 0  # of held-out recordings
+    false_alarms: int = 0  # in those
+
+    @property
+    def reason(self) -> str:
+        if self.source == "setting":
+            return "answers.threshold sets it."
+        if self.source == "release":
+            return "An earlier release gave it to this model. stream.false_alarms_an_hour has one measured."
+        counted = f"{self.minutes:.3g} minutes of held-out recordings gave {self.false_alarms:,} at it"
+        if self.source == "misses":
+            return (
+                f"A threshold for {self.rate:g} false alarms an hour would miss too much; {counted}. "
+                "stream.false_alarms_an_hour insists on a rate."
+            )
+        missed = 60 * self.false_alarms > self.rate * self.minutes
+        aim = "No threshold keeps to" if missed else "It is chosen for"
+        return f"{aim} {self.rate:g} false alarms an hour (stream.false_alarms_an_hour); {counted}."
 
 
 class ExportedClassifier(ExportedTflite):
     threshold: float = 0.5  # the least confidence that is sure
     threshold_source: ThresholdSource = "default"
     blank_limit: int = 0
+    listening: Listening | None = None
+    evidence: int | None = None  # of the tracker, if the classes last
+    labels_of: dict[str, list[str]] = Field(default_factory=dict)  # data.classes, to score a labelled log
 
 
 class ClassScore(BaseModel):
@@ -49,6 +84,62 @@ class MoreScore(Accuracy):
     count: int
 
 
+class GroupScore(BaseModel):
+    group: str
+    samples: int
+    accuracy: float
+
+
+class ByGroup(BaseModel):
+    """People or machines. Scores have the worst first."""
+
+    members: dict[str, list[str]]  # of each split
+    test: list[GroupScore]
+    folds: Sequence[GroupScore] = ()  # the training and validation groups, each by a model that never met it
+
+
+class ClassEvents(BaseModel):
+    label: str
+    idle: bool
+    events: int
+    missed: int
+    false_alarms: int
+
+
+class Tradeoff(BaseModel):
+    percent: int
+    missed: float  # the share of the events
+    false_alarms_an_hour: float
+
+
+class EventScore(BaseModel):
+    """The C's detector, on a stream of the test recordings."""
+
+    percent: int
+    minutes: float
+    count: int
+    missed: int
+    false_alarms_an_hour: float
+    interval: tuple[float, float]  # of that, 95%
+    per_class: list[ClassEvents]
+    tradeoff: list[Tradeoff]
+
+    @property
+    def never_fired(self) -> list[str]:
+        """The classes that the stream holds, and that were never found."""
+        return [one.label for one in self.per_class if 0 < one.events == one.missed]
+
+
+class StateScore(BaseModel):
+    """The C's tracker, on the same stream."""
+
+    minutes: float
+    right: float  # the share of the time
+    lag_s: float | None  # the median, of the changes that it followed
+    changes_an_hour: float
+    true_changes_an_hour: float
+
+
 class Classified(Evaluated):
     classes: list[str]
     confusion: list[list[int]]  # a row for each true class
@@ -57,6 +148,9 @@ class Classified(Evaluated):
     coverage: Sequence[Coverage] = ()
     unknowns: Sequence[Unknowns] = ()
     more_scores: Sequence[MoreScore] = ()
+    by_group: ByGroup | None = None
+    events: EventScore | None = None
+    states: StateScore | None = None
 
     @property
     def guessing(self) -> builtins.float:

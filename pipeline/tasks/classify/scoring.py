@@ -14,11 +14,12 @@ from pipeline.results.spreadsheet import write_csv
 from pipeline.runs.job import Job
 from pipeline.scoring.inference import tflite_scores
 from pipeline.scoring.metrics import accuracy
+from pipeline.tasks.classify.groups import by_group
 from pipeline.tasks.classify.results import Classified, ClassScore, ExportedClassifier, MoreScore, Unknowns
 from pipeline.tasks.classify.sureness import answer_of, are_sure, coverage, coverage_curve
 from pipeline.tasks.scoring import exported_files, scores_of, write_outcomes
 
-_CLASSES_SHOWN = 12
+_CLASSES_SHOWN, _GROUPS_SHOWN = 12, 6
 
 
 def score(
@@ -71,6 +72,7 @@ def score(
             for title, some in unknowns.items()
         ],
         more_scores=more_scores,
+        by_group=by_group(job.results(Stored), len(classes), right),
     )
 
     np.save(job.out / Classified.scores_file, shipped)
@@ -91,6 +93,11 @@ def _remarks(evaluated: Classified) -> Iterator[tuple[str, str]]:
     sure = evaluated.sure
     right = "" if sure.accuracy is None else f", and right on {sure.accuracy:.1%} of those"
     yield from ((more.title, f"{more.accuracy:.1%} of {more.count:,}") for more in evaluated.more_scores)
+    if evaluated.by_group and (groups := evaluated.by_group.test):
+        yield (
+            "By group, worst first",
+            few((f"{one.group} {one.accuracy:.1%}" for one in groups), _GROUPS_SHOWN),
+        )
     yield f"Sure from {sure.threshold:.0%}", f"of {sure.answered:.1%} of the test split{right}"
     shares = sorted((one.sure, one.label) for one in evaluated.per_class if one.sure is not None)
     yield "Sure, by class", few((f"{label} {share:.0%}" for share, label in shares), _CLASSES_SHOWN)

@@ -1,6 +1,7 @@
 """Classifying windows of sound or motion."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,12 +10,17 @@ import numpy as np
 from pipeline.config.schema import Config
 from pipeline.inputs.signal.kind import Signals, store_of
 from pipeline.results.data import Stored
+from pipeline.results.export_tflite import ExportedTflite
+from pipeline.results.train import Trained
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
-from pipeline.tasks.classify.epoch import balanced_rows, epoch_windows
-from pipeline.tasks.classify.listening import listen, listening_front_end, recording_accuracy
+from pipeline.tasks.classify.calibrating import calibrated
+from pipeline.tasks.classify.examples import epoch_count, folds_of, learnt_from, plain_inputs
+from pipeline.tasks.classify.listening import listen, listener_of, recording_accuracy
 from pipeline.tasks.classify.live import live
-from pipeline.tasks.classify.results import ExportedClassifier, MoreScore
+from pipeline.tasks.classify.results import Classified, ExportedClassifier, MoreScore, TrainedOnStreams
+from pipeline.tasks.classify.spans import with_states
+from pipeline.tasks.classify.stream_scoring import with_stream_scores
 from pipeline.tasks.classify.task import Classify, prediction
 from pipeline.tasks.task import Live, Prediction, Shipped
 from pipeline.training.resolution import Epoch, plan_epochs
@@ -24,8 +30,6 @@ if TYPE_CHECKING:
     from pipeline.training.batches import Batches
 
 _BATCH_SIZE = 64
-_WINDOWS_SEEN = 160_000  # in a whole training, fragments aside
-_EPOCHS = (8, 50)
 
 
 class ClassifyStreams(Classify):
@@ -33,9 +37,7 @@ class ClassifyStreams(Classify):
 
     def epochs(self, job: Job) -> tuple[list[Epoch], int]:
         train, augment, (height, width) = job.config.train, job.config.augment, job.plan.size
-        rows = len(balanced_rows(job.results(Stored).split("train").labels))
-        count = int(np.clip(round(_WINDOWS_SEEN / rows), *_EPOCHS)) if train.epochs is None else train.epochs
-        resolution = augment.resolution
+        count, resolution = epoch_count(job, learnt_from(job)), augment.resolution
         if job.plan.fixed_size or not resolution.model_fields_set:
             resolution = resolution.model_copy(update={"sizes": [job.plan.size]})
         epochs = plan_epochs(count, job.plan.size, resolution, augment.start_strength)
@@ -44,19 +46,34 @@ class ClassifyStreams(Classify):
         return [replace(epoch, **fixed) for epoch in epochs], train.batch_size or _BATCH_SIZE
 
     def batches(self, job: Job, epochs: list[Epoch], batch_size: int) -> "Batches":
-        from pipeline.training.batches import OneHot  # OpenCV is slow to import
+        from pipeline.tasks.classify.epoch import batches_of  # OpenCV is slow to import
 
-        train = job.results(Stored).split("train")
-        windows, labels = epoch_windows(store_of(job), train, job.plan.classes, job.config.seed)
-        return self.kind.batches(job, windows, OneHot(labels, job.plan.outputs), epochs, batch_size)
+        return batches_of(job, self.kind, learnt_from(job), epochs, batch_size)
 
     def plain_examples(self, job: Job, count: int) -> tuple[np.ndarray, np.ndarray]:
-        split = job.results(Stored).split("train")
-        rows = np.random.default_rng(job.config.seed).permutation(balanced_rows(split.labels))[:count]
-        return split.images[rows], split.labels[rows]
+        chosen = learnt_from(job).chosen(count, job.config.seed)
+        return plain_inputs(job, chosen), chosen.labels
+
+    def fit(self, job: Job) -> Trained | None:
+        from pipeline.tasks.classify.folds import cross_validate  # TensorFlow is slow to import
+        from pipeline.tasks.classify.learning import fit
+
+        if folds := len(folds_of(job)):
+            print(f"train: {folds} folds by group test the recipe; then the model learns from every group")
+            job = _keeping_the_last(job)
+        if not (trained := fit(job, self, partial(cross_validate, job, self.kind) if folds else None)):
+            return None
+        known = dict(trained) | {"trained_on_validation": bool(folds)}
+        return TrainedOnStreams(**known, folds=folds, measures_alarms=True)
+
+    def calibrate(self, job: Job, tflite: bytes, exported: ExportedTflite) -> ExportedClassifier:
+        return calibrated(job, tflite, super().calibrate(job, tflite, exported))
 
     def answering(self, config: Config, plan: Plan, exported: ExportedClassifier | None) -> FrontEnd:
-        return listening_front_end(plan, config.stream, exported)[0]
+        return listener_of(plan, config.stream, exported).front_end
+
+    def score(self, job: Job) -> Classified:
+        return with_stream_scores(job, super().score(job))
 
     def score_recordings(self, job: Job, scores: np.ndarray) -> MoreScore | None:
         return recording_accuracy(scores, job.results(Stored).split("test"), store_of(job).windows("test"))
@@ -64,7 +81,7 @@ class ClassifyStreams(Classify):
     def predict(self, file: Path | str, shipped: Shipped[ExportedClassifier]) -> Prediction:
         assert shipped.plan.signal
         stretches, doubts = self.kind.read(file, shipped.plan.signal)
-        scores, sure, events = listen(stretches, shipped)
+        scores, sure, events, spans = listen(stretches, shipped)
         row, lines, *_ = prediction(str(file), shipped.labels, scores, sure)
         if events is not None:
             row["events"] = [event._asdict() for event in events]
@@ -73,10 +90,20 @@ class ClassifyStreams(Classify):
                 for label, start, end, share in events
             ]
             lines = [*lines, *found] if found else [*lines, ["  no events"]]
-        return Prediction(row, lines, doubts)
+        if spans is None:
+            return Prediction(row, lines, doubts)
+        labelled = self.kind.labelled(Path(file), shipped.plan.signal)
+        return with_states(Prediction(row, lines, doubts), spans, labelled, shipped)
 
     def live(self, shipped: Shipped[ExportedClassifier]) -> Live:
         return live(shipped)
+
+
+def _keeping_the_last(job: Job) -> Job:
+    """The validation split is learnt from, so it cannot tell which weights are the best."""
+    train = job.config.train
+    train = train.model_copy(update={"checkpoint": train.checkpoint.model_copy(update={"keep": "last"})})
+    return replace(job, config=job.config.model_copy(update={"train": train}))
 
 
 TASK = ClassifyStreams

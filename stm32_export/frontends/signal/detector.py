@@ -1,5 +1,6 @@
 """From a stream of scores to events. model_detect in templates/detector.c.j2 fires at the same hops."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ class Detector:
         """From a row of the classes' int8 scores for each hop."""
         totals = np.cumsum(np.pad(scores.astype(np.int64) + 128, ((self.smoothing, 0), (0, 0))), axis=0)
         detection = Detection(self)
-        for sums in totals[self.smoothing :] - totals[: -self.smoothing]:
+        for sums in (totals[self.smoothing :] - totals[: -self.smoothing]).tolist():
             detection.next(sums)
         return detection.firings
 
@@ -44,17 +45,17 @@ class Detection:
         self._detector, self._hop = detector, -1
         self._active: int | None = None
 
-    def next(self, sums: np.ndarray) -> Firing | None:
+    def next(self, sums: Sequence[int]) -> Firing | None:
         """From each class's score in 256ths, summed over the hops that are averaged. Gives what fires now."""
         detector, firings, full = self._detector, self.firings, 256 * self._detector.smoothing
         self._hop += 1
         if self._active is not None and 200 * sums[self._active] < detector.percent * full:
             self._active = None
-        best = int(sums.argmax())
+        best = sums.index(max(sums))
         paused = firings and self._hop - firings[-1].hop <= detector.pause
         new = best != self._active and best not in detector.idle
         if new and not paused and 100 * sums[best] >= detector.percent * full:
-            firings.append(Firing(self._hop, self._hop, best, int(100 * sums[best] + full // 2) // full))
+            firings.append(Firing(self._hop, self._hop, best, (100 * sums[best] + full // 2) // full))
             self._active = best
             return firings[-1]
         if self._active is not None:

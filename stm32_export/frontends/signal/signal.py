@@ -8,7 +8,7 @@ from stm32_export.cores import CORES
 from stm32_export.frontends.front_end import Cost, FrontEnd
 from stm32_export.frontends.signal.frames import Frames
 
-_STREAM_FLASH_BYTES = 700  # model_load_window, model_stream_next, and the code of an answer to a stream
+_STREAM_FLASH_BYTES = 760  # model_load_window, model_stream_next, and the code of an answer to a stream
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,21 @@ class Signal(FrontEnd):
     @property
     def hop_ms(self) -> float:
         return 1000 * self.hop / self.rate_hz
+
+    @property
+    def rest(self) -> int:
+        """The samples of a hop that are in no window."""
+        frames, count = self.frames, self.frames.count(self.window)
+        return self.hop - frames.size - (count - 1) * frames.step if self.skips else 0
+
+    @property
+    def skips(self) -> bool:
+        """Whether a hop is longer than the window, so that each window starts afresh."""
+        return self.hop_frames > self.frames.count(self.window)
+
+    @property
+    def rest_ms(self) -> float:
+        return 1000 * self.rest / self.rate_hz
 
     @property
     def slide_steps(self) -> int:
@@ -71,7 +86,8 @@ class Signal(FrontEnd):
             frame.flash_bytes + _STREAM_FLASH_BYTES,
             frame.stack_bytes,
             frames.count(self.window) * (frame.instructions + copying * self.slides),
-            self.hop_frames * (frame.instructions + copying) + a_byte * self._ring_bytes,
+            min(self.hop_frames, frames.count(self.window)) * (frame.instructions + copying)
+            + a_byte * self._ring_bytes,
         )
 
     @property

@@ -21,7 +21,6 @@ from pipeline.inputs.signal.windows import windows_of
 from pipeline.inputs.storing import store
 from pipeline.runs.plan import Plan
 from pipeline.runs.signal_format import SignalFormat
-from pipeline.tasks.classify.epoch import balanced_rows, epoch_windows
 from pipeline.tasks.listing import list_dataset
 from pipeline.training.batches import OneHot
 from pipeline.training.resolution import Epoch

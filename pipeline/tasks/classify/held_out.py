@@ -1,0 +1,83 @@
+"""A model's answers to recordings that it never trained on, and the thresholds that are chosen by them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from pipeline.inputs.signal.front_end import streamed_inputs
+from pipeline.inputs.signal.kind import store_of
+from pipeline.results.data import Stored
+from pipeline.runs.job import Job
+from pipeline.scoring.inference import quick_outputs
+from pipeline.tasks.classify.examples import Examples, are_lasting
+from pipeline.tasks.classify.joining import Heard, Truth, joined
+from pipeline.tasks.classify.results import TrainedOnStreams
+from stm32_export.errors import Error
+from stm32_export.files import replacing
+from stm32_export.frontends.signal.signal import Signal
+
+MOST_WINDOWS = 1500  # the length of all held-out streams together
+
+
+@dataclass(frozen=True)
+class Fold:
+    """What the model of one fold made of the people whom it never met. Its outputs are rounded to int8."""
+
+    outputs: np.ndarray  # of their windows
+    labels: np.ndarray
+    people: np.ndarray
+    stream: np.ndarray  # the outputs for their joined recordings, one every `hop` samples
+    hop: int
+    starts: np.ndarray  # these four are that stream's truth
+    ends: np.ndarray
+    held: np.ndarray
+    length: int
+
+    @staticmethod
+    def file_name(number: int) -> str:
+        return f"fold-{number + 1}.npz"
+
+    def save(self, file: Path) -> None:
+        with replacing(file) as out:
+            np.savez(out, **asdict(self))
+
+    @classmethod
+    def load(cls, file: Path) -> Self:
+        with np.load(file) as arrays:
+            return cls(**{name: array if array.ndim else array.item() for name, array in arrays.items()})
+
+    def right(self, classes: int) -> np.ndarray:
+        return self.outputs[:, :classes].argmax(axis=1) == self.labels
+
+    def heard(self, hop: int) -> Heard:
+        """At another hop, from the nearest answers."""
+        rows = np.rint(np.arange(0, (len(self.stream) - 1) * self.hop + 1, hop) / self.hop).astype(int)
+        return Heard(self.stream[rows], Truth(self.starts, self.ends, self.held, self.length))
+
+
+def folds_in(trained: TrainedOnStreams) -> list[Fold]:
+    files = [trained.folder / Fold.file_name(number) for number in range(trained.folds)]
+    if lost := [file for file in files if not file.exists()]:
+        raise Error(f"{lost[0]} is gone. Put it back, or delete {trained.folder} to train again.")
+    return list(map(Fold.load, files))
+
+
+def held_out_streams(job: Job, folds: Sequence[Fold], tflite: bytes, front_end: Signal) -> list[Heard]:
+    """Those of the folds, or else the validation split's."""
+    if folds:
+        return [fold.heard(front_end.hop) for fold in folds]
+    examples = with_negatives(job, Examples.of(job, "val"), part=0, parts=2)
+    samples, truth = joined(store_of(job), examples, are_lasting(job), MOST_WINDOWS)
+    inputs = streamed_inputs(samples, front_end, job.plan.shape, exact=False)
+    return [Heard(quick_outputs(tflite, inputs), truth)]
+
+
+def with_negatives(job: Job, examples: Examples, part: int, parts: int) -> Examples:
+    """And a part of the held-out negatives. The even parts choose thresholds, and the odd ones score."""
+    if not job.results(Stored).unknown:
+        return examples
+    negatives = Examples.of(job, "unknown")
+    return examples + negatives[np.unique(negatives.groups, return_inverse=True)[1] % parts == part]

@@ -1,0 +1,87 @@
+"""What a classifier of sound or motion adds to its scores: its folds, and its C on a stream of the test."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pipeline.data.entry import few
+from pipeline.inputs.signal.front_end import as_model_input, frames_of
+from pipeline.inputs.signal.kind import store_of
+from pipeline.inputs.sound.files import to_pcm
+from pipeline.results.export_c import ExportedC
+from pipeline.runs.job import Job
+from pipeline.scoring.inference import tflite_outputs
+from pipeline.tasks.classify.events import scored_events
+from pipeline.tasks.classify.examples import Examples, are_lasting
+from pipeline.tasks.classify.groups import group_scores
+from pipeline.tasks.classify.held_out import folds_in, with_negatives
+from pipeline.tasks.classify.joining import Heard, joined
+from pipeline.tasks.classify.listening import listener_of
+from pipeline.tasks.classify.noises import Noises
+from pipeline.tasks.classify.results import Classified, ExportedClassifier, TrainedOnStreams, Unknowns
+from pipeline.tasks.classify.states import followed
+from pipeline.tasks.classify.sureness import answer_of
+from stm32_export.firmware.listening import listen
+
+_MOST_WINDOWS = 4000  # the length of the test's stream
+_NOISES = 100
+
+
+def with_stream_scores(job: Job, scored: Classified) -> Classified:
+    exported, classes, lasting = job.results(ExportedClassifier), job.plan.classes, are_lasting(job)
+    front_end, detector, tracker = listener_of(job.plan, exported.stream, exported)
+    examples = with_negatives(job, Examples.of(job, "test"), part=1, parts=2)
+    samples, truth = joined(store_of(job), examples, lasting, _MOST_WINDOWS)
+    heard = Heard(listen(job.results(ExportedC).folder, samples).outputs, truth)
+
+    by_group = scored.by_group
+    if by_group and (folds := folds_in(job.results(TrainedOnStreams))):
+        right = np.concatenate([fold.right(len(classes)) for fold in folds])
+        people = np.concatenate([fold.people for fold in folds]).tolist()
+        by_group = by_group.model_copy(update={"folds": group_scores(right, people)})
+    scored = scored.model_copy(
+        update={
+            "by_group": by_group,
+            "events": scored_events(heard, front_end, detector, classes),
+            "states": followed([heard], front_end, tracker) if lasting else None,
+            "unknowns": [*scored.unknowns, _noise(job, exported, detector.idle)],
+        }
+    )
+    return scored.model_copy(update={"remarks": [*scored.remarks, *_remarks(scored)]})
+
+
+def _noise(job: Job, exported: ExportedClassifier, idle: tuple[int, ...]) -> Unknowns:
+    """Of the sorts that training shows, but from another seed. An idle class is a right answer to it."""
+    store = store_of(job)
+    noises = Noises(store, job.config.seed + 1)
+    windows = np.stack([noises[number] for number in range(min(_NOISES, len(noises)))])
+    levels = frames_of(store.signal).compute(windows if store.signal.channels else to_pcm(windows))
+    outputs = tflite_outputs(exported.model_file.read_bytes(), as_model_input(levels, job.plan.shape))
+    indices, _, sure = answer_of(job.plan, exported).decide(outputs)
+    return Unknowns(
+        title="Made-up noise", count=len(windows), sure=int(np.sum(sure & ~np.isin(indices, idle)))
+    )
+
+
+def _remarks(scored: Classified) -> Iterator[tuple[str, str]]:
+    noise, events = scored.unknowns[-1], scored.events
+    yield noise.title, f"sure of {noise.sure:,} of {noise.count:,}"
+    if scored.by_group and (folds := scored.by_group.folds):
+        yield (
+            "Cross-validated",
+            f"{folds[0].accuracy:.1%} to {folds[-1].accuracy:.1%}, for {len(folds)} groups",
+        )
+    if events:
+        yield (
+            f"Events from {events.percent}%",
+            f"{events.missed:,} of {events.count:,} missed, "
+            f"and {events.false_alarms_an_hour:.3g} false alarms an hour",
+        )
+        if events.never_fired:
+            yield "Never fired", few(events.never_fired)
+    if states := scored.states:
+        lag = "" if states.lag_s is None else f", {states.lag_s:.1f} s late"
+        yield (
+            "State",
+            f"right {states.right:.1%} of the time{lag}; {states.changes_an_hour:,.0f} changes an hour",
+        )
