@@ -33,7 +33,7 @@ class Alarms(BaseModel):
         """
         # In a minute of sound, the weaker half of all its peaks is no tail.
         tail = min(_TAIL, self.counts[1] // 2) if 1 in self.counts else _TAIL
-        start = max(p for p, count in self.counts.items() if count >= tail)
+        start = max((p for p, count in self.counts.items() if count >= tail), default=min(self.counts))
         fitted = self.counts[start]
         if percent <= start or fitted < _FEWEST_TO_FIT:
             return self.count(percent) / self.hours

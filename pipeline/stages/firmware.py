@@ -106,9 +106,9 @@ def samples_to_run(job: Job, count: int) -> np.ndarray:
 
 
 def _made_up(job: Job) -> np.ndarray:
-    kind = task_of(job.plan).kind
-    affordable = _MOST_SAMPLE_BYTES // kind.made_up_samples(job, 1).nbytes
-    return kind.made_up_samples(job, min(_MADE_UP_CANDIDATES, affordable))
+    task = task_of(job.plan)
+    affordable = _MOST_SAMPLE_BYTES // task.made_up_samples(job, 1).nbytes
+    return task.made_up_samples(job, min(_MADE_UP_CANDIDATES, affordable))
 
 
 def _write_self_test(job: Job, model: SelfTest, board: Board) -> SelfTestImage | None:

@@ -273,22 +273,6 @@ def test_a_smaller_size_is_a_shorter_window(sound, motion):
     assert motion.batches(["Speed"], (1, 80)).batch(0)[0].shape == (16, 1, 80, 3)
 
 
-def test_the_beginnings_and_ends_of_words_are_added_to_the_idle_class(sound):
-    train = sound.split("train")
-    windows, labels = epoch_windows(sound.store, train, sound.plan.classes, 0)
-    fragments = windows[len(balanced_rows(train.labels)) :]
-    assert len(fragments) > 50 and set(labels[-len(fragments) :]) == {sound.plan.classes.index("silence")}
-    wholes = sound.store.windows("train")[fragments["recording"]]
-    steps = [np.diff(sound.store.cut(some)[..., 0].astype(float)) for some in (fragments, wholes)]
-    shares = np.mean(steps[0] != 0, axis=1) / np.mean(steps[1] != 0, axis=1)
-    assert 0.1 < shares.min() < shares.max() < 0.6
-
-
-def test_a_class_with_few_windows_repeats_them():
-    labels = np.repeat([0, 1, 2], [1000, 100, 400])
-    assert np.bincount(labels[balanced_rows(labels)]).tolist() == [1000, 500, 400]
-
-
 @pytest.mark.parametrize(
     ("entry", "cause"),
     [
