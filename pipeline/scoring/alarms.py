@@ -38,7 +38,7 @@ class Alarms(BaseModel):
         if percent <= start or fitted < _FEWEST_TO_FIT:
             return self.count(percent) / self.hours
         above = np.arange(start, HIGHEST_PERCENT + 1)
-        mean_excess = np.trapezoid([self.counts[p] for p in above], _log_odds(above)) / fitted
+        mean_excess = np.trapezoid([self.counts[p] for p in above.tolist()], _log_odds(above)) / fitted
         scale = mean_excess * (1 + 1 / math.sqrt(fitted))  # one standard error more
         rise = float(_log_odds(percent) - _log_odds(start))
         return max(self.count(percent), fitted * math.exp(-rise / scale)) / self.hours

@@ -20,14 +20,15 @@ VOICES = 512
 _ROOMS = 64
 _DB = np.float32(1 / LEVEL_DB)
 _PEAKS = (115, 235)  # levels: from a quiet voice across a room to a shout
-_TRACT_BANDS = 2.5  # how far another voice moves the formants
-_MICROPHONE_DB, _ACCENT_DB, _CONTRAST = 6, 3, 0.2
+_TRACT_BANDS = 3  # how far another voice moves the formants
+_MICROPHONE_DB, _ACCENT_DB, _CONTRAST = 7, 4, 0.2
 _NOISE_DB, _TALK_DB = (10, 55), (10, 30)  # their loudest band, under the word's
 _REVERBERATION_S, _ECHO_DB = (
     (0.15, 1),
     (-12, 5),
 )  # the time to fall by 60 dB; the echo against the direct sound
-_IN_A_ROOM, _IN_NOISE, _IN_TALK, _MUFFLED, _MASKED = 0.4, 0.75, 0.15, 0.15, 0.3  # shares of the rows
+_IN_A_ROOM, _IN_NOISE, _IN_TALK, _MUFFLED = 0.4, 0.75, 0.15, 0.15  # shares of the rows
+_BANDS_HIDDEN, _FRAMES_HIDDEN = 0.45, 0.2  # likewise
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,12 @@ class Acoustics:
         rows = some(_IN_NOISE)
         powers[rows] += self._noise(len(rows), length, rng)
         inputs = self.at_a_distance(LEVELS_AN_OCTAVE * np.log2(powers), rng)
-        for row in some(_MASKED):
+        for row in some(_BANDS_HIDDEN):
             lowest = rng.integers(bands - 2)
             inputs[row, ..., lowest : lowest + rng.integers(2, 7)] = inputs[row].mean()
+        for row in some(_FRAMES_HIDDEN):
+            first = rng.integers(length - 6)
+            inputs[row, 0, first : first + rng.integers(2, 7)] = inputs[row, 0].mean(axis=0)
         return inputs
 
     def _coloured(self, levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -81,7 +81,7 @@ def listened(job: Job, c_dir: Path, split: str, front_end: Signal, detector: Det
     """Streams a split's negatives through the C."""
     stored = job.results(StoredWords)
     scores = listen(c_dir, HeldOut(stored.folder, split).samples).outputs[:, : len(job.plan.classes)]
-    shares, moments = smoothed(scores, detector), []
+    shares, moments = smoothed(scores, detector), list[Moment]()
     strongest = shares.max(axis=1)
     while len(moments) < _MOMENTS and strongest.max() > 0:
         hop = int(strongest.argmax())

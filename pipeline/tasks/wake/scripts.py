@@ -81,7 +81,8 @@ class Writer:
         return np.where(self._some(_ALONE, count) & outside, SILENCE, scripts)
 
     def _takes(self, labels: np.ndarray) -> np.ndarray:
-        return self.rng.integers(*(np.searchsorted(self.bank.labels, labels, s) for s in ("left", "right")))
+        known = self.bank.labels
+        return self.rng.integers(np.searchsorted(known, labels), np.searchsorted(known, labels + 1))
 
     def _phases(self, takes: np.ndarray) -> np.ndarray:
         """For each frame, how far through the word it is: under 0 before it, and over 1 after it."""

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 from statistics import median
 
 import numpy as np
@@ -47,7 +48,7 @@ def store_words(job: Job, kind: Signals) -> StoredWords:
     notes = [note for listing in (words, *dataset.others.values()) for note in listing.notes]
     stored = store(Dataset(replace(words, notes=notes)), spool, job.config.data, job.config.seed, job.out)
     negatives.check()
-    np.savez(job.out / StoredWords.takes_file, **spool.banked(bank, job.plan.classes))
+    spool.bank_takes(bank, job.plan.classes, job.out / StoredWords.takes_file)
     train, val, test = (in_words(hours) for hours in negatives.hours.values())
     heard = f"{train} to train on, and {val} to set the threshold by"
     heard += f"; {test} to test on" * bool(negatives.hours["test"])
@@ -73,7 +74,7 @@ class _WordSpool(SignalSpool):
         self._words: dict[Span, Extent] = {}
         self._takes: dict[str, list[tuple[str, Span]]] = {}
         samples = [self._cut_up(sample) for sample in super().decode(listing, folder)]
-        lengths = defaultdict(list)
+        lengths: dict[str, list[int]] = defaultdict(list)
         for sample in samples:
             if sample.entry.split != "test":
                 lengths[sample.entry.label] += [self._words[span].length for span in sample.spans]
@@ -117,23 +118,22 @@ class _WordSpool(SignalSpool):
         np.save(self.store.windows_file(split), windows := np.array(places, WINDOW))
         return rows, self._inputs(windows, exact=True)
 
-    def banked(self, bank: BankWriter, classes: list[str]) -> dict[str, np.ndarray]:
-        """Adds the training and validation takes to the bank, and returns what it has to know of them."""
-        columns = defaultdict(list)
+    def bank_takes(self, bank: BankWriter, classes: list[str], file: Path) -> None:
+        """Adds the training and validation takes to the bank, and writes what it has to know of them."""
+        labels, validation, bounds, knots = [], [], [], []
         for number, name in enumerate(classes):
-            takes = []
+            takes, starts = [], []
             for split in ("train", "val"):
                 for span in (span for label, span in self._takes[split] if label == name):
                     levels, word = self._levels(span), self._words[span]
                     takes.append(levels[word.start : word.end])
                     first = bank.add(levels, takes[-1].max())
-                    columns["bounds"].append((first, bank.frames))
-                    columns["starts"].append(first + word.start)
-                    columns["labels"].append(number)
-                    columns["validation"].append(split == "val")
-            columns["knots"] += list(aligned(takes))
-        arrays = {name: np.array(column) for name, column in columns.items()}
-        return arrays | {"knots": arrays["knots"] + arrays.pop("starts")[:, None]}
+                    starts.append(first + word.start)
+                    bounds.append((first, bank.frames))
+                    validation.append(split == "val")
+            labels += [number] * len(takes)
+            knots.append(aligned(takes) + np.array(starts)[:, None])
+        np.savez(file, labels=labels, validation=validation, bounds=bounds, knots=np.concatenate(knots))
 
     def _levels(self, span: Span) -> np.ndarray:
         return levels_of(self.store.samples[span.first : span.end], self.signal)

@@ -81,8 +81,8 @@ class Wake(LearntTask[ExportedWake, Woken]):
 
         assert job.plan.signal
         stored, config = job.results(StoredWords), job.config
-        watched = config.data.val_fraction or config.train.checkpoint.keep == "best"
-        watched = watched or config.train.early_stopping.patience
+        train = config.train
+        watched = config.data.val_fraction or train.checkpoint.keep == "best" or train.early_stopping.patience
         with_validation = not watched and stored.count("val") < FEWEST_TO_CHOOSE_BY
         return WakeBatches(
             np.empty(_WINDOWS_AN_EPOCH),
