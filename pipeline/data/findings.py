@@ -86,7 +86,7 @@ class Cause(Enum):
     silent = (
         "Left out silent recordings: {names}. If silence is what their class means, name it in input.idle."
     )
-    short = "Left out recordings, or parts, of under a quarter of the window: {names}. See input.window_ms."
+    short = "Left out recordings, or parts, that are too short for the window: {names}. See input.window_ms."
     wordless = (
         "Left out {count} sound{s} in which no word stands out, or far shorter or longer than the other "
         "takes: {names}. Record in a quiet room, with a pause before and after each take."

@@ -27,6 +27,7 @@ class Plan:
     channels: int | None = None  # unset: by `color`
     blocks: int | None = None  # a MobileNet ends after so many
     teacher: str | None = None
+    camera: str | None = None  # the size and format of one whose frames the model learns from
     lacks: tuple[str, ...] = ()  # weights files that `auto` would have used, and could not get
 
     @property

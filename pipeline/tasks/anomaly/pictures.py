@@ -52,7 +52,9 @@ class DetectPictures(Detect):
             raise Error(f"The task anomaly takes a model.width of {widths}.")
         if size and min(size) < _FEWEST_CELLS * _CELL:
             raise Error(f"The task anomaly needs an input.size of {_FEWEST_CELLS * _CELL} or more each way.")
-        return replace(super().describe(config, dataset), model=_MODEL, width=width, blocks=_BLOCKS)
+        plan, sensor = super().describe(config, dataset), config.target.sensor()
+        camera = "{}x{} {}".format(*sensor.size, sensor.format) if sensor else None
+        return replace(plan, model=_MODEL, width=width, blocks=_BLOCKS, camera=camera)
 
     def candidates(self, config: Config, dataset: Dataset, described: Plan) -> list[Plan]:
         sizes = [config.input.size] if config.input.size else _sizes(described.size)
@@ -91,12 +93,12 @@ class DetectPictures(Detect):
     def float_model(self, job: Job) -> "keras.Model":
         from pipeline.tasks.anomaly.photos.learning import float_model  # TensorFlow is slow to import
 
-        return float_model(job)
+        return float_model(job, self.kind)
 
     def int8_model(self, job: Job) -> tuple[bytes, HeldOut]:
         from pipeline.tasks.anomaly.photos.learning import int8_model  # TensorFlow is slow to import
 
-        return int8_model(job)
+        return int8_model(job, self.kind)
 
     def calibrate(self, job: Job, tflite: bytes, exported: ExportedTflite) -> ExportedDetector:
         """Where normal photos are nearly blank themselves, as of a plain surface, the model alone judges."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.backend.frameworks import keras
+from pipeline.inputs.kind import Kind
 from pipeline.results.data import Stored
 from pipeline.results.train import Trained
 from pipeline.runs.job import Job
@@ -34,11 +35,14 @@ class _Views:
     blemished: np.ndarray
 
     @classmethod
-    def of(cls, job: Job) -> "_Views":
+    def of(cls, job: Job, kind: Kind) -> "_Views":
         pool = Pool.of(job.results(Stored)).at_most(_MOST_PHOTOS)
         if len(set(pool.groups)) < 2:
             raise Error("The normal photos are all of one group, so none can be held out. Add others.")
-        photos, rng = pool.inputs(), np.random.default_rng(job.config.seed)
+        # Through the camera, if one is named: its coarse colours would otherwise be unusual.
+        sensed = {name: kind.as_sensed(job, name) for name in pool.splits}
+        photos = np.stack([sensed[name][row] for name, row in pool.places])
+        rng = np.random.default_rng(job.config.seed)
         moved_views, blemished_views = (
             [
                 [change(photo, rng) for photo in photos]
@@ -49,16 +53,19 @@ class _Views:
         return cls(pool, np.array([photos, *moved_views]), np.array(blemished_views))
 
 
-def float_model(job: Job) -> keras.Model:
+def float_model(job: Job, kind: Kind) -> keras.Model:
     keras.utils.set_random_seed(job.config.seed)
-    views = _Views.of(job)
+    views = _Views.of(job, kind)
     network = backbone.float_backbone(job.plan, views.normal[0])
     cells, _ = _fit(views, backbone.float_features(network), job.config.anomaly.false_alarms)
     return backbone.float_model(network, cells)
 
 
-def int8_model(job: Job) -> tuple[bytes, HeldOut]:
-    views, model = _Views.of(job), keras.models.load_model(job.results(Trained).model_file, compile=False)
+def int8_model(job: Job, kind: Kind) -> tuple[bytes, HeldOut]:
+    views, model = (
+        _Views.of(job, kind),
+        keras.models.load_model(job.results(Trained).model_file, compile=False),
+    )
     every = -(-len(views.pool.places) // _MOST_CALIBRATED)
     # With blemishes, so that a fault is not cut off at the range of normal photos.
     calibration = np.concatenate([views.normal[1, ::every], views.blemished[0, ::every]])

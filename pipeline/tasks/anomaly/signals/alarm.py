@@ -29,6 +29,8 @@ class Alarm:
 
     @classmethod
     def for_hops(cls, a_window: float) -> "Alarm":
+        """For so many hops in a window's length. A stream that rests between its windows counts as one."""
+        a_window = max(1, a_window)
         return cls(round(_EXCESS * a_window), round(_QUIET_WINDOWS * a_window))
 
     def raised(self, scores: np.ndarray) -> list[Raised]:

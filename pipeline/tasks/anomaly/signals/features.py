@@ -68,16 +68,16 @@ class Features:
 
     @cached_property
     def views(self) -> np.ndarray:
-        """Rows of weights that add up to 1. A window has to be near one state in all of them.
+        """Rows of weights that add up to 1. The first is of the whole.
 
         A mean over every feature would dilute one new tone, one loud axis or a few knocks. The largest
         single difference would miss a machine that has changed a little everywhere.
         """
         groups = np.tile([_AFTER_BANDS.get(name, _BAND)[0] for name in self.names], self.channels)
         channel, place = np.divmod(np.arange(self.count), len(self.names))
-        bands, loudness, impacts = (groups == name for name in ("bands", "loudness", "impacts"))
-        whole = sum(group / group.sum() for group in (bands, loudness, impacts))
-        rows = [whole, bands, loudness, impacts, groups == "flatness", groups == "offset"]
+        parts = [groups == name for name in ("bands", "loudness", "impacts", "offset")]
+        rows = [sum(part / part.sum() for part in parts), *parts]
+        rows += [(groups == "flatness") & (channel == one) for one in range(self.channels)]
         rows += [np.isin(place, (band, band + 1)) for band in range(self.bands - 1)]
         if self.channels > 1:
             rows += [row * (channel == one) for one in range(self.channels) for row in rows[:3]]

@@ -40,7 +40,7 @@ def learn_states(job: Job) -> tuple[States, HeldOut]:
     if 0 < len(lone) < count / 2:  # they are the first to be doubted, so are shown as the others see them
         apart = np.isin(groups, lone)
         differences[apart] = fit_states(rows, whole, features).differences[apart]
-        scores[apart] = (np.abs(differences[apart]) @ states.weights.T).max(axis=1)
+        scores[apart] = (np.abs(differences[apart]) @ states.blended.T).max(axis=1)
     return states, HeldOut(
         false_alarms=false_alarms,
         count=len(rows),

@@ -10,7 +10,7 @@ from stm32_export.frontends.profile.profile import MEASURES
 from stm32_export.tflite import PIXELS, Grid, Writer
 
 _DIFFERENCES = Grid(1.0, 0)  # whole levels, so that nothing is rounded
-_DISTANCES = Grid(1 / 32, -128)  # to 8 thresholds, which even the widest reach leaves at 4
+_DISTANCES = Grid(1 / 48, -128)  # to 5.3 thresholds, of which even the widest reach leaves half
 _NEGATED = Grid(SCORES.scale, 127)
 
 
@@ -21,7 +21,7 @@ def distance(graph: Graph[T], inputs: T, frames: int, features: Features, states
     row = graph.join([means, graph.channels(rises, features.bands, len(RISING))])
     centres = graph.constant(states.centres[None], PIXELS)
     differences = graph.subtract(graph.reshape(row, (1, 1, features.count)), centres, _DIFFERENCES)
-    views = graph.mixed(graph.magnitude(differences, PIXELS), states.weights.T, _DISTANCES)
+    views = graph.mixed(graph.magnitude(differences, PIXELS), states.blended.T, _DISTANCES)
     # The least is the largest of the negated, since few runtimes have an int8 REDUCE_MIN.
     gains = graph.constant(-1 / states.reaches[None, :, None], Grid.covering(-MOST_REACH, 0))
     nearest = graph.largest(graph.multiply(graph.largest(views, 2), gains, _NEGATED), 1)

@@ -119,4 +119,5 @@ class Normal:
 
     def _distances(self, points: np.ndarray) -> np.ndarray:
         """To each state."""
-        return np.minimum((self._views(points, self._centres) * ONE // self._limits).max(axis=-1), FARTHEST)
+        views = self._views(points, self._centres) * ONE // self._limits
+        return np.minimum((views.max(axis=-1) + views[..., 0]) // 2, FARTHEST)

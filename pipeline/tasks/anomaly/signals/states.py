@@ -33,21 +33,28 @@ class States:
         """The same, with scores that are 1 at that threshold."""
         return States(self.centres, self.weights / threshold, self.usual / threshold)
 
+    @cached_property
+    def blended(self) -> np.ndarray:
+        """The whole counts half in every view, since a real fault seldom changes one thing alone."""
+        return (self.weights + self.weights[0]) / 2
+
     def distances(self, rows: np.ndarray) -> np.ndarray:
-        """rows x states x views"""
-        return np.stack([np.abs(rows - centre) @ self.weights.T for centre in self.centres], axis=1)
+        """From each row to each state, in the view in which they are farthest apart."""
+        return np.stack(
+            [(np.abs(rows - centre) @ self.blended.T).max(axis=1) for centre in self.centres], axis=1
+        )
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
-        return (self.distances(rows).max(axis=2) / self.reaches).min(axis=1)
+        return (self.distances(rows) / self.reaches).min(axis=1)
 
     def differences(self, rows: np.ndarray) -> np.ndarray:
         """From the state that gives each its score."""
-        return rows - self.centres[(self.distances(rows).max(axis=2) / self.reaches).argmin(axis=1)]
+        return rows - self.centres[(self.distances(rows) / self.reaches).argmin(axis=1)]
 
     @cached_property
     def reaches(self) -> np.ndarray:
         """From a half to 2. Where states lie far apart, the machine is likely to run between them too."""
-        apart = np.sort(self.distances(self.centres).max(axis=2), axis=1)[:, : NEIGHBOURS + 1].sum(axis=1)
+        apart = np.sort(self.distances(self.centres), axis=1)[:, : NEIGHBOURS + 1].sum(axis=1)
         usual = np.median(apart)
         return np.minimum(MOST_REACH, (1 + apart / usual) / 2) if usual else np.ones(len(apart))
 

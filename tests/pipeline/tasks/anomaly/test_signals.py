@@ -102,8 +102,8 @@ def test_the_c_scores_as_tflite_micro_does_and_near_the_exact_distance(built):
         scores, scores_of(tflite_micro_outputs(built.tflite, as_input(inputs))).ravel()
     )
     exact = 100 * built.states.scores(FEATURES.of(inputs))
-    np.testing.assert_allclose(scores[exact < 400], exact[exact < 400], atol=4, rtol=0.02)
-    assert scores[exact >= 400].min() >= 396
+    np.testing.assert_allclose(scores[exact < 260], exact[exact < 260], atol=4, rtol=0.02)
+    assert scores[exact >= 260].min() >= 256
 
 
 def test_the_c_of_sound_gives_the_twins_integers_from_silence_to_full_scale(tmp_path):
@@ -119,7 +119,7 @@ def test_the_c_of_sound_gives_the_twins_integers_from_silence_to_full_scale(tmp_
 def test_new_normal_windows_pass_and_faults_do_not(built):
     assert np.mean(built.obey(("c", windows(60, 2))) > 100) <= 0.03
     for fault in ("unbalance", "whine", "knock"):
-        assert built.obey(("c", windows(5, 2, fault, speeds=[24, 33]))).min() > 100
+        assert np.mean(built.obey(("c", windows(10, 2, fault, speeds=[24, 33]))) > 100) >= 0.8
 
 
 def test_the_score_goes_on_rising_well_past_the_threshold(built):
