@@ -12,9 +12,10 @@ from tests.light.project import project  # noqa: F401
 for name in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "TF_CONFIG"):
     os.environ.pop(name, None)
 
-# No test downloads weights or finds the user's. The few that need the teacher look where its cache really is.
+# No test downloads weights or finds the user's. The few that need the teacher look in the real caches.
 hub = os.getenv("HF_HUB_CACHE") or Path(os.getenv("HF_HOME") or Path.home() / ".cache/huggingface") / "hub"
 os.environ.setdefault("TINYKILN_TEST_HUB_CACHE", str(hub))
+os.environ.setdefault("TINYKILN_TEST_KERAS_HOME", os.getenv("KERAS_HOME") or "~/.keras")
 os.environ.pop("TINYKILN_WEIGHTS", None)
 _EMPTY = TemporaryDirectory()
 os.environ |= {"HF_HUB_OFFLINE": "1", "KERAS_HOME": _EMPTY.name, "HF_HUB_CACHE": _EMPTY.name}

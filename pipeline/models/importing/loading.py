@@ -56,7 +56,7 @@ def _adapt(conversion: Conversion, keys: Model, outputs: int, classes: Sequence[
         order, origin = output_order(keys.file, keys.labels, classes, outputs)
         heads.reorder(steps, order)
         head_notes.append(f"Its head is kept: its {outputs} outputs stand for the classes in {origin}.")
-    notes = [*_left_out(flat), *head_notes, *scale_input(steps, keys.input_range, pretrained)]
+    notes = [*_left_out(flat), *head_notes, *scale_input(steps, keys, pretrained)]
     notes += _freeze(flat, keys.freeze, pretrained)
 
     fixed_size = steps.needs_one_size()

@@ -18,6 +18,7 @@ PUBLISHERS = {
 @pytest.mark.parametrize("size", PUBLISHERS)
 def test_it_gives_the_publishers_embedding(size, monkeypatch):
     monkeypatch.setattr(hub, "HF_HUB_CACHE", os.environ["TINYKILN_TEST_HUB_CACHE"])
+    monkeypatch.setenv("KERAS_HOME", os.environ["TINYKILN_TEST_KERAS_HOME"])
     if not is_on_disk(DINOV2):
         pytest.skip("needs the teacher: tinykiln download")
     y, x, channel = np.indices((*size, 3))

@@ -300,6 +300,9 @@ def test_an_input_range_that_the_model_was_not_trained_on_is_pointed_out(white, 
     file = save(original)
     assert not any("input_range" in note for note in load(file, 3, input_range=(0, white)).notes)
     assert any(advice in note for note in load(file, 3, input_range=(0, 256 - white)).notes)
+    if white == 1:
+        with pytest.raises(Error, match=r"Set model\.input_range, most likely to \[0, 1\]"):
+            load(file, 3)
 
 
 @either_keras
