@@ -32,9 +32,8 @@ from pipeline.tasks.anomaly.signals.network import int8_model, stand_in
 from pipeline.tasks.anomaly.signals.states import States
 from pipeline.tasks.anomaly.signals.storing import NormalSpool
 from pipeline.tasks.anomaly.signals.watching import watched_format
-from pipeline.tasks.anomaly.task import Detect, warn_of_idle_keys
+from pipeline.tasks.anomaly.task import Detect, refuse, refuse_idle_keys
 from pipeline.tasks.task import Live, Prediction, Shipped
-from stm32_export.errors import Error
 from stm32_export.frontends.signal.signal import Signal
 
 if TYPE_CHECKING:
@@ -48,9 +47,8 @@ class DetectStreams(Detect):
     kind: Signals
 
     def describe(self, config: Config, dataset: Dataset) -> Plan:
-        for key, value in (("input.features", config.input.features), ("model.width", config.model.width)):
-            if value:
-                raise Error(f"The task anomaly has features and a model of its own. Remove {key}.")
+        own: dict[str, object] = {"input.features": config.input.features, "model.width": config.model.width}
+        refuse("has features and a model of its own", own)
         plan = super().describe(config, dataset)
         assert plan.signal
         signal = watched_format(self.kind, plan.signal, config.input, dataset.labelled)
@@ -80,13 +78,13 @@ class DetectStreams(Detect):
     def previewed(self, job: Job) -> list[tuple[str, np.ndarray]]:
         return [("Normal windows", Pool.of(job.results(Stored)).spread(PREVIEWED).inputs())]
 
-    def float_model(self, job: Job) -> "keras.Model":
+    def float_model(self, job: Job) -> tuple["keras.Model", HeldOut]:
         from pipeline.tasks.anomaly.signals.learning import float_model, learn_states  # TensorFlow is slow
 
         states, held_out = learn_states(job)
         states.save(job.out / ExportedDetector.states_file)
         (job.out / _HELD_OUT_FILE).write_text(held_out.model_dump_json(), "utf-8")
-        return float_model(job, states)
+        return float_model(job, states), held_out
 
     def int8_model(self, job: Job) -> tuple[bytes, HeldOut]:
         trained = job.results(Trained).folder
@@ -96,7 +94,7 @@ class DetectStreams(Detect):
         return int8_model(job.plan.shape, Features.planned(job.plan), states), held_out
 
     def calibrate(self, job: Job, tflite: bytes, exported: ExportedTflite) -> ExportedDetector:
-        warn_of_idle_keys(job.config)
+        refuse_idle_keys(job.config)
         name = ExportedDetector.states_file
         shutil.copyfile(job.results(QuantizedDetector).folder / name, job.out / name)
         return ExportedDetector(**dict(exported))
@@ -104,10 +102,8 @@ class DetectStreams(Detect):
     def detected(self, job: Job) -> Detected:
         from pipeline.tasks.anomaly.signals import trials  # SciPy is slow to import
 
-        test, tflite = (
-            job.results(Stored).split("test"),
-            job.results(ExportedDetector).model_file.read_bytes(),
-        )
+        test = job.results(Stored).split("test")
+        tflite = job.results(ExportedDetector).model_file.read_bytes()
         front_end, verdicts = watching(job.plan, job.config.stream, _states(job))
         normal = are_normal(test, job.plan.classes)
         detected = scoring.score(job, test, test.images, verdicts, trials.broken_windows(job, normal), ())
@@ -116,9 +112,8 @@ class DetectStreams(Detect):
         return detected.model_copy(update={"stream": stream, "learnt": learnt})
 
     def evidence(self, job: Job, rows: list[int]) -> np.ndarray:
-        return _states(job).differences(
-            Features.planned(job.plan).of(job.results(Stored).split("test").images[rows])
-        )
+        inputs = job.results(Stored).split("test").images[rows]
+        return _states(job).differences(Features.planned(job.plan).of(inputs))
 
     def explained(self, job: Job, split: str, row: int, evidence: np.ndarray) -> tuple[Exhibit, str]:
         exhibit = Exhibit(why.picture(evidence, job.plan), self.kind.exhibit(job, split, row).wav)

@@ -3,7 +3,6 @@
 import time
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,9 +33,10 @@ from stm32_export.errors import Error
 if TYPE_CHECKING:
     from pipeline.backend.frameworks import keras
 
-# The fit is in closed form, and `anomaly.false_alarms` sets the threshold.
-_IDLE_KEYS = ("train.", "augment.", "quantize.", "answers.threshold", "stream.smoothing_ms", "model.dropout")
-_USED_KEYS = ("train.display", "quantize.calibration_images")
+_IDLE_KEYS = (
+    *("train.", "augment.", "quantize.", "answers.threshold", "model.dropout"),
+    *("input.idle", "stream.smoothing_ms", "stream.false_alarms_an_hour"),
+)
 
 
 class Detect(Task[ExportedDetector, Detected]):
@@ -47,7 +47,7 @@ class Detect(Task[ExportedDetector, Detected]):
         """Rows of samples, each with its caption."""
 
     @abstractmethod
-    def float_model(self, job: Job) -> "keras.Model": ...
+    def float_model(self, job: Job) -> tuple["keras.Model", HeldOut]: ...
 
     @abstractmethod
     def int8_model(self, job: Job) -> tuple[bytes, HeldOut]: ...
@@ -64,38 +64,31 @@ class Detect(Task[ExportedDetector, Detected]):
         """What sets a stored sample apart, as a picture and in words."""
 
     def describe(self, config: Config, dataset: Dataset) -> Plan:
-        refused = {
-            **{f"data.{key}": "learns from normal data alone" for key in dataset.others},
-            **{
-                f"model.{key}": "has models of its own"
-                for key in ("file", "blocks")
-                if getattr(config.model, key)
-            },
-        }
-        if config.model.name != "auto":
-            refused["model.name"] = "has models of its own"
-        if config.teacher.name not in ("auto", "none"):
-            refused["teacher.name"] = "uses no teacher"
-        for key, why in refused.items():
-            raise Error(f"The task anomaly {why}. Remove {key}.")
-        return replace(super().describe(config, dataset), weight_bits=8)
+        own, keys = "has models of its own", config.model
+        refuse("learns from normal data alone", {f"data.{key}": True for key in dataset.others})
+        refuse(own, {"model.file": keys.file, "model.name": keys.name != "auto", "model.blocks": keys.blocks})
+        refuse("uses no teacher", {"teacher.name": config.teacher.name not in ("auto", "none")})
+        refuse_idle_keys(config)
+        return super().describe(config, dataset)
 
     def schedule(self, job: Job) -> Scheduled:
+        refuse_idle_keys(job.config)
         rows = [(caption, samples, ()) for caption, samples in self.previewed(job)]
         write_sheet(rows, job.out / Scheduled.preview_file, self.kind.drawing(job.plan))
         return Scheduled(epochs=[], batch_size=0)
 
     def fit(self, job: Job) -> Trained | None:
+        refuse_idle_keys(job.config)
         if not is_chief():
             return None
-        start, model = time.perf_counter(), self.float_model(job)
+        start, (model, held_out) = time.perf_counter(), self.float_model(job)
         model.save(job.out / Trained.model_file)
         write_history([], job.out / Trained.history_file)
         return Trained(
             epochs=0,
             steps=0,
             best_epoch=0,
-            val_accuracy=1 - job.config.anomaly.false_alarms,
+            val_accuracy=1 - held_out.flagged,
             parameters=model.count_params(),
             seconds=time.perf_counter() - start,
             seconds_waited=0,
@@ -103,6 +96,7 @@ class Detect(Task[ExportedDetector, Detected]):
         )
 
     def quantize(self, job: Job) -> QuantizedDetector | None:
+        refuse_idle_keys(job.config)
         if not is_chief():
             return None
         start, (tflite, held_out) = time.perf_counter(), self.int8_model(job)
@@ -130,10 +124,17 @@ class Detect(Task[ExportedDetector, Detected]):
         return ["score"]
 
 
-def warn_of_idle_keys(config: Config) -> None:
+def refuse(why: str, given: dict[str, object]) -> None:
+    for key, value in given.items():
+        if value:
+            raise Error(f"The task anomaly {why}. Remove {key}.")
+
+
+def refuse_idle_keys(config: Config) -> None:
+    """Each stage that reads one of them asks, since a change to them makes no new plan."""
     keys = dotted_values(config.model_dump(mode="json", exclude_defaults=True))
-    if idle := [key for key in keys if key.startswith(_IDLE_KEYS) and key not in _USED_KEYS]:
-        print(f"Warning: the task anomaly does not use {few(idle)}.")
+    idle = [key for key in keys if key.startswith(_IDLE_KEYS) and key != "train.display"]
+    refuse("is fitted in closed form, for anomaly.false_alarms", {few(idle): idle})
 
 
 def prediction(file: str, score: float, why: str) -> Prediction:

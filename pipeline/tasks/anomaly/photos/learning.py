@@ -53,12 +53,12 @@ class _Views:
         return cls(pool, np.array([photos, *moved_views]), np.array(blemished_views))
 
 
-def float_model(job: Job, kind: Kind) -> keras.Model:
+def float_model(job: Job, kind: Kind) -> tuple[keras.Model, HeldOut]:
     keras.utils.set_random_seed(job.config.seed)
     views = _Views.of(job, kind)
     network = backbone.float_backbone(job.plan, views.normal[0])
-    cells, _ = _fit(views, backbone.float_features(network), job.config.anomaly.false_alarms)
-    return backbone.float_model(network, cells)
+    cells, held_out = _fit(views, backbone.float_features(network), job.config.anomaly.false_alarms)
+    return backbone.float_model(network, cells), held_out
 
 
 def int8_model(job: Job, kind: Kind) -> tuple[bytes, HeldOut]:

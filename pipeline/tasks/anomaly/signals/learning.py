@@ -31,12 +31,8 @@ def learn_states(job: Job) -> tuple[States, HeldOut]:
     fitted = fit_states(rows, in_parts(whole, groups, lone), features)
     false_alarms = job.config.anomaly.false_alarms
     threshold = threshold_of(fitted.held_out, false_alarms) * margin_for(count)
-    states, scores, differences = (
-        fitted.states.over(threshold),
-        fitted.held_out / threshold,
-        fitted.differences,
-    )
-    flagged = np.mean(scores > 1)
+    states, scores = fitted.states.over(threshold), fitted.held_out / threshold
+    flagged, differences = np.mean(scores > 1), fitted.differences
     if 0 < len(lone) < count / 2:  # they are the first to be doubted, so are shown as the others see them
         apart = np.isin(groups, lone)
         differences[apart] = fit_states(rows, whole, features).differences[apart]

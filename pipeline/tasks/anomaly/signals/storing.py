@@ -49,9 +49,7 @@ def _as_watched(
             findings, whole = dict(recording.findings), whole_windows(recording.stretches, signal)
             if not is_normal(entries[0].label, states):  # a dead sensor may be the very fault
                 findings.pop(Cause.silent.name, None)
-            if lost := sum(len(one.samples) for one in recording.stretches) - sum(
-                len(one.samples) for one in whole
-            ):
+            if lost := _samples_in(recording.stretches) - _samples_in(whole):
                 findings[Cause.short.name] = f"{lost / signal.rate_hz:.3g} s"
             recording = replace(recording, stretches=whole, findings=findings)
         yield entries, recording
@@ -60,3 +58,7 @@ def _as_watched(
 def whole_windows(stretches: list[Stretch], signal: SignalFormat) -> list[Stretch]:
     """A shorter stretch would have to be padded, which looks like a sensor that is stuck."""
     return [stretch for stretch in stretches if len(stretch.samples) >= signal.window]
+
+
+def _samples_in(stretches: list[Stretch]) -> int:
+    return sum(len(stretch.samples) for stretch in stretches)

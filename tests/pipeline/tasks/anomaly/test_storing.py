@@ -1,5 +1,7 @@
 """How normal data is split and cut."""
 
+import json
+
 import numpy as np
 import pytest
 import soundfile
@@ -54,8 +56,10 @@ def test_no_window_is_padded(tmp_path):
     assert all("scrap.wav" not in files(found.split(name)) for name in ("train", "val", "test"))
 
 
-@pytest.mark.parametrize("key", ["model.name=temporal3", "model.width=0.5", "teacher.name=dinov2-small"])
-def test_a_model_that_it_cannot_use_is_refused_by_its_key(key, tmp_path):
+@pytest.mark.parametrize(
+    "key", ["model.name=temporal3", "model.width=0.5", "teacher.name=dinov2-small", "train.epochs=3"]
+)
+def test_a_setting_that_it_cannot_use_is_refused_by_its_key(key, tmp_path):
     name, value = key.split("=")
     with pytest.raises(Error, match=name):
-        stored(tmp_path, {"a.wav": 30}, **{name: float(value) if "width" in name else value})
+        stored(tmp_path, {"a.wav": 30}, **{name: json.loads(value) if value[0].isdigit() else value})
