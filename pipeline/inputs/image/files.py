@@ -115,8 +115,8 @@ def _upright_size(image: Image.Image) -> Size:
 
 def _orientation(image: Image.Image) -> int:
     """A TIFF's size is upright already."""
-    orientation = image.getexif().get(0x0112)
-    return orientation if image.format != "TIFF" and orientation in range(1, 9) else 1
+    orientation = image.getexif().get(0x0112, 1)
+    return int(orientation) if image.format != "TIFF" and orientation in range(1, 9) else 1
 
 
 def _has_colour(image: Image.Image) -> bool:

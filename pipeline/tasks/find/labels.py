@@ -1,13 +1,14 @@
 """The data of `find`: photos, each with the boxes of its objects."""
 
 import json
+import posixpath
 from collections import Counter, defaultdict
 from statistics import median
 
 import numpy as np
 
 from pipeline.data.class_names import unify_spellings
-from pipeline.data.entry import Entry
+from pipeline.data.entry import Entry, split_named
 from pipeline.data.labelling import Files, Labelled, refusal
 from pipeline.inputs.kinds import kind_named
 from pipeline.tasks.find.annotations.annotation import Mark
@@ -22,14 +23,17 @@ _RARE = 1 / 3  # of the photos. A class in fewer could miss the training split b
 
 
 def is_meant(files: Files) -> bool:
-    if files.source.entries or not files.kind.has_geometry:
-        return False
-    found = AnnotationFiles(files.source, _index(files), files.given)
-    return any(annotation.marks for _, annotations in found for annotation in annotations)
+    """A few annotated photos among folders of others leave those folders a classifier's."""
+    annotated = _annotated(files)
+    if not annotated or files.given:
+        return bool(annotated)
+    photos = list(filter(files.kind.owns, files.source.names))
+    folders = {posixpath.basename(posixpath.dirname(name)) for name in photos}
+    return annotated > len(photos) / 2 or sum(not split_named(name) for name in folders) < 2
 
 
 def label(files: Files) -> Labelled:
-    if not is_meant(files):
+    if not _annotated(files):
         raise refusal(
             files,
             f"To find objects we need photos with boxes or points, and {files.where} has none that we can "
@@ -59,6 +63,14 @@ def boxes_of(truth: str, classes: list[str]) -> np.ndarray:
     """An entry's objects, in shares of the upright photo's sides."""
     rows = [(*corners, classes.index(name)) for name, *corners in json.loads(truth or "[]")]
     return np.array(rows, float).reshape(-1, 5)
+
+
+def _annotated(files: Files) -> int:
+    """How many annotations there are, or 0 if none marks an object."""
+    if files.source.entries or not files.kind.has_geometry:
+        return 0
+    found = [one for _, some in AnnotationFiles(files.source, _index(files), files.given) for one in some]
+    return len(found) if any(annotation.marks for annotation in found) else 0
 
 
 def _index(files: Files) -> PhotoIndex:

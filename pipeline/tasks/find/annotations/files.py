@@ -44,7 +44,7 @@ class AnnotationFiles:
 
     def listed_splits(self) -> dict[str, str]:
         """By photo, from lists such as Pascal VOC's ImageSets/Main/val.txt and Darknet's test.txt."""
-        splits = {}
+        splits: dict[str, str] = {}
         for name in [] if self.given else self.source.names:
             stem, suffix = posixpath.splitext(posixpath.basename(name))
             if (
@@ -93,7 +93,7 @@ class AnnotationFiles:
         filled = {name for name in texts if yolo.has_objects(self._text(name, strict=False))}
         if not any(map(self._has_a_photo, filled)):
             return
-        lists = []
+        lists: list[yolo.Names] = []
         for name in filter(yolo.is_list_of_names, names):
             with self.blaming(name):
                 lists += filter(None, [yolo.read_names(name, self._text(name))])
@@ -109,10 +109,10 @@ class AnnotationFiles:
         return True
 
     def _bytes(self, name: str) -> bytes:
-        try:
+        """A file that cannot be read may be anything. If it held annotations, their photos are named."""
+        with suppress(OSError):
             return self.source.read(name)
-        except OSError as error:
-            raise Error(f"Cannot read {self.source.path / name}: {error.strerror or error}.") from error
+        return b""
 
     def _text(self, name: str, strict: bool = True) -> str:
         """It is not `strict` while the file may be anything."""

@@ -38,7 +38,8 @@ _Notes = dict[str, list[str]]  # a sentence with {} for the count of photos, and
 
 
 def read_photos(files: Files, index: PhotoIndex) -> tuple[list[Photo], list[str]]:
-    reader, notes = AnnotationFiles(files.source, index, files.given), defaultdict(list)
+    reader = AnnotationFiles(files.source, index, files.given)
+    notes: _Notes = defaultdict(list)
     read = dict(reader)
     matches = list(_matched(reader, read, notes))
     _refuse_other_sizes(matches, files.where)

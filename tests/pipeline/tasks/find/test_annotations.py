@@ -50,6 +50,14 @@ def test_a_classifiers_data_with_other_files_beside_it_is_not_taken_for_boxes(tm
         scan(tmp_path, task="find")
 
 
+def test_a_few_annotations_among_class_folders_need_the_task_named(tmp_path):
+    write(
+        write(tmp_path, class_folders(cat=2, dog=2)),
+        {"cat/0.xml": voc_file("0.png", [("eye", 1, 1, 3, 3)], (8, 6))},
+    )
+    assert (scan(tmp_path).classes, scan(tmp_path, task="find").classes) == (["cat", "dog"], ["eye"])
+
+
 def stored_on_its_side(orientation):
     """A white block on black as it is stored, and its box in shares once Pillow has turned that upright."""
     pixels = np.zeros((40, 80, 3), np.uint8)
