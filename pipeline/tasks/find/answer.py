@@ -39,6 +39,9 @@ class Points(NamedTuple):
     def percents(self) -> np.ndarray:
         return ((self.scores + 128) * 100 + 128) // 256
 
+    def at(self, index: np.ndarray | tuple[np.ndarray, ...]) -> "Points":
+        return Points(*(values[index] for values in self))
+
     def rows(self, grid: tuple[int, int]) -> np.ndarray:
         """A row for each: x and y as shares of the input's sides, and the class."""
         return np.column_stack([self.places / np.multiply(grid[::-1], CELL), self.classes])
@@ -93,39 +96,31 @@ class Finder(Answer):
     def points(self, outputs: np.ndarray) -> list[Points]:
         """For each of the model's int8 `outputs`."""
         cells = outputs.reshape(len(outputs), *self.grid, len(self.labels) + PLACE_OUTPUTS).astype(np.int32)
-        scores, classes = (
-            cells[..., :-PLACE_OUTPUTS].max(axis=-1),
-            cells[..., :-PLACE_OUTPUTS].argmax(axis=-1),
-        )
+        by_class, away = cells[..., :-PLACE_OUTPUTS], cells[..., -PLACE_OUTPUTS:]
         middles = np.moveaxis(np.indices(self.grid)[::-1], 0, -1) * CELL + CELL // 2
-        places = middles + PLACE_SPAN * cells[..., -PLACE_OUTPUTS:]
-        photo, row, column = kept = np.array(np.nonzero(scores >= np.take(self.thresholds, classes)))
-        own = photo, row, column
-        spacing, beaten = np.take(self.spacings, classes[own]), np.zeros(len(photo), bool)
+        best = Points(middles + PLACE_SPAN * away, by_class.argmax(axis=-1), by_class.max(axis=-1))
+        passing = np.array(np.nonzero(best.scores >= np.take(self.thresholds, best.classes)))
+        kept, found = passing[:, ~self._beaten(best, *passing)], []
+        for index in range(len(outputs)):
+            points = best.at(tuple(kept[:, kept[0] == index]))
+            inside = points.places.clip(0, np.multiply(self.grid[::-1], CELL) - 1)
+            found.append(points._replace(places=inside).at(np.argsort(-points.percents, kind="stable")))
+        return found
+
+    def _beaten(self, best: Points, photo: np.ndarray, row: np.ndarray, column: np.ndarray) -> np.ndarray:
+        """For each of these cells, whether a better one is too near. `best` has every cell's point."""
+        own, beaten = best.at((photo, row, column)), np.zeros(len(photo), bool)
+        spacing = np.take(self.spacings, own.classes)
         reach = spacing // CELL + 2
         for down, across in product(range(-reach.max(initial=0), reach.max(initial=0) + 1), repeat=2):
             y, x = row + down, column + across
-            near = (
-                (y >= 0)
-                & (y < self.grid[0])
-                & (x >= 0)
-                & (x < self.grid[1])
-                & (max(abs(down), abs(across)) <= reach)
-            )
-            other = photo, y * near, x * near
-            better = scores[other] + ((down, across) < (0, 0)) > scores[own]  # of equals, the first
-            least = np.where(classes[other] == classes[own], spacing, LEAST_SPACING)
-            beaten |= near & better & (np.square(places[other] - places[own]).sum(axis=-1) < least**2)
-
-        found = []
-        for index in range(len(outputs)):
-            at = tuple(kept[:, ~beaten & (photo == index)])
-            points = Points(
-                places[at].clip(0, np.multiply(self.grid[::-1], CELL) - 1), classes[at], scores[at]
-            )
-            order = np.argsort(-points.percents, kind="stable")
-            found.append(Points(*(values[order] for values in points)))
-        return found
+            looks = (y >= 0) & (y < self.grid[0]) & (x >= 0) & (x < self.grid[1])
+            looks &= max(abs(down), abs(across)) <= reach
+            other = best.at((photo, y * looks, x * looks))
+            better = other.scores + ((down, across) < (0, 0)) > own.scores  # of equals, the first
+            least = np.where(other.classes == own.classes, spacing, LEAST_SPACING)
+            beaten |= looks & better & (np.square(other.places - own.places).sum(axis=-1) < least**2)
+        return beaten
 
 
 def finder_for(
