@@ -63,7 +63,8 @@ def find_words(levels: np.ndarray) -> list[Extent]:
             if word.start <= peak < word.end and not taken[word.start : word.end].any():
                 taken[word.start : word.end], found[word] = True, weight
     usual = np.percentile(list(found.values()), 85) if found else 0
-    return sorted(word for word, weight in found.items() if weight > 0.25 * usual)
+    least = 0.7 if len(levels) <= 2 * CLIP_FRAMES else 0.25  # a few seconds have one voice, at one loudness
+    return sorted(word for word, weight in found.items() if weight > least * usual)
 
 
 def _sounds(broad: np.ndarray, judged_by: slice) -> dict[Extent, float]:
@@ -71,6 +72,7 @@ def _sounds(broad: np.ndarray, judged_by: slice) -> dict[Extent, float]:
     floor = np.maximum(np.percentile(broad, 25, axis=0), broad[judged_by].max() - _RANGE_DB / LEVEL_DB)
     # Two bands are enough: a vowel fills the low ones, and an "s" the high ones.
     loudness = np.sort(broad - floor, axis=1)[:, -2:].mean(axis=1)
+    loudness -= max(0, np.percentile(loudness, 30))  # what the flicker of noise alone gives
     peak = np.sort(loudness[judged_by])[-_SYLLABLE - 1]
     if peak * LEVEL_DB < _STANDS_OUT_DB:
         return {}
