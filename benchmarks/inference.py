@@ -25,7 +25,7 @@ class Figures(NamedTuple):
     ram_bytes: int | None = None
 
 
-# By the core and the start of each file's SHA-256. docs/benchmarks-inference.md has the method.
+# By the core and the start of each file's SHA-256. docs/compiler.md has the method.
 BASELINES = {
     ("m4", "3c002613d1b2"): Figures(28_379_757, 149_284, 57_368),  # MLPerf Tiny's image classification
     ("m4", "597a384c8c2c"): Figures(22_579_029, 386_752, 103_080),  # visual wake words

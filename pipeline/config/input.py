@@ -13,11 +13,13 @@ MOTION_KEYS = ("features", "columns", "time_column", "time_unit", "group_column"
 class Input(Section):
     model_config = ConfigDict(coerce_numbers_to_str=True)  # a class may be named 0
 
-    kind: Literal["image", "sound", "motion"] | None = Field(None, description="Unset: told from the files.")
+    kind: Literal["image", "sound", "motion"] | None = Field(
+        None, description="The kind of data. Unset: told from the files."
+    )
     size: tuple[int, int] | None = Field(
         None, description="Height and width on the chip. Unset: chosen for the model and the photos."
     )
-    color: Literal["rgb", "gray"] | None = Field(None, description="Unset: as the photos are.")
+    color: Literal["rgb", "gray"] | None = Field(None, description="The input's colour. Unset: the photos'.")
     resize: Literal["crop", "pad", "stretch"] = Field(
         "crop",
         description="How a photo of another shape is brought to the size. "
@@ -49,7 +51,7 @@ class Input(Section):
         description="The logs' column of time, by heading or number, or `none`. Unset: told from them.",
     )
     time_unit: Literal["d", "h", "min", "s", "ms", "us", "ns", "ticks"] | None = Field(
-        None, description="Of that column; with `ticks` the rows are at `rate_hz`. Unset: told from the logs."
+        None, description="The unit of the logs' time. Unset: told from them."
     )
     label_column: str | None = Field(
         None,
@@ -60,7 +62,7 @@ class Input(Section):
         description="The logs' column with the person or machine, or `none`. Unset: told by its heading.",
     )
     decimal_mark: Literal["point", "comma"] | None = Field(
-        None, description="Of the logs. Unset: told from them."
+        None, description="The logs' decimal mark. Unset: told from them."
     )
     axes: int | None = Field(
         None,

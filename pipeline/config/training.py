@@ -90,7 +90,7 @@ class Checkpoint(Section):
     )
     keep: Literal["best", "last"] | None = Field(
         None,
-        description="By default `best`, and `last` with under 100 validation images, where best is luck.",
+        description="By default `best`, and `last` with under 100 validation samples, where best is luck.",
     )
     every_steps: PositiveInt | None = Field(
         None, description="Score and save every so many steps. By default at the end of every epoch."
@@ -111,10 +111,10 @@ class EarlyStopping(Section):
 class Train(Section):
     epochs: NonNegativeInt | None = Field(
         None,
-        description="By default it follows the number of images. 0 only quantizes and exports.",
+        description="By default it follows the number of samples. 0 only quantizes and exports.",
     )
     batch_size: PositiveInt | None = Field(
-        None, description="Images a step, over all devices. By default 32 to 128, by the number of images."
+        None, description="Samples a step, over all devices. By default 32 to 128, more for more data."
     )
     folds: Literal[0] | Annotated[int, Field(ge=2)] | None = Field(
         None,
@@ -158,7 +158,7 @@ class Quantize(Section):
         description="Adam's peak rate in QAT; scaled by each kernel's size, and raised at four bits.",
     )
     calibration_images: PositiveInt = Field(
-        512, description="Training images that set the activations' ranges."
+        512, description="Training samples that set the activations' ranges."
     )
     per_channel_dense: bool = Field(
         False, description="A scale for each output of a dense layer. Runtimes older than 2024 misread it."
