@@ -35,7 +35,9 @@ R    := $(or $(link),$(run))
 # The stamp's name changes with the requirements and the checkout's place, not with their dates.
 VENV := .venv/installed-$(firstword $(shell pwd -P | cat - pyproject.toml constraints.txt | cksum))
 PY   := .venv/bin/python
-STEP := $(PY) -m pipeline.commands.make_steps --run=$(call quote,$(run))
+STEP := $(PY) -m pipeline.commands.make_steps --run=$(call quote,$(run)) --make=$$PPID
+# The first process that loads TensorFlow goes on to the goals, and leaves this make's id.
+DONE := grep -qsx $$PPID $(R)/.tinykiln/finished
 
 # ---- The stage graph ----
 
@@ -56,11 +58,11 @@ $(R)/report/stage.json:        $(R)/evaluate/stage.json
 all: report
 
 $(STAGES): %: $(R)/%/stage.json
-	@[ -e $(R)/.tinykiln/finished ] || $(STEP) finish $@
+	@$(DONE) || $(STEP) finish $@
 
 # Each stage also depends on its fingerprint file, which `prepare` rewrites only if the stage is stale.
 $(STAGES:%=$(R)/%/stage.json): $(R)/%/stage.json: $(R)/.tinykiln/fingerprints/%
-	@$(STEP) stage $*
+	@$(DONE) || $(STEP) stage $* $(goals)
 
 $(STAGES:%=$(R)/.tinykiln/fingerprints/%): prepare
 	@:

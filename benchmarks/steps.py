@@ -13,7 +13,7 @@ BATCH = 32
 
 def steps_of(learner: Learner, batches: Batches, count: int) -> Iterator[int]:
     """Takes each step, and then gives its number."""
-    learner.expect(BATCH)
+    learner.expect(BATCH, steps=10_000)
     for step, rate in enumerate(learner.rate * rate_shares(Schedule(), count)):
         learner.optimizer.learning_rate = rate
         learner.step(*batches.batch(step), live_share(Average(), step, count), 1)

@@ -17,7 +17,6 @@ from stm32_export.errors import Error
 
 _CPU_INFO = Path("/proc/cpuinfo")  # Linux alone; elsewhere bfloat16 is the user's choice
 _TOWER_ROWS = 16  # a tower's BatchNorm sees only its own rows
-_BFLOAT16 = "auto_mixed_precision_onednn_bfloat16"
 
 
 @cache
@@ -87,17 +86,6 @@ def bfloat16_helps(model: keras.Model) -> bool:
         and not any(isinstance(layer, depthwise) for layer in model.layers)
         and not tf.config.list_logical_devices("GPU")
     )
-
-
-@contextmanager
-def bfloat16_arithmetic() -> Iterator[None]:
-    """Functions called inside compute in bfloat16 where it is safe. Their variables stay float32."""
-    before = tf.config.optimizer.get_experimental_options().get(_BFLOAT16)
-    tf.config.optimizer.set_experimental_options({_BFLOAT16: True})
-    try:
-        yield
-    finally:
-        tf.config.optimizer.set_experimental_options({_BFLOAT16: before})
 
 
 @contextmanager

@@ -1,11 +1,16 @@
-"""The Makefile's recipes. Each is a process of its own, and takes the run's lock."""
+"""The Makefile's recipes. Each is a process of its own, and takes the run's lock.
+
+TensorFlow takes seconds to load, so the first process that has loaded it goes on to make's goals. It then
+leaves make's process id in the file `finished`, and that make skips the recipes that are left.
+"""
 
 import argparse
 import os
 import shutil
+import sys
 from pathlib import Path
 
-from pipeline.backend.cluster import is_chief
+from pipeline.backend.cluster import is_chief, worker_count
 from pipeline.commands import running
 from pipeline.commands.exit_status import plain_endings
 from pipeline.commands.summary import print_settings
@@ -50,35 +55,52 @@ def link_to(folder: Path, link: Path) -> None:
     fresh.replace(link)
 
 
-def prepare(folder: RunFolder, options: Options, goals: list[str]) -> None:
+def prepare(folder: RunFolder, options: Options, goals: list[str], make: str) -> None:
     with building.opened(folder, options) as status:
         print_settings(status)
         if not is_chief():
             return
         write_fingerprints(status)
+        (folder.hidden / "finished").unlink(missing_ok=True)
         # With nothing to do, finish here: make then starts no second process to list the photos again.
-        finished = folder.hidden / "finished"
-        finished.unlink(missing_ok=True)
-        if goals and all(status.is_current(stage) for goal in goals for stage in steps_to(goal)):
-            running.finish(status, *goals)
-            finished.touch()
+        current = all(status.is_current(stage) for goal in goals for stage in steps_to(goal))
+        if goals and (current or _should_go_on()):
+            _reach(status, goals, make)
 
 
-def build(folder: RunFolder, stage: str, finish: bool) -> None:
+def build(folder: RunFolder, stage: str, goals: list[str], make: str) -> None:
     """Dates can mislead make, so this too asks what is stale: a wrong date costs only a process."""
     with building.opened(folder, None) as status:
         building.build(status, stage)
-        if finish:
-            running.finish(status, stage)
-        elif is_chief():
+        if is_chief():
             (folder.path / stage / RECORD).touch()
+        if goals and _should_go_on():
+            _reach(status, goals, make)
+
+
+def finish(folder: RunFolder, goal: str) -> None:
+    with building.opened(folder, None) as status:
+        building.build(status, goal)
+        running.finish(status, goal)
+
+
+def _should_go_on() -> bool:
+    """The makes of a TF_CONFIG job share the run folder, so there each runs all of its recipes."""
+    return "pipeline.backend.frameworks" in sys.modules and worker_count() == 1
+
+
+def _reach(status: Status, goals: list[str], make: str) -> None:
+    for goal in goals:
+        building.build(status, goal)
+    running.finish(status, *goals)
+    (status.folder.hidden / "finished").write_text(f"{make}\n")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("step", choices=["prepare", "stage", "finish", "help"])
     parser.add_argument("stages", nargs="*")
-    for option in ("--run", "--link", "--config", "--data", "--board", "--task", "--set"):
+    for option in ("--run", "--make", "--link", "--config", "--data", "--board", "--task", "--set"):
         parser.add_argument(option)
     given = parser.parse_args()
     folder = RunFolder(given.run)
@@ -86,13 +108,14 @@ def main() -> None:
     if given.step == "help":
         print(HELP.format(stages="\n".join(f"  {name:17}{stage.summary}" for name, stage in STAGES.items())))
     elif given.step == "prepare":
-        prepare(
-            folder, Options.parse(given.config, given.data, given.board, given.set, given.task), given.stages
-        )
+        options = Options.parse(given.config, given.data, given.board, given.set, given.task)
+        prepare(folder, options, given.stages, given.make)
         if given.link:
             link_to(folder.path, Path(given.link))
+    elif given.step == "stage":
+        build(folder, given.stages[0], given.stages[1:], given.make)
     else:
-        build(folder, given.stages[0], finish=given.step == "finish")
+        finish(folder, given.stages[0])
 
 
 if __name__ == "__main__":

@@ -43,10 +43,12 @@ def calibrated(
         per_channel = per_channel_dense or node.op != "dense"
         kernel = KernelQuantizer(levels[node], per_channel) if node in levels else None
         operator = OperatorLayer(node, calibration.mean_inputs.get(node), f"{node.op}_{index}")
-        layer = QuantizedLayer(
-            operator, Int8Config(calibration.grids[node], kernel), name_prefix="", dtype="float32"
-        )
-        tensors[node] = layer([tensors[source] for source in node.inputs])
+        config, inputs = Int8Config(calibration.grids[node], kernel), [tensors[x] for x in node.inputs]
+        # Keras takes a dynamic layer's word for its shape, where it would trace it. It then builds none.
+        layer = QuantizedLayer(operator, config, name_prefix="", dtype="float32", dynamic=True)
+        with tf.name_scope(layer.name):
+            layer.build([tensor.shape for tensor in inputs])
+        tensors[node] = layer(inputs)
     return keras.Model(tensors[first], tensors[output], name="fake_quantized")
 
 
@@ -186,6 +188,9 @@ class QuantizedLayer(toolkit.QuantizeWrapperV2):
         # The base class adds every kernel, frozen or not.
         kernel_and_bias = self.layer.trainable_weights
         return [*kernel_and_bias, self.log_scales] if kernel_and_bias else []
+
+    def compute_output_shape(self, input_shape: Any) -> tf.TensorShape:
+        return self.layer.compute_output_shape(input_shape)
 
     def build(self, input_shape: Any) -> None:
         super().build(input_shape)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.backend.cluster import is_chief
+from pipeline.backend.garbage import collected_seldom
 from pipeline.cache import digest
 from pipeline.results.base import Results
 from pipeline.runner import workers
@@ -40,7 +41,7 @@ def opened(folder: RunFolder, options: Options | None) -> Iterator[Status]:
         return
     if options:
         _check_before_writing(folder, options)
-    with folder.locked(), noise_to(folder.log), workers.failure_told(folder):
+    with folder.locked(), noise_to(folder.log), workers.failure_told(folder), collected_seldom():
         orphan = folder.memory.is_blank and folder.record("train")
         status = assess(folder, folder.memory.settings().updated(options or Options()))
         if orphan and not status.keeps_its_model:

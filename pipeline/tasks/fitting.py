@@ -26,7 +26,8 @@ def scheduled_batches(job: Job, task: LearntTask, model: keras.Model) -> Batches
     """Those of the epochs that `augment` fixed."""
     planned = job.results(Scheduled)
     epochs = planned.epochs
-    too_small = {size for size in {epoch.size for epoch in epochs} if not takes(model, size)}
+    other_sizes = {epoch.size for epoch in epochs} - {job.plan.size}
+    too_small = {size for size in other_sizes if not takes(model, size)}
     for height, width in sorted(too_small):
         print(f"train: the model cannot take {height}x{width}, so those epochs train at the deployed size")
     epochs = [Epoch(*job.plan.size, epoch.strength) if epoch.size in too_small else epoch for epoch in epochs]

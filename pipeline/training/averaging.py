@@ -6,6 +6,7 @@ from pipeline.backend.cores import on_every_core
 from pipeline.backend.devices import local
 from pipeline.backend.forward import forward, learning_norms
 from pipeline.backend.frameworks import keras, tf
+from pipeline.backend.tracing import graphs_for
 from pipeline.config.training import Average
 from stm32_export.frontends.camera.resizing import Size, resize
 
@@ -53,7 +54,8 @@ class AveragedModel:
             return
         parts = np.array_split(images, max(1, len(images) // _STATISTICS_BATCH))
         traced = self._batch_statistics.get_concrete_function()
-        measured = on_every_core(lambda part: traced(resize(part, size, "stretch")), parts)
+        with graphs_for(len(parts)):
+            measured = on_every_core(lambda part: traced(resize(part, size, "stretch")), parts)
         for layer in self._norms:
             means, variances = np.stack([part[layer.name] for part in measured], axis=1)
             layer.moving_mean.assign(means.mean(axis=0))

@@ -39,10 +39,10 @@ class Display(keras.callbacks.Callback):
         if self._bar:
             self._progress.title = f"{self._title}: {place}, {score}"
         else:
-            self._progress.say(
-                f"{place}  {logs['height']}x{logs['width']}  loss {logs['loss']:.3f}  {score} "
-                f"(live {logs['val_accuracy_live']:.1%})  {logs['seconds']:.1f} s "
-            )
+            if "val_accuracy_live" in logs:
+                score += f" (live {logs['val_accuracy_live']:.1%})"
+            size, seconds = f"{logs['height']}x{logs['width']}", logs["seconds"]
+            self._progress.say(f"{place}  {size}  loss {logs['loss']:.3f}  {score}  {seconds:.1f} s ")
 
     def on_train_end(self, logs: Any = None) -> None:
         if self._bar:

@@ -1,16 +1,16 @@
 """A model in training: its optimizer, its average, and one step on every device."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from functools import cached_property
 
 import numpy as np
 
-from pipeline.backend.devices import bfloat16_arithmetic, local, strategy, tower_count
+from pipeline.backend.devices import local, strategy, tower_count
 from pipeline.backend.forward import forward, learning_norms, penalty
 from pipeline.backend.frameworks import keras, tf
 from pipeline.backend.optimizers import optimizer_state
 from pipeline.backend.towers import as_tower, rows_of_part, summed
+from pipeline.backend.tracing import graphs_for
 from pipeline.training.averaging import AveragedModel
 from pipeline.training.objective import Objective
 from pipeline.training.validation import scorer
@@ -38,13 +38,13 @@ class Learner:
         bfloat16: bool = False,
     ) -> None:
         self.model, self.optimizer, self.average = model, optimizer, AveragedModel(model, twin)
-        self.score_live, self.score_average = scorer(model, objective), scorer(twin, objective)
+        self.score_average = scorer(twin, objective)
+        self.score_live = None if imitate else scorer(model, objective)  # nothing is chosen by it there
         self._objective, self._seed, self._imitate, self._boosts = objective, seed, imitate, boosts
         self._trained = [*model.trainable_variables, *objective.variables]
-        self._precision = bfloat16_arithmetic if bfloat16 else nullcontext
-        self._towers = 1
+        self._bfloat16, self._towers, self._steps = bfloat16, 1, 0
 
-    @property
+    @cached_property
     def variables(self) -> list[tf.Variable]:
         """Everything that the next step depends on."""
         optimizer = optimizer_state(self.optimizer)
@@ -54,15 +54,15 @@ class Learner:
     def rate(self) -> float:
         return float(local(self.optimizer.learning_rate).numpy())
 
-    def expect(self, batch_size: int) -> None:
-        """Shares batches of about this size among the cores. Call it before the first step."""
-        self._towers = tower_count(batch_size)
+    def expect(self, batch_size: int, steps: int) -> None:
+        """Prepares for so many batches of about this size. Call it before the first step."""
+        self._towers, self._steps = tower_count(batch_size), steps
 
     def step(
         self, images: np.ndarray, targets: np.ndarray, live_share: float, rate_ratio: float
     ) -> dict[str, float]:
         """Learns from one batch, moves the average by `live_share`, and multiplies the next rate."""
-        with self._precision():
+        with graphs_for(self._steps, self._bfloat16):
             scores = self._traced_step(images, targets, np.float32(live_share), np.float32(rate_ratio))
         loss, accuracy = scores.numpy().tolist()
         return {"loss": loss, "accuracy": accuracy}

@@ -48,7 +48,7 @@ class Loop:
             rates = np.ones_like(rates)
         ratios = np.append(rates[1:] / rates[:-1], 1)  # so that a rate which a callback sets carries on
         learner.optimizer.learning_rate = learner.rate * rates[0]
-        learner.expect(self.batches.batch_size)
+        learner.expect(self.batches.batch_size, self.steps)
         state = load_checkpoint(self.checkpoints, learner.variables)
 
         with (

@@ -21,6 +21,8 @@ from stm32_export.frontends.camera.resizing import Size
 if TYPE_CHECKING:
     from pipeline.training.loop import Loop
 
+_ROUGH_STATISTICS = 64  # images, for a score that only draws a curve
+
 
 @contextmanager
 def supervised(
@@ -69,8 +71,12 @@ class Chief(Worker):
         super().__init__(loop, state)
         self._first_step, self._started = state.step, time.monotonic() - state.seconds
         self._deployed: Size = loop.validation.images.shape[1:3]
+        keep, enough = loop.settings.checkpoint.keep, len(loop.validation.truth) >= FEWEST_TO_CHOOSE_BY
+        self._keeps_best = keep == "best" if keep else enough
+        callbacks = [*self._early_stopping(), *callbacks]
+        self._watched = not all(isinstance(callback, Display) for callback in callbacks)
         self._events = Callbacks(
-            [*self._early_stopping(), *callbacks],
+            callbacks,
             loop.learner.model,
             loop.learner.optimizer,
             state,
@@ -126,25 +132,27 @@ class Chief(Worker):
     def _score(self, size: Size) -> dict[str, float]:
         """A model that has seen only small images misreads large ones, so `size` is the one it trains at."""
         learner, validation = self.loop.learner, self.loop.validation
-        learner.average.measure_statistics(validation.statistics, size)
+        statistics = validation.statistics[: None if self._may_choose(size) else _ROUGH_STATISTICS]
+        learner.average.measure_statistics(statistics, size)
         self._events.on_test_begin()
         loss, accuracy = learner.score_average(validation.images, validation.truth, size)
         self._events.on_test_end({"loss": loss, "accuracy": accuracy})
-        live_loss, live_accuracy = learner.score_live(validation.images, validation.truth, size)
-        return {
-            "val_loss": loss,
-            "val_accuracy": accuracy,
-            "val_loss_live": live_loss,
-            "val_accuracy_live": live_accuracy,
-            "learning_rate": learner.rate,
-        }
+        logs = {"val_loss": loss, "val_accuracy": accuracy}
+        if learner.score_live:
+            live = learner.score_live(validation.images, validation.truth, size)
+            logs["val_loss_live"], logs["val_accuracy_live"] = live
+        return logs | {"learning_rate": learner.rate}
+
+    def _may_choose(self, size: Size) -> bool:
+        """Whether more than the history may depend on a score that is taken now, at `size`."""
+        competes = size == self._deployed and (self._keeps_best or self.state.step == self.loop.steps)
+        return competes or self._watched
 
     def _compete(self, logs: dict[str, float]) -> None:
         """Keeps the average's weights, which scored `logs`, if they are the ones to ship so far."""
         state, choice = self.state, self.loop.settings.checkpoint
-        keep = choice.keep or ("best" if len(self.loop.validation.truth) >= FEWEST_TO_CHOOSE_BY else "last")
         sign, monitor = 1 if choice.direction == "max" else -1, choice.monitor
-        if keep == "last" or not state.kept or sign * logs[monitor] >= sign * state.kept[monitor]:
+        if not self._keeps_best or not state.kept or sign * logs[monitor] >= sign * state.kept[monitor]:
             state.kept, state.kept_weights = logs, self.loop.learner.average.model.get_weights()
 
     def _early_stopping(self) -> list[keras.callbacks.Callback]:

@@ -10,6 +10,7 @@ import numpy as np
 from pipeline.backend.cores import on_every_core
 from pipeline.backend.forward import forward
 from pipeline.backend.frameworks import keras, tf
+from pipeline.backend.tracing import graphs_for
 from pipeline.training.batches import Batches
 from pipeline.training.regression import Linear
 
@@ -45,7 +46,8 @@ def features_of(model: keras.Model, batches: Batches, learning: bool) -> Feature
 
     traced, rows = compute.get_concrete_function(), max(_LEAST_ROWS, _ROWS_A_CLASS * model.output_shape[-1])
     steps = range(min(batches.steps_per_epoch, math.ceil(rows / batches.batch_size)))
-    values, targets = map(np.concatenate, zip(*on_every_core(of_step, steps), strict=True))
+    with graphs_for(len(steps)):
+        values, targets = map(np.concatenate, zip(*on_every_core(of_step, steps), strict=True))
     return Features(layer.name, values, targets)
 
 

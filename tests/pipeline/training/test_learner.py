@@ -57,7 +57,7 @@ def test_towers_take_the_step_of_one_device(tmp_path, monkeypatch):
         network = tiny.model(kernel_regularizer="l2")
         network.get_layer("norm").trainable = False  # or each tower has statistics of its own
         learner = tiny.loop(tmp_path, network, optimizer=SGD).learner
-        learner.expect(5)
+        learner.expect(5, steps=1)
         logs = learner.step(IMAGES[:5], TARGETS[:5], 1, 1)
         return [*logs.values(), *learner.model.get_layer("conv").kernel.numpy().flat]
 
