@@ -31,6 +31,7 @@ STAGES = {
         needs=("data",),
         # These decide whether the validation photos are learnt from.
         reads=("plan", "train.checkpoint.keep", "train.early_stopping.patience", "train.callbacks"),
+        revision=2,
     ),
     "augment": Stage(
         "Fix each epoch's resolution and strength; draw a preview",
@@ -45,7 +46,7 @@ STAGES = {
         revision=3,
     ),
     "quantize": Stage(
-        "Calibrate, fine-tune in int8, and keep the better model", ("train",), ("quantize",), revision=2
+        "Calibrate, fine-tune in int8, and keep the better model", ("train",), ("quantize",), revision=3
     ),
     "export-tflite": Stage(
         "Write model.tflite, and what a project needs beside it",

@@ -35,8 +35,13 @@ def tflite_outputs(tflite: bytes, images: np.ndarray) -> np.ndarray:
 
 
 def quick_outputs(tflite: bytes, images: np.ndarray) -> np.ndarray:
-    """By LiteRT's fast kernels, which can be a few levels off. For statistics over a long stream."""
+    """By LiteRT's fast kernels, which can be a few levels off. For statistics over many samples."""
     return _interpret(tflite, images, len(images), OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES)
+
+
+def quick_scores(tflite: bytes, images: np.ndarray) -> np.ndarray:
+    """The real values of `quick_outputs`."""
+    return _real(quick_outputs(tflite, images), output_grid(tflite))
 
 
 def onnx_scores(onnx: bytes, images: np.ndarray, grid: Grid = PROBABILITIES) -> np.ndarray:

@@ -17,7 +17,7 @@ from pipeline.results.augment import Scheduled
 from pipeline.results.quantize import Quantized
 from pipeline.results.train import Trained
 from pipeline.runs.job import Job
-from pipeline.scoring.inference import tflite_scores
+from pipeline.scoring.inference import quick_scores
 from pipeline.training.batches import Batches
 from pipeline.training.checkpoint import Diverged, State
 from pipeline.training.defaults import FEWEST_TO_CHOOSE_BY
@@ -61,7 +61,7 @@ def round_and_repair(
     accuracy = {}
     for name, tflite in files.items():
         (job.out / f"{name}.tflite").write_bytes(tflite)
-        accuracy[name] = objective.accuracy(tflite_scores(tflite, validation.images), validation.truth)
+        accuracy[name] = objective.accuracy(quick_scores(tflite, validation.images), validation.truth)
     shipped = min(files, key=lambda name: divergence[name])
     scored = ", ".join(f"{name.upper()} {value:.2g}" for name, value in divergence.items())
     print(f"quantize: {shipped.upper()} ships (divergence from the float model's answers: {scored})")
