@@ -123,6 +123,8 @@ def test_a_run_of_format_2_predicts_and_reports_without_training_or_a_teacher(
     tinykiln.run(run=old / "run")
     assert model_files(old, "teach") == before
     assert shown in (old / "run" / "report" / "index.html").read_text(encoding="utf-8")
+    if fixture == "sound_run":
+        assert "#define MODEL_DETECT_PERCENT 70\n" in (old / "run/export-c/model_signal.h").read_text()
 
 
 @pytest.mark.parametrize("old", ["sound_run"], indirect=True)

@@ -29,6 +29,7 @@ def describe(config: Config, dataset: Dataset) -> Plan:
         raise Error("Only a teacher can use data.unlabelled. Remove it, or remove teacher.name: none.")
     keys = {f"input.{key}": getattr(config.input, key) for key in _RECORDING_KEYS}
     keys |= {"data.background": config.data.background, "stream": config.stream.model_fields_set}
+    keys |= {"train.folds": config.train.folds, "augment.noise": config.augment.noise}
     for key, value in keys.items():
         if value:
             raise Error(f"{key} is only for sound or motion, and the data is photos. Remove it.")

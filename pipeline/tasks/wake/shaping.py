@@ -87,9 +87,13 @@ def _refuse_other_keys(config: Config) -> None:
         "model.blocks": config.model.blocks,
         "model.freeze": config.model.freeze,
         "train.class_weights": config.train.class_weights,
+        "train.folds": config.train.folds,
+        "augment.noise": config.augment.noise,
         "augment.transforms": config.augment.transforms is not None,
         "augment.resolution": config.augment.resolution != Augment().resolution,
         "augment.start_strength": config.augment.start_strength != Augment().start_strength,
     }
     if keys := [key for key, value in given.items() if value]:
         raise Error(f"A wake word has a model and an augmentation of its own. Remove {few(keys)}.")
+    if config.stream.false_alarms_an_hour:
+        raise Error("stream.false_alarms_an_hour is for a classifier. Set wake.false_alarms_an_hour.")
