@@ -38,7 +38,8 @@ def predict(paths: Sequence[Path | str], run: RunFolder, draw: Path | None = Non
     """One for each file, in order. A folder stands for the files in it. Pictures go to the folder `draw`."""
     shipped = shipped_model(run)
 
-    def answer(file: Path | str, named: bool, picture: Path | None) -> Prediction | None:
+    def answer(given: tuple[Path | str, bool], picture: Path | None) -> Prediction | None:
+        file, named = given
         try:
             prediction = task_of(shipped.plan).predict(file, shipped)
         except Error as error:
@@ -55,7 +56,7 @@ def predict(paths: Sequence[Path | str], run: RunFolder, draw: Path | None = Non
     files = list(_files(paths, KINDS[shipped.plan.kind]))
     pictures = _picture_files([file for file, _ in files], draw) if draw else [None] * len(files)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        rows = [row for row in pool.map(lambda file, picture: answer(*file, picture), files, pictures) if row]
+        rows = [row for row in pool.map(answer, files, pictures) if row]
     if files and not rows:
         raise Error(f"No file in {few(map(str, paths))} can be read.")
     return rows

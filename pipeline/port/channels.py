@@ -31,7 +31,7 @@ def parse_names(option: str | None) -> list[str] | None:
 
 def are_clocks(values: np.ndarray) -> np.ndarray:
     """Which columns rise with every row, as a board's own time or count of samples does."""
-    return (np.diff(values, axis=0) > 0).all(axis=0)
+    return np.logical_and.reduce(np.diff(values, axis=0) > 0)
 
 
 def model_channels(first: np.ndarray, names: Sequence[str] | None, signal: SignalFormat) -> np.ndarray:

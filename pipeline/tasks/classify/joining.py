@@ -1,5 +1,6 @@
 """Held-out recordings joined into one stream, whose truth is known at every sample."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +65,7 @@ def _pieces(examples: Examples, window: int) -> list[_Piece]:
         count = -(-(end - first) // (_LONGEST_PIECE * window))
         edges = np.linspace(first, end, count + 1).astype(int).tolist()
         person = str(examples.groups[row]) if examples.of_a_person[row] else ""
-        pieces += [_Piece(*edges[n : n + 2], int(examples.labels[row]), person) for n in range(count)]
+        pieces += [_Piece(start, stop, int(examples.labels[row]), person) for start, stop in pairwise(edges)]
     return pieces
 
 

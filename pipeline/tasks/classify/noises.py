@@ -34,8 +34,7 @@ class Noises:
 
     def _sound(self, rng: np.random.Generator) -> np.ndarray:
         signal, choice = self.store.signal, rng.random()
-        background = self.store.windows("background") if choice < _BACKGROUND else ()
-        if len(background):
+        if choice < _BACKGROUND and len(background := self.store.windows("background")):
             window = background[[rng.integers(len(background))]]
             window["start"] += rng.integers((window["end"] - window["first"] - signal.window).clip(0) + 1)
             sound = self.store.cut(window)[0, :, 0] / _PCM

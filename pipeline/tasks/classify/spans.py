@@ -47,7 +47,8 @@ def with_states(
         {"label": names[label], "start_s": round(start, 3), "end_s": round(end, 3)}
         for label, start, end in spans
     ]
-    row = prediction.row | {"states": states, "minutes": {name: round(it, 3) for name, it in minutes.items()}}
+    row = prediction.row | {"states": states}
+    row["minutes"] = {name: round(total, 3) for name, total in minutes.items()}
     lines = [
         prediction.lines[0],
         *((f"  {start:.2f} to {end:.2f} s", names[label]) for label, start, end in spans),

@@ -35,8 +35,8 @@ def followed(streams: Sequence[Heard], front_end: Signal, tracker: Tracker) -> S
         states = np.append(UNKNOWN, tracker.states(outputs))
         since = np.append(0, front_end.window + front_end.hop * np.arange(len(outputs)))
         until = np.append(since[1:], max(truth.length, since[-1]))
-        changes += np.count_nonzero(np.diff(states[np.argmax(states != UNKNOWN) :]))
-        true_changes += np.count_nonzero(np.diff(truth.labels))
+        changes += int(np.count_nonzero(np.diff(states[np.argmax(states != UNKNOWN) :])))
+        true_changes += int(np.count_nonzero(np.diff(truth.labels)))
         for start, end, label in zip(truth.starts, truth.ends, truth.labels, strict=True):
             wanted = label if label < tracker.classes else UNKNOWN
             held = (states == wanted) & (since < end) & (until > start)

@@ -23,8 +23,14 @@ def add(operator: Operator, a: Tensor, b: Tensor, signs: tuple[int, int], scalin
     """`a` has the larger scale. `scaling` is the multiplier and the shift from their sum to the output."""
     levels, result = Levels.of(operator), operator.output
     b_scaling, masked = split_scale(b.scale / (2 * a.scale)), bool(result.row_bytes % 8)
-    parameters = {"zero_points": (a.zero_point, b.zero_point), "signs": signs, "b_scaling": b_scaling}
-    parameters |= {"scaling": scaling, "levels": levels, "masked": masked}
+    parameters = {
+        "zero_points": (a.zero_point, b.zero_point),
+        "signs": signs,
+        "b_scaling": b_scaling,
+        "scaling": scaling,
+        "levels": levels,
+        "masked": masked,
+    }
     turn = 18 + 6 * bool(b_scaling[1]) + 4 * levels.signed + narrowing_instructions(levels) + 4 * masked
     turn -= bool(levels.zero_point)
     fields = {"row_bytes": result.row_bytes, "sum": Routine("helium_sum", parameters, 4 * turn + 70)}
