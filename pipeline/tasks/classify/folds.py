@@ -38,7 +38,9 @@ def cross_validate(job: Job, kind: Signals, learner: Learner) -> None:
     waiting = [number for number, file in enumerate(files) if not file.exists()]
     start = [local(variable).numpy() for variable in learner.variables]
     answers = predictor(learner.average.model, CrossEntropy())
-    learner.expect(scheduled.batch_size)
+    # As for the last training, so that a resumed run traces what an unbroken one does.
+    steps = batches_of(job, kind, examples, scheduled.epochs, scheduled.batch_size).steps
+    learner.expect(scheduled.batch_size, steps)
     for number in waiting:
         held = np.isin(examples.groups, folds[number])
         title, rest = f"train: fold {number + 1} of {len(folds)}", examples[~held]
