@@ -38,7 +38,7 @@ from pipeline.training.batches import Batches, OneHot
 from pipeline.training.cross_entropy import CrossEntropy
 from pipeline.training.learner import Learner
 from pipeline.training.optimizers import build_optimizer
-from pipeline.training.resolution import Epoch, plan_epochs
+from pipeline.training.resolution import Epoch, scheduled_epochs
 from pipeline.training.validation import predictor
 from stm32_export.frontends.camera.resizing import resize
 
@@ -117,7 +117,7 @@ class Trials:
     ) -> list[tuple[float, dict[str, list[np.ndarray]]]]:
         """Every average's weights, half way and at the end."""
         learner, first = self.learner, self.setting.model(self.classes, seed)
-        batches = self._batches(seed, plan_epochs(epochs, SIZE, resolution, Augment().start_strength))
+        batches = self._batches(seed, scheduled_epochs(epochs, SIZE, resolution, Augment().start_strength))
         if self.setting.pretrained:
             Transfer(first, batches, SIZE, new_head=(first.layers[-1].name,), lessons=None).start()
         for variable, value in zip(learner.variables, self._untouched, strict=True):

@@ -11,7 +11,7 @@ from stm32_export.frontends.front_end import FrontEnd
 SMALLEST_FIRST = sorted(BOARDS.values(), key=lambda board: (board.ram_kib, board.flash_kib))
 
 
-class Reserve(Protocol):
+class Reservation(Protocol):
     """What the application keeps for itself. None is a quarter."""
 
     @property
@@ -36,7 +36,7 @@ class Room:
     """What a board leaves for a model."""
 
     board: Board
-    reserve: Reserve | None = None
+    reserve: Reservation | None = None
 
     @property
     def flash_bytes(self) -> int:

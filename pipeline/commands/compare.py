@@ -67,7 +67,7 @@ def _read(name: str) -> _Compared:
         raise Error(f"{name} has not been scored. Run its evaluate stage first, or name another run folder.")
     if spoilt := folder.spoilt_files(Evaluated.stage):
         raise Error(f"{spoilt[0]} is missing or changed. Run the evaluate stage of {name} again.")
-    config = folder.memory.saved().config or folder.memory.settings().config().model_dump(mode="json")
+    config = folder.run_file.saved().config or folder.run_file.settings().config().model_dump(mode="json")
     settings = dotted_values(Config().model_dump(mode="json")) | dotted_values(config)
     stored = None if folder.spoilt_files(Stored.stage) else folder.results(Stored)
     return _Compared(

@@ -71,9 +71,8 @@ class Npz(Archive):
             raise Error(
                 f"{where} runs from {low:g} to {high:g}. Save pixels in 0..255 or 0..1, not normalized."
             )
-        scale = (
-            255 if images.dtype != np.uint8 and high <= 1.001 else 1
-        )  # interpolation can overshoot 1 a little
+        # Interpolation can overshoot 1 a little.
+        scale = 255 if images.dtype != np.uint8 and high <= 1.001 else 1
         check_file_count(len(self.entries) + len(images), self.path)
         for index, label in enumerate(labels):
             self.entries.append(Entry(f"{key}/{index}", label, split))

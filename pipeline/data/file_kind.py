@@ -24,9 +24,7 @@ class FileKind(NamedTuple):
     label_column: str = ""  # as input.label_column has it
     # What a look into one dataset's files has shown:
     foreign: frozenset[str] = frozenset()  # these have such a suffix, and are something else
-    parts: Mapping[str, str] = MappingProxyType(
-        {}
-    )  # a take's sensors and notes, with the take's name, if any
+    parts: Mapping[str, str] = MappingProxyType({})  # a take's sensors and notes, with any name of the take
     within: Mapping[str, Within] = MappingProxyType({})  # logs with a column of labels or splits
 
     def owns(self, name: str) -> bool:

@@ -47,7 +47,7 @@ def copies(samples: list[Sample]) -> list[list[Sample]]:
     return list(groups.values())
 
 
-def take_of(name: str) -> str:
+def original_of(name: str) -> str:
     """Equal for the files that were made from one photo or recording."""
     part = _PART.fullmatch(name)
     return part[part.lastindex or 0] if part else name
@@ -77,7 +77,7 @@ def families(samples: list[Sample], by_group: bool = False) -> list[list[Sample]
 
     def ties(sample: Sample) -> tuple[Hashable, ...]:
         groups = sample.groups if by_group else ()
-        return sample.content, *(groups or [(take_of(sample.entry.name),)])
+        return sample.content, *(groups or [(original_of(sample.entry.name),)])
 
     return linked(samples, map(ties, samples))
 

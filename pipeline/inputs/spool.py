@@ -9,7 +9,7 @@ from pipeline.config.data import Data
 from pipeline.data.entry import printable
 from pipeline.data.findings import Finding
 from pipeline.data.listing import Listing
-from pipeline.data.splitting import Sample, Splits, assign, take_of
+from pipeline.data.splitting import Sample, Splits, assign, original_of
 from pipeline.data.store import Origin
 
 
@@ -59,5 +59,5 @@ class Spool(ABC):
 
 def origin_of(sample: Sample) -> Origin:
     name = printable(sample.entry.name)
-    group = printable((*sample.groups, take_of(name))[0])
+    group = printable((*sample.groups, original_of(name))[0])
     return Origin(name, sample.entry.label, group, sample.entry.truth, digest=sample.entry.digest)

@@ -112,10 +112,8 @@ class _Planner:
     def fit(self, config: Config, plan: Plan) -> Fit:
         if (key := repr(plan)) not in self._tflites:
             self._tflites[key] = self.task.untrained_tflite(config, plan, self._users_model)
-        board, front_end = (
-            config.target.named_board() or DEFAULT_BOARD,
-            self.task.planned_front_end(config, plan),
-        )
+        board = config.target.named_board() or DEFAULT_BOARD
+        front_end = self.task.planned_front_end(config, plan)
         return estimate_fit(self._tflites[key], front_end, board, config.target.reserve)
 
     def _best(self, config: Config, plans: list[Plan]) -> Plan:

@@ -55,7 +55,7 @@ def as_stored(folder: RunFolder, settings: Settings, today: Dataset | None) -> S
 
 def _asks_for_the_same_model(folder: RunFolder, config: Config) -> bool:
     with suppress(Error):
-        last = folder.memory.settings().config()
+        last = folder.run_file.settings().config()
         return picked(last.model_dump(), RECIPE_KEYS) == picked(config.model_dump(), RECIPE_KEYS)
     return False
 

@@ -51,7 +51,7 @@ def assess(folder: RunFolder, settings: Settings) -> Status:
     if is_chief() and (trained := folder.record("train")):
         migrate(status(trained.plan))
     # A trained model keeps the plan that it was given, whatever a later release would choose.
-    planned, (asked, *shaping) = folder.memory.saved().planned, questions(config, dataset)
+    planned, (asked, *shaping) = folder.run_file.saved().planned, questions(config, dataset)
     if asked in planned and (kept := status(planned[asked])).keeps_its_model:
         return kept
     if kept := as_stored(folder, settings, dataset):
@@ -71,10 +71,10 @@ def is_stale(folder: RunFolder, stage: str) -> bool:
     A run that came without its data, or without its settings, is not taken for stale.
     """
     record = folder.record(stage)
-    if not record or folder.memory.is_blank:
+    if not record or folder.run_file.is_blank:
         return False
     try:
-        settings = folder.memory.settings().updated(Options())
+        settings = folder.run_file.settings().updated(Options())
         config = settings.config()
         dataset = list_dataset(config, folder.cache, folder.path)
     except Error:
@@ -86,14 +86,14 @@ def is_stale(folder: RunFolder, stage: str) -> bool:
     status = Status(folder, settings, config, dataset, record.plan)
     if renewed := renewed_records(status).get(stage):
         return renewed.fingerprint != status.fingerprints[stage]
-    return questions(config, dataset)[0] not in folder.memory.saved().planned or not status.agrees(stage)
+    return questions(config, dataset)[0] not in folder.run_file.saved().planned or not status.agrees(stage)
 
 
 def remember_plan(status: Status) -> None:
     """Call it while the run's model is the one for this plan, or is about to be."""
-    memory, plan = status.folder.memory, status.plan
-    planned = {asked: earlier for asked, earlier in memory.saved().planned.items() if earlier == plan}
-    memory.update(planned=planned | dict.fromkeys(questions(status.config, status.dataset), plan))
+    run_file, plan = status.folder.run_file, status.plan
+    planned = {asked: earlier for asked, earlier in run_file.saved().planned.items() if earlier == plan}
+    run_file.update(planned=planned | dict.fromkeys(questions(status.config, status.dataset), plan))
 
 
 def _once(

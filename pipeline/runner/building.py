@@ -21,8 +21,8 @@ from pipeline.runner.assessing import assess, remember_plan
 from pipeline.runs.graph import DISTRIBUTED, PREPARATORY, STAGES, steps_to
 from pipeline.runs.job import Job
 from pipeline.runs.log import noise_to
-from pipeline.runs.memory import NAME
 from pipeline.runs.record import FORMAT, Record
+from pipeline.runs.run_file import NAME
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Options
 from pipeline.runs.status import Status
@@ -42,12 +42,12 @@ def opened(folder: RunFolder, options: Options | None) -> Iterator[Status]:
     if options:
         _check_before_writing(folder, options)
     with folder.locked(), noise_to(folder.log), workers.failure_told(folder), collected_seldom():
-        orphan = folder.memory.is_blank and folder.record("train")
-        status = assess(folder, folder.memory.settings().updated(options or Options()))
+        orphan = folder.run_file.is_blank and folder.record("train")
+        status = assess(folder, folder.run_file.settings().updated(options or Options()))
         if orphan and not status.keeps_its_model:
             raise _lost_settings(folder)
         if options:
-            folder.memory.remember(status.settings.model_copy(update={"data": status.config.data.path}))
+            folder.run_file.remember(status.settings.model_copy(update={"data": status.config.data.path}))
         if status.keeps_its_model:
             remember_plan(status)
         yield status
@@ -68,12 +68,12 @@ def build(status: Status, goal: str, callbacks: Sequence[Any] = ()) -> None:
 def confirm(status: Status) -> None:
     """From here the settings stay, even if a later stage refuses."""
     if is_chief():
-        status.folder.memory.confirm(status.config.model_dump(mode="json"))
+        status.folder.run_file.confirm(status.config.model_dump(mode="json"))
 
 
 def _check_before_writing(folder: RunFolder, options: Options) -> None:
     """A mistake in the config leaves no new folder behind, and no file of ours among the data."""
-    if folder.memory.settings().updated(options).config().data.path == folder.path:
+    if folder.run_file.settings().updated(options).config().data.path == folder.path:
         raise Error(f"{folder.path} is both the data and the run folder. Name another with RUN or --run.")
 
 
@@ -110,7 +110,7 @@ def _build_stage(status: Status, stage: str, callbacks: Sequence[Any]) -> None:
             )
             folder.publish(stage, record)
     except Error as error:
-        if folder.memory.take_back():
+        if folder.run_file.take_back():
             raise Error(
                 f"{error}\nThis command's options were not remembered, so give them again."
             ) from error

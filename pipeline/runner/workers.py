@@ -34,7 +34,7 @@ def failure_told(folder: RunFolder) -> Iterator[None]:
 def follow_chief(folder: RunFolder, options: Options) -> Status:
     """Waits until the chief has prepared the same config."""
     for second in range(PATIENCE_SECONDS):
-        remembered = folder.memory.settings()
+        remembered = folder.run_file.settings()
         settings = remembered.updated(options)
         with suppress(NotReadyError):
             if settings.config() == remembered.config():

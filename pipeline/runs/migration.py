@@ -38,7 +38,7 @@ def migrate(status: Status) -> None:
     for stage, record in reversed(renewed_records(status).items()):
         if stage == "train" and _is_of_format_1(status.folder, stage):
             then = _in_format_1(status)
-            status.folder.memory.update(
+            status.folder.run_file.update(
                 planned=dict.fromkeys(questions(then.config, then.dataset), then.plan)
             )
         status.folder.rewrite(stage, record)
@@ -56,7 +56,7 @@ def renewed_records(status: Status) -> dict[str, Record]:
         earlier = replace(status, plan=plan).fingerprints
     records = {stage: record for stage in status.fingerprints if (record := folder.record(stage))}
     # Format 2 left the records of format 1 as they were, and noted their digests in tinykiln.json.
-    adopted, renewed = folder.memory.saved().adopted, {}
+    adopted, renewed = folder.run_file.saved().adopted, {}
     for stage, record in records.items():
         identity = adopted.get(record.inputs)
         if not identity and stage in earlier and record.inputs == status.inputs(stage, earlier[stage]):
@@ -76,8 +76,8 @@ def _in_format_1(status: Status) -> Status:
     """Without this command's options, and the keys that came later: those are a change to the run."""
     config = status.config
     with suppress(Error):  # unless they mend settings that no longer load
-        if not status.folder.memory.is_blank:
-            config = status.folder.memory.settings().config()
+        if not status.folder.run_file.is_blank:
+            config = status.folder.run_file.settings().config()
     kept = {name: getattr(config, name) for name in ("seed", "augment", "train")}
     for name, keys in _KEYS.items():
         section = getattr(config, name)

@@ -18,8 +18,8 @@ from pipeline.cache import Cache
 from pipeline.config.base import absolute_path
 from pipeline.results.base import Results
 from pipeline.runs.graph import STAGES
-from pipeline.runs.memory import Memory
 from pipeline.runs.record import RECORD, Record, read_versioned
+from pipeline.runs.run_file import RunFile
 from stm32_export.errors import Error
 from stm32_export.files import file_digest, flush_to_disk, our_files
 
@@ -36,7 +36,7 @@ class RunFolder:
         self.cache = self.hidden / "cache"
         self.log = self.path / "tinykiln.log"
         self.lock = FileLock(self.hidden / "lock")
-        self.memory = Memory(self.path, self.hidden / "written")
+        self.run_file = RunFile(self.path, self.hidden / "written")
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -45,10 +45,8 @@ def run(job: Job) -> Linked:
 
         def fit_with(config: Config) -> Fit:
             """On the board that is named; or on the smallest that fits, or else the largest."""
-            front_end, named = (
-                task_of(job.plan).front_end(replace(job, config=config)),
-                config.target.named_board(),
-            )
+            front_end = task_of(job.plan).front_end(replace(job, config=config))
+            named = config.target.named_board()
             for board in [named] if named else SMALLEST_FIRST:
                 fit = Fit(Room(board, config.target.reserve), build(board.core, front_end)[1], front_end)
                 if fit.fits:

@@ -24,14 +24,14 @@ from stm32_export.files import file_digest
 
 def scheduled_batches(job: Job, task: LearntTask, model: keras.Model) -> Batches:
     """Those of the epochs that `augment` fixed."""
-    planned = job.results(Scheduled)
-    epochs = planned.epochs
+    scheduled = job.results(Scheduled)
+    epochs = scheduled.epochs
     other_sizes = {epoch.size for epoch in epochs} - {job.plan.size}
     too_small = {size for size in other_sizes if not takes(model, size)}
     for height, width in sorted(too_small):
         print(f"train: the model cannot take {height}x{width}, so those epochs train at the deployed size")
     epochs = [Epoch(*job.plan.size, epoch.strength) if epoch.size in too_small else epoch for epoch in epochs]
-    return task.batches(job, epochs, planned.batch_size)
+    return task.batches(job, epochs, scheduled.batch_size)
 
 
 def uses_bfloat16(job: Job, model: keras.Model) -> bool:

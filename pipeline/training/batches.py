@@ -78,11 +78,11 @@ class Batches(ABC):
         local = self._thread
         if getattr(local, "epoch", None) != epoch:
             local.epoch, local.rows = epoch, self._shuffle(epoch)
-        rows, planned = local.rows[index], self.epochs[epoch]
+        rows, scheduled = local.rows[index], self.epochs[epoch]
         rng = np.random.default_rng([self.seed, _AUGMENT, step])
-        context = Context(step, epoch, size or planned.size, planned.strength, rng)
+        context = Context(step, epoch, size or scheduled.size, scheduled.strength, rng)
         images, targets = self.examples(rows, context)
-        if (self.mixup or self.cutmix) and rng.random() < planned.strength:
+        if (self.mixup or self.cutmix) and rng.random() < scheduled.strength:
             return mix(images, targets, self.mixup, self.cutmix, rng)
         return images, targets
 

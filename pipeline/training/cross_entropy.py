@@ -28,9 +28,7 @@ class CrossEntropy(Objective):
     label_smoothing: float = 0
     class_weights: np.ndarray | float = 1
     side_loss: SideLoss | None = None
-    classes: int | None = (
-        None  # a later output, such as "none of these", makes an answer unsure and never wins
-    )
+    classes: int | None = None  # a later output, such as "none of these", only makes an answer unsure
 
     @property
     def variables(self) -> Sequence[tf.Variable]:

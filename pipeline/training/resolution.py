@@ -19,7 +19,7 @@ class Epoch:
         return self.height, self.width
 
 
-def plan_epochs(
+def scheduled_epochs(
     count: int, deployed: tuple[int, int], resolution: Resolution, start_strength: float
 ) -> list[Epoch]:
     """The last epoch is always at the deployed size and full strength."""

@@ -13,7 +13,7 @@ from stm32_export.codegen.graph import Graph, Operator, Tensor
 from stm32_export.codegen.operators.converting import THROUGH_FLOAT, quantized
 from stm32_export.codegen.operators.table import RULES, operands
 from stm32_export.codegen.shape_arithmetic import without_unused
-from stm32_export.codegen.state import Store
+from stm32_export.codegen.state import StatePart
 from stm32_export.codegen.variables import new_variable
 
 Grid = tuple[float, int]
@@ -44,7 +44,7 @@ class _Twins:
 
     def __init__(self, graph: Graph, endings: set[Operator]) -> None:
         self._twins: dict[Tensor, dict[Grid, Tensor]] = defaultdict(dict)
-        self._variables: dict[tuple[Store, Grid], Tensor] = {}
+        self._variables: dict[tuple[StatePart, Grid], Tensor] = {}
         makers = {operator.output: operator for operator in graph.operators}
         wanted = [(op.inputs[0], op.output) for op in graph.operators if op in endings]
         while wanted:

@@ -21,7 +21,7 @@ from stm32_export.codegen.rewrites import (
     skip_copies,
 )
 from stm32_export.codegen.shape_arithmetic import fold_shape_arithmetic
-from stm32_export.codegen.state import Store
+from stm32_export.codegen.state import StatePart
 from stm32_export.codegen.variables import place_variables
 from stm32_export.errors import Error
 
@@ -50,7 +50,7 @@ class Program:
         return self.views.get(tensor, tensor)
 
     @cached_property
-    def stores(self) -> dict[Store, range]:
+    def stores(self) -> dict[StatePart, range]:
         """The bytes of the caller's state that each takes."""
         stores, end = {}, 0
         for kernel in self.kernels:

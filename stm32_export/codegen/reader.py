@@ -8,7 +8,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from stm32_export.codegen.graph import Graph, Operator, Tensor
-from stm32_export.codegen.state import Place, Store
+from stm32_export.codegen.state import Place, StatePart
 from stm32_export.errors import Error
 
 # What the flatbuffers library, and any use of its objects, raises when an offset or a length is wrong.
@@ -108,4 +108,4 @@ def _tensor(index: int, tensor: Any, buffers: list[Any]) -> Tensor:
         return read
     # A recurrent layer's own state. TFLite Micro starts it at real zeros, whatever the file holds.
     zero = np.int8(read.zero_point if dtype == "int8" and len(zero_points) else 0)
-    return replace(read, place=Place(Store(np.broadcast_to(zero, read.nbytes))))
+    return replace(read, place=Place(StatePart(np.broadcast_to(zero, read.nbytes))))

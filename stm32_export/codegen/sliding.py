@@ -34,7 +34,7 @@ class Tail:
 
 
 @dataclass(frozen=True)
-class Turn:
+class LayerHop:
     """What one layer does in a hop."""
 
     kernel: Kernel
@@ -52,7 +52,7 @@ class Turn:
 @dataclass(frozen=True)
 class Slide:
     hop: int  # rows of the model's input
-    turns: tuple[Turn, ...]
+    turns: tuple[LayerHop, ...]
 
     @property
     def state_bytes(self) -> int:
@@ -68,7 +68,7 @@ class Slide:
 
 
 def plan_slide(program: Program, hop: int) -> Slide:
-    turns: list[Turn] = []
+    turns: list[LayerHop] = []
     source, new, made, offset = program.input, hop, hop, 0
     for kernel in program.kernels:
         if tuple(map(program.storage, kernel.inputs)) != (source,) or any(kernel.margins):
@@ -79,7 +79,7 @@ def plan_slide(program: Program, hop: int) -> Slide:
             makes = min(makes, max(new_after, kernel.tile_pixels))
             reads = (makes - 1) * kernel.reach.stride + kernel.reach.below + 1
         tail = Tail(offset, max(reads, made), source.row_bytes, new)
-        turns.append(Turn(kernel, tail, reads, makes))
+        turns.append(LayerHop(kernel, tail, reads, makes))
         source, new, made, offset = kernel.output, new_after, makes, round_up(tail.last(0), WORD)
     return Slide(hop, tuple(turns))
 

@@ -8,7 +8,7 @@ RING_HEADER_BYTES = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Store:
+class StatePart:
     """A stretch of the state. It starts at a whole word."""
 
     initial: np.ndarray
@@ -26,7 +26,7 @@ class Store:
 
 
 @dataclass(frozen=True, eq=False)
-class Ring(Store):
+class Ring(StatePart):
     """Slots of which each step replaces the oldest, as kernels/ring.h has them. A plain variable has one."""
 
     slot_bytes: int
@@ -47,7 +47,7 @@ class Ring(Store):
 class Place:
     """Where in the state a tensor lies. A kernel is given its store, unless it is `unbroken`."""
 
-    store: Store
+    store: StatePart
     start: int = 0
     """In a ring, the distance from the oldest byte."""
     pitch: int = 0

@@ -11,7 +11,7 @@ from stm32_export.firmware.host import build_for_host
 from stm32_export.firmware.toolchain import SOURCES, call
 
 
-class Heard(NamedTuple):
+class StreamAnswers(NamedTuple):
     """A row for each hop."""
 
     outputs: np.ndarray
@@ -21,7 +21,7 @@ class Heard(NamedTuple):
 
 def listen(
     c_dir: Path, samples: np.ndarray, largest_chunk: int = 4096, compiler: str = "zig", sanitize: bool = False
-) -> Heard:
+) -> StreamAnswers:
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         for file in c_dir.glob("model*.[ch]"):  # their own folder may have a name that Zig cannot parse
@@ -32,4 +32,6 @@ def listen(
         samples.tofile(folder / "samples.bin")
         call([program], folder)
         events, percents = np.fromfile(folder / "events.bin", np.int32).reshape(-1, 2).T
-        return Heard(np.fromfile(folder / "outputs.bin", np.int8).reshape(len(events), -1), events, percents)
+        return StreamAnswers(
+            np.fromfile(folder / "outputs.bin", np.int8).reshape(len(events), -1), events, percents
+        )

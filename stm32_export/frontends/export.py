@@ -5,7 +5,7 @@ from pathlib import Path
 from stm32_export.boards import Board
 from stm32_export.codegen.compiler import Footprint, compile_model, footprint
 from stm32_export.cores import CORES
-from stm32_export.fit import Fit, Needs, Reserve, Room
+from stm32_export.fit import Fit, Needs, Reservation, Room
 from stm32_export.frontends.front_end import CALLER_STACK_BYTES, FrontEnd
 
 
@@ -36,5 +36,5 @@ def estimate_needs(tflite: bytes, front_end: FrontEnd, core: str) -> Needs:
     )
 
 
-def estimate_fit(tflite: bytes, front_end: FrontEnd, board: Board, reserve: Reserve | None) -> Fit:
+def estimate_fit(tflite: bytes, front_end: FrontEnd, board: Board, reserve: Reservation | None) -> Fit:
     return Fit(Room(board, reserve), estimate_needs(tflite, front_end, board.core), front_end)

@@ -14,7 +14,7 @@ CALLER_STACK_BYTES = 64
 
 
 @dataclass(frozen=True)
-class Cost:
+class FrontEndCost:
     """A front end's own needs on one core, known before training. They are estimates that err high."""
 
     flash_bytes: int
@@ -38,7 +38,7 @@ class FrontEnd(ABC):
         """What its templates read, beside `answer` and `model_id`."""
 
     @abstractmethod
-    def cost(self, core: str) -> Cost: ...
+    def cost(self, core: str) -> FrontEndCost: ...
 
     @property
     @abstractmethod

@@ -17,10 +17,8 @@ def frame_of(photo: np.ndarray, camera: Camera) -> np.ndarray:
         return np.stack([frame_of(one, camera) for one in photo])
     # It fills just the part that is read, or a photo of other proportions would be cropped twice.
     pixels = resize(photo, camera.window, "stretch" if camera.resize == "stretch" else "crop")
-    (height, width), part = (
-        camera.sensor.size,
-        crop_of(camera.sensor.size, camera.crop).centred(camera.window),
-    )
+    (height, width) = camera.sensor.size
+    part = crop_of(camera.sensor.size, camera.crop).centred(camera.window)
     margins = (part.top, height - part.top - part.height), (part.left, width - part.left - part.width), (0, 0)
     pixels = np.pad(pixels, margins, "edge")
     return encode(pixels.repeat(3 // photo.shape[-1], axis=-1), camera.sensor.format)

@@ -93,8 +93,6 @@ def framing_of(job: Job) -> tuple[Framing, tuple[int, int]]:
     """How photos are stored, and their typical size."""
     keys, size = job.config.input, job.plan.size
     native_size, _ = native_format(job.dataset.labelled, keys.crop)
-    guessed, train_size = (
-        not (keys.color or job.config.model.file),
-        training_size(size, native_size, keys.resize),
-    )
+    guessed = not (keys.color or job.config.model.file)
+    train_size = training_size(size, native_size, keys.resize)
     return Framing(size, train_size, job.plan.color, keys.resize, guessed, keys.crop), native_size

@@ -66,7 +66,7 @@ def refuse_other_units(parts: list[Stretch], channels: Sequence[Channel]) -> Non
             )
 
 
-class Sizes:
+class Magnitudes:
     """How large each sensor's values are in each log, which shows one that is in other units."""
 
     def __init__(self, columns: Sequence[Column]) -> None:

@@ -14,7 +14,7 @@ from pipeline.data.listing import Listing, content_of, open_source, read_files
 from pipeline.inputs.motion.columns import Column
 from pipeline.inputs.motion.joining import METADATA, in_phones_units, joined
 from pipeline.inputs.motion.logs import Log, read_log
-from pipeline.inputs.motion.matching import Sizes, matched, refuse_other_units
+from pipeline.inputs.motion.matching import Magnitudes, matched, refuse_other_units
 from pipeline.inputs.motion.takes import sensor_of, take_folders, take_of
 from pipeline.inputs.motion.timing import MOST_LOST, Cut, stretches
 from pipeline.inputs.signal.recording import Recording
@@ -28,7 +28,7 @@ def read_recordings(
     listing: Listing, signal: SignalFormat
 ) -> Iterator[tuple[list[Entry], Recording | Unreadable]]:
     """After the last, it refuses those that seem to be in other units than the rest."""
-    sizes, takes = Sizes(_columns(signal)), take_folders(listing.entries)
+    sizes, takes = Magnitudes(_columns(signal)), take_folders(listing.entries)
     for entries, log in read_logs(listing, signal.log_keys, _columns(signal)):
         try:
             if isinstance(log, Unreadable):

@@ -13,7 +13,7 @@ from stm32_export.frontends.log_mel.spectrogram import Spectrogram
 from stm32_export.frontends.profile.profile import Profile
 from stm32_export.frontends.signal.frames import Frames
 from stm32_export.frontends.signal.signal import Signal
-from stm32_export.frontends.window.axes import Axis
+from stm32_export.frontends.window.axes import SensorAxis
 from stm32_export.frontends.window.window import Scaled
 
 _MELS, _MEL_KNEE_HZ = 40, 700
@@ -23,7 +23,7 @@ _SMOOTHED_HOPS = 3
 
 @cache
 def frames_of(signal: SignalFormat) -> Frames:
-    axes = tuple(Axis(one.name, one.unit, one.centre, one.span) for one in signal.channels)
+    axes = tuple(SensorAxis(one.name, one.unit, one.centre, one.span) for one in signal.channels)
     if signal.features == "samples":
         return Scaled(axes)
     if signal.features == "profile":

@@ -26,10 +26,8 @@ def divide(
     ours = sorted(
         (alike[0] for split in ("train", *fractions) for alike in copies(splits[split])), key=in_order
     )
-    counts, by_time = (
-        Counter(label for family in families(ours) for label in {s.entry.label for s in family}),
-        [],
-    )
+    counts = Counter(label for family in families(ours) for label in {s.entry.label for s in family})
+    by_time = []
     for label in sorted(label for label, count in counts.items() if count <= len(fractions)):
         left = [(sample, span) for sample in ours if sample.entry.label == label for span in sample.spans]
         total = sum(span.end - span.first for _, span in left)

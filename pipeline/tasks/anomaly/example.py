@@ -14,10 +14,8 @@ _SOUND_HZ, _SIDE = 16_000, 96
 
 def motion(data: Path) -> None:
     """A pump at three speeds."""
-    rng, counts = (
-        np.random.default_rng(0),
-        {"train/good": 12, "test/good": 6, "test/unbalance": 3, "test/knock": 3},
-    )
+    rng = np.random.default_rng(0)
+    counts = {"train/good": 12, "test/good": 6, "test/unbalance": 3, "test/knock": 3}
     for number, name, file in _files(data, counts, ".csv"):
         samples = pump(SPEEDS_HZ[number % len(SPEEDS_HZ)], 30, rng, name)
         rows = np.column_stack([np.arange(len(samples)) / RATE_HZ, samples])
@@ -40,10 +38,8 @@ def sound(data: Path) -> None:
 
 
 def image(data: Path) -> None:
-    rng, counts = (
-        np.random.default_rng(0),
-        {"train/good": 100, "test/good": 30, "test/crack": 15, "test/chip": 15},
-    )
+    rng = np.random.default_rng(0)
+    counts = {"train/good": 100, "test/good": 30, "test/crack": 15, "test/chip": 15}
     for _, name, file in _files(data, counts, ".png"):
         _washer(rng, name).save(file)
 

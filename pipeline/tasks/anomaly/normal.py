@@ -9,7 +9,7 @@ from pipeline.data.splitting import Sample, Splits
 from pipeline.data.store import Split
 from pipeline.results.data import Stored
 from pipeline.tasks.anomaly.labels import is_normal
-from pipeline.tasks.anomaly.results import HeldOut, Suspect
+from pipeline.tasks.anomaly.results import HeldOut, Outlier
 
 _SUSPECTS, _OF_ONE_FILE = 8, 2
 
@@ -64,7 +64,7 @@ class Pool:
     def inputs(self) -> np.ndarray:
         return np.stack([self.splits[name].images[row] for name, row in self.places])
 
-    def suspects(self, scores: np.ndarray, evidence: np.ndarray) -> Iterator[Suspect]:
+    def suspects(self, scores: np.ndarray, evidence: np.ndarray) -> Iterator[Outlier]:
         files: list[str] = []
         for index in np.argsort(-scores, kind="stable").tolist():
             name, row = self.places[index]
@@ -72,7 +72,7 @@ class Pool:
                 return
             if files.count(file := self.splits[name].origins[row].file) < _OF_ONE_FILE:
                 files.append(file)
-                yield Suspect(
+                yield Outlier(
                     split=name,
                     row=row,
                     file=self.splits[name].names[row],

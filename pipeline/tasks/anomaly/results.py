@@ -14,7 +14,7 @@ from pipeline.results.quantize import Quantized
 _FEWEST_GROUPS = 5
 
 
-class Suspect(BaseModel):
+class Outlier(BaseModel):
     """A training sample, as it looked while it was held out."""
 
     split: str
@@ -33,7 +33,7 @@ class HeldOut(BaseModel):
     groups: int  # files, or what keeps files together
     flagged: float
     lone: Sequence[str] = ()  # recordings that no other is like, and that were held out in parts
-    suspects: Sequence[Suspect] = ()  # the least normal first
+    suspects: Sequence[Outlier] = ()  # the least normal first
 
     @property
     def needed(self) -> int:

@@ -26,7 +26,7 @@ from pipeline.tasks.anomaly.results import Detected, ExportedDetector, HeldOut, 
 from pipeline.tasks.anomaly.signals import why
 from pipeline.tasks.anomaly.signals.answer import watching
 from pipeline.tasks.anomaly.signals.features import Features
-from pipeline.tasks.anomaly.signals.listening import Listener
+from pipeline.tasks.anomaly.signals.listening import Monitor
 from pipeline.tasks.anomaly.signals.made_up import windows_near
 from pipeline.tasks.anomaly.signals.network import int8_model, stand_in
 from pipeline.tasks.anomaly.signals.states import States
@@ -122,10 +122,10 @@ class DetectStreams(Detect):
     def predict(self, file: Path | str, shipped: Shipped[ExportedDetector]) -> Prediction:
         assert shipped.plan.signal
         stretches, doubts = self.kind.read(file, shipped.plan.signal)
-        return Listener(shipped).recording(str(file), stretches)._replace(doubts=doubts)
+        return Monitor(shipped).recording(str(file), stretches)._replace(doubts=doubts)
 
     def live(self, shipped: Shipped[ExportedDetector]) -> Live:
-        return Listener(shipped).live()
+        return Monitor(shipped).live()
 
 
 def _states(job: Job) -> States:

@@ -57,7 +57,7 @@ class Detect(Task[ExportedDetector, Detected]):
 
     @abstractmethod
     def evidence(self, job: Job, rows: list[int]) -> np.ndarray:
-        """For these rows of the test split, as a `Suspect` has it."""
+        """For these rows of the test split, as an `Outlier` has it."""
 
     @abstractmethod
     def explained(self, job: Job, split: str, row: int, evidence: np.ndarray) -> tuple[Exhibit, str]:

@@ -20,7 +20,7 @@ _MOST_LOST = 0.1  # the share of the events that the default rate may cost
 _SHOWN_PERCENTS = (50, 60, 70, 80, 90)
 
 
-class Tally(NamedTuple):
+class EventCounts(NamedTuple):
     """Each has a count for every class."""
 
     events: np.ndarray
@@ -28,16 +28,14 @@ class Tally(NamedTuple):
     false_alarms: np.ndarray
 
 
-def tally(streams: Sequence[Heard], front_end: Signal, detector: Detector, classes: int) -> Tally:
+def tally(streams: Sequence[Heard], front_end: Signal, detector: Detector, classes: int) -> EventCounts:
     """A firing is right if the windows that it averages overlap a piece of its class."""
-    counts = Tally(*np.zeros((3, classes), int))
+    counts = EventCounts(*np.zeros((3, classes), int))
     for outputs, truth in streams:
         found = np.zeros(len(truth.labels), bool)
         for hop, _, label, _ in detector.firings(outputs[:, :classes]):
-            first, end = (
-                (hop - detector.smoothing + 1) * front_end.hop,
-                hop * front_end.hop + front_end.window,
-            )
+            first = (hop - detector.smoothing + 1) * front_end.hop
+            end = hop * front_end.hop + front_end.window
             near = np.s_[truth.ends.searchsorted(first, "right") : truth.starts.searchsorted(end)]
             found[near] |= (own := truth.labels[near] == label)
             counts.false_alarms[label] += not own.any()

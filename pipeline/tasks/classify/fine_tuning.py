@@ -12,13 +12,13 @@ from pipeline.backend.forward import forward
 from pipeline.backend.frameworks import keras, tf
 from pipeline.backend.tracing import graphs_for
 from pipeline.training.batches import Batches
-from pipeline.training.regression import Linear
+from pipeline.training.ridge import Linear
 
 _LEAST_ROWS, _ROWS_A_CLASS = 768, 20
 
 
 @dataclass(frozen=True)
-class Features:
+class HeadInputs:
     """What a model's last layer is given, for some of the samples of one epoch."""
 
     layer: str  # whose output they are
@@ -30,7 +30,7 @@ def ends_in_dense(model: keras.Model) -> bool:
     return isinstance(model.layers[-1], keras.layers.Dense) and model.layers[-1].input.shape.rank == 2
 
 
-def features_of(model: keras.Model, batches: Batches, learning: bool) -> Features:
+def features_of(model: keras.Model, batches: Batches, learning: bool) -> HeadInputs:
     """With `learning`, as the next steps of training will see them; without, as the deployed model does."""
     layer = model.layers[-1].input.node.layer
     while isinstance(layer, keras.layers.Dropout):
@@ -48,7 +48,7 @@ def features_of(model: keras.Model, batches: Batches, learning: bool) -> Feature
     steps = range(min(batches.steps_per_epoch, math.ceil(rows / batches.batch_size)))
     with graphs_for(len(steps)):
         values, targets = map(np.concatenate, zip(*on_every_core(of_step, steps), strict=True))
-    return Features(layer.name, values, targets)
+    return HeadInputs(layer.name, values, targets)
 
 
 def move_head(head: keras.layers.Dense, fit: Linear, share: float) -> None:

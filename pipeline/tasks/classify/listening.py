@@ -16,7 +16,7 @@ from pipeline.scoring.inference import tflite_outputs, tflite_scores
 from pipeline.scoring.metrics import accuracy
 from pipeline.tasks.classify.answer import ClassAnswer
 from pipeline.tasks.classify.results import ExportedClassifier, MoreScore
-from pipeline.tasks.classify.spans import Span, spans_of
+from pipeline.tasks.classify.spans import Period, spans_of
 from pipeline.tasks.classify.sureness import answer_of, are_sure
 from pipeline.tasks.classify.tracker import DEFAULT_EVIDENCE, UNKNOWN, Tracker, Tracking
 from pipeline.tasks.task import Shipped
@@ -43,13 +43,13 @@ class Listener(NamedTuple):
     tracker: Tracker
 
 
-class Listened(NamedTuple):
+class Recognized(NamedTuple):
     """A recording of one window has no events and no spans."""
 
     scores: np.ndarray  # the mean over the windows that hold something: a pause says nothing of a dog
     sure: bool
     events: list[Event] | None
-    spans: list[Span] | None
+    spans: list[Period] | None
 
 
 def listener_of(plan: Plan, stream: Stream, exported: ExportedClassifier | None) -> Listener:
@@ -75,14 +75,14 @@ def listener_of(plan: Plan, stream: Stream, exported: ExportedClassifier | None)
     return Listener(replace(front_end, answer=replace(answer, detector=detector)), detector, answer.tracker)
 
 
-def listen(stretches: list[Stretch], shipped: Shipped[ExportedClassifier]) -> Listened:
+def listen(stretches: list[Stretch], shipped: Shipped[ExportedClassifier]) -> Recognized:
     """The events and spans are those that the C gives for a stream of it. Its tracker outlasts a gap."""
     plan, exported = shipped.plan, shipped.exported
     front_end, detector, tracker = listener_of(plan, exported.stream, exported)
     assert plan.signal
     heard, tracking, state = [], Tracking(tracker), UNKNOWN
     events: list[Event] = []
-    spans: list[Span] = []
+    spans: list[Period] = []
     for stretch in stretches:
         windows = windows_of(stretch.samples, 0, len(stretch.samples), plan.signal)
         levels = front_end.frames.compute(cut(stretch.samples, windows[windows["heard"]], front_end.window))
@@ -99,8 +99,8 @@ def listen(stretches: list[Stretch], shipped: Shipped[ExportedClassifier]) -> Li
     scores = np.concatenate(heard).mean(axis=0)
     sure = bool(are_sure(answer_of(plan, exported), scores[None])[0])
     if len(heard) == len(windows) == 1:
-        return Listened(scores, sure, None, None)
-    return Listened(scores, sure, events, spans if exported.evidence else None)
+        return Recognized(scores, sure, None, None)
+    return Recognized(scores, sure, events, spans if exported.evidence else None)
 
 
 def recording_accuracy(scores: np.ndarray, test: Split, windows: np.ndarray) -> MoreScore | None:

@@ -98,11 +98,9 @@ def _bursts(length: int, rng: np.random.Generator) -> np.ndarray:
     along, loudness = np.linspace(0, 1, 256), np.zeros(256)
     count = rng.choice([1, 1, 1, 2, 2, 3, 6])
     for _ in range(count):
-        hold, rise, fall = (
-            _spread(0.03, 0.9, rng) / count,
-            _spread(0.004, 0.15, rng),
-            _spread(0.01, 0.15, rng),
-        )
+        hold = _spread(0.03, 0.9, rng) / count
+        rise = _spread(0.004, 0.15, rng)
+        fall = _spread(0.01, 0.15, rng)
         start = rng.uniform(-hold / 2, 0.9 - hold / 2)
         shape = ((along - start) / rise).clip(0, 1) * np.exp(-(along - start - hold).clip(0) / fall)
         loudness += rng.uniform(0.3, 1) * shape

@@ -20,9 +20,7 @@ from pipeline.training.resolution import Epoch
 
 @dataclass
 class ClassBatches(PhotoBatches):
-    negative: np.ndarray | None = field(
-        default=None, kw_only=True
-    )  # whether each shows only things of no class
+    negative: np.ndarray | None = field(default=None, kw_only=True)  # each that shows nothing of any class
 
     def augmented(self, rows: np.ndarray, context: Context) -> np.ndarray:
         images = super().augmented(rows, context)

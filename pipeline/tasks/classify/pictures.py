@@ -28,7 +28,7 @@ from pipeline.tasks.classify.task import Classify, prediction
 from pipeline.tasks.classify.teaching.photos import learnt_photos
 from pipeline.tasks.task import Prediction, Shipped
 from pipeline.training.defaults import default_batch_size, default_epochs, taught_epochs
-from pipeline.training.resolution import Epoch, plan_epochs
+from pipeline.training.resolution import Epoch, scheduled_epochs
 from stm32_export.frontends.camera.resizing import Size, resize
 from stm32_export.frontends.camera.structure import BLANK_LIMIT, structure
 from stm32_export.frontends.front_end import FrontEnd
@@ -62,17 +62,15 @@ class ClassifyPictures(Classify):
 
     def epochs(self, job: Job) -> tuple[list[Epoch], int]:
         train, augment, size = job.config.train, job.config.augment, job.plan.size
-        photos, views, pretrained = (
-            len(learnt_photos(job).learnt),
-            job.results(Taught).views,
-            job.plan.pretrained,
-        )
+        photos = len(learnt_photos(job).learnt)
+        views = job.results(Taught).views
+        pretrained = job.plan.pretrained
         count = taught_epochs(views, photos, pretrained) if views else default_epochs(photos, pretrained)
         resolution = augment.resolution
         if job.plan.fixed_size:
             print(f"augment: this model needs one size, so every epoch trains at {size[0]}x{size[1]}")
             resolution = resolution.model_copy(update={"sizes": [size]})
-        epochs = plan_epochs(
+        epochs = scheduled_epochs(
             count if train.epochs is None else train.epochs, size, resolution, augment.start_strength
         )
         return epochs, train.batch_size or default_batch_size(views or photos, pretrained)

@@ -29,11 +29,9 @@ def score(
     of_recordings: Callable[[np.ndarray], MoreScore | None],
 ) -> Classified:
     """`unknowns` are sets of samples of no class, by title. `of_recordings` takes the classes' scores."""
-    test, classes, exported = (
-        job.results(Stored).split("test"),
-        job.plan.classes,
-        job.results(ExportedClassifier),
-    )
+    test = job.results(Stored).split("test")
+    classes = job.plan.classes
+    exported = job.results(ExportedClassifier)
     samples, files = kind.as_sensed(job, "test"), exported_files(job)
     scores = scores_of(files, samples)
     chosen = {name: rows[:, : len(classes)].argmax(axis=1) for name, rows in scores.items()}

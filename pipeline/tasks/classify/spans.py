@@ -15,13 +15,13 @@ from pipeline.tasks.task import Prediction, Shipped
 from stm32_export.frontends.signal.signal import Signal
 
 
-class Span(NamedTuple):
+class Period(NamedTuple):
     label: int
     start_s: float
     end_s: float
 
 
-def spans_of(states: Sequence[int], before: int, stretch: Stretch, front_end: Signal) -> list[Span]:
+def spans_of(states: Sequence[int], before: int, stretch: Stretch, front_end: Signal) -> list[Period]:
     """From the state after each hop. Until the first window ends, the state is the one from `before`."""
     length = len(stretch.samples)
     edges = [0, *(min(length, front_end.window + hop * front_end.hop) for hop in range(len(states))), length]
@@ -29,13 +29,13 @@ def spans_of(states: Sequence[int], before: int, stretch: Stretch, front_end: Si
     for state, run in groupby([before, *states]):
         end = first + len(list(run))
         if state != UNKNOWN and seconds[end] > seconds[first]:
-            spans.append(Span(state, seconds[first], seconds[end]))
+            spans.append(Period(state, seconds[first], seconds[end]))
         first = end
     return spans
 
 
 def with_states(
-    prediction: Prediction, spans: list[Span], labelled: list[Stretch], shipped: Shipped[ExportedClassifier]
+    prediction: Prediction, spans: list[Period], labelled: list[Stretch], shipped: Shipped[ExportedClassifier]
 ) -> Prediction:
     """`labelled` are the stretches of the same file, cut where its own labels change."""
     names = shipped.labels
@@ -71,7 +71,7 @@ def with_states(
     return prediction._replace(row=row, lines=lines, doubts=doubts)
 
 
-def _truth(labelled: list[Stretch], shipped: Shipped[ExportedClassifier]) -> tuple[list[Span], set[str]]:
+def _truth(labelled: list[Stretch], shipped: Shipped[ExportedClassifier]) -> tuple[list[Period], set[str]]:
     """And the labels that are of no class. A log may use the data's labels, or the classes' names."""
     assert shipped.plan.signal
     renaming, rate_hz = Renaming(shipped.exported.labels_of), shipped.plan.signal.rate_hz
@@ -88,5 +88,5 @@ def _truth(labelled: list[Stretch], shipped: Shipped[ExportedClassifier]) -> tup
         if index is None:
             others.add(stretch.label)
         else:
-            spans.append(Span(index, stretch.start, stretch.start + len(stretch.samples) / rate_hz))
+            spans.append(Period(index, stretch.start, stretch.start + len(stretch.samples) / rate_hz))
     return spans, others

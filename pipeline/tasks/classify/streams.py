@@ -23,7 +23,7 @@ from pipeline.tasks.classify.spans import with_states
 from pipeline.tasks.classify.stream_scoring import with_stream_scores
 from pipeline.tasks.classify.task import Classify, prediction
 from pipeline.tasks.task import Live, Prediction, Shipped
-from pipeline.training.resolution import Epoch, plan_epochs
+from pipeline.training.resolution import Epoch, scheduled_epochs
 from stm32_export.frontends.front_end import FrontEnd
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class ClassifyStreams(Classify):
         count, resolution = epoch_count(job, learnt_from(job)), augment.resolution
         if job.plan.fixed_size or not resolution.model_fields_set:
             resolution = resolution.model_copy(update={"sizes": [job.plan.size]})
-        epochs = plan_epochs(count, job.plan.size, resolution, augment.start_strength)
+        epochs = scheduled_epochs(count, job.plan.size, resolution, augment.start_strength)
         # Only time can be shorter.
         fixed = {"height": 1} if height == 1 else {"width": width}
         return [replace(epoch, **fixed) for epoch in epochs], train.batch_size or _BATCH_SIZE

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.backend.frameworks import keras
 from pipeline.tasks.classify.fine_tuning import (
-    Features,
+    HeadInputs,
     early_layers_frozen,
     ends_in_dense,
     features_of,
@@ -17,8 +17,8 @@ from pipeline.tasks.classify.fine_tuning import (
 from pipeline.tasks.classify.teaching.imitation import Imitation
 from pipeline.tasks.classify.teaching.lessons import LABEL_SHARE, Lessons
 from pipeline.training.batches import Batches, Rows
-from pipeline.training.regression import classifier, regress
 from pipeline.training.resolution import Epoch
+from pipeline.training.ridge import classifier, regress
 
 _SCARCE = 300  # samples. With ten times as many, scarcity is a tenth
 _FROZEN_SHARE = 0.4  # of a trained backbone's weights, times the scarcity
@@ -90,7 +90,7 @@ class Transfer:
     def _scarcity(self) -> float:
         return min(1, _SCARCE / self._samples)
 
-    def _features(self, targets: Rows, learning: bool) -> Features:
+    def _features(self, targets: Rows, learning: bool) -> HeadInputs:
         plain = copy(self.batches)
         plain.epochs, plain.targets = [Epoch(*self.size, strength=0)], targets
         return features_of(self.model, plain, learning)

@@ -19,7 +19,7 @@ from pipeline.tasks.find.mosaic import Mosaic, object_side
 from pipeline.tasks.find.sizing import whole_cells
 from pipeline.training.augmenting import Context
 from pipeline.training.batches import Batch, Batches
-from pipeline.training.resolution import Epoch, plan_epochs
+from pipeline.training.resolution import Epoch, scheduled_epochs
 from stm32_export.frontends.camera.resizing import Size
 
 _BATCH_SIZE = 8
@@ -120,6 +120,6 @@ def schedule(config: Config, scenes: Scenes, pretrained: bool) -> tuple[list[Epo
     least = np.minimum(scenes.size, 0 if augment.resolution.sizes else _LEAST_VIEW * scenes.object_side)
     epochs = [
         Epoch(*whole_cells(np.maximum(epoch.size, least).tolist()), epoch.strength)
-        for epoch in plan_epochs(count, scenes.size, augment.resolution, augment.start_strength)
+        for epoch in scheduled_epochs(count, scenes.size, augment.resolution, augment.start_strength)
     ]
     return epochs, train.batch_size or _BATCH_SIZE

@@ -28,10 +28,8 @@ _GAPS_KEPT = 12
 def score(job: Job, kind: Kind, camera: Camera) -> Found:
     stored, exported, classes = job.results(Stored), job.results(ExportedFinder), job.plan.classes
     test, finder, files = stored.split("test"), exported.finder(job.plan), exported_files(job)
-    boxes, scores = (
-        boxes_in(test, camera, classes, sensed=True),
-        scores_of(files, kind.as_sensed(job, "test")),
-    )
+    boxes = boxes_in(test, camera, classes, sensed=True)
+    scores = scores_of(files, kind.as_sensed(job, "test"))
     points = {name: finder.points(as_scores(outputs)) for name, outputs in scores.items()}
     counted = {name: tallies(finder, found, boxes) for name, found in points.items()}
     scored = {
@@ -50,10 +48,10 @@ def score(job: Job, kind: Kind, camera: Camera) -> Found:
 
     overall = _object_score("All", shipped.sum(axis=1))
     per_class = [_object_score(name, shipped[:, label]) for label, name in enumerate(classes)]
-    remarks, on_negatives = (
-        [(one.label, _in_words(one)) for one in [*per_class, overall][: len(classes) + (len(classes) > 1)]],
-        0,
-    )
+    remarks = [
+        (one.label, _in_words(one)) for one in [*per_class, overall][: len(classes) + (len(classes) > 1)]
+    ]
+    on_negatives = 0
     if stored.unknown:
         outputs = tflite_scores(exported.model_file.read_bytes(), kind.as_sensed(job, "unknown"))
         on_negatives = int(finder.outcomes(as_scores(outputs)).sum())

@@ -20,10 +20,8 @@ def within(boxes: np.ndarray, part: Crop) -> np.ndarray:
 
 def in_view(boxes: np.ndarray, photo: Size, layout: Layout, size: Size) -> np.ndarray:
     """From shares of the photo to shares of an input of `size`."""
-    seen, (left, top, right, bottom) = (
-        within(boxes, _in_shares(layout.source, photo)),
-        _in_shares(layout.target, size),
-    )
+    seen = within(boxes, _in_shares(layout.source, photo))
+    (left, top, right, bottom) = _in_shares(layout.target, size)
     seen[:, :4] = seen[:, :4] * np.tile((right - left, bottom - top), 2) + np.tile((left, top), 2)
     return seen
 

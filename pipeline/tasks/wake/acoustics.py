@@ -11,7 +11,7 @@ import numpy as np
 from pipeline.inputs.signal.front_end import frames_of
 from pipeline.runs.signal_format import SignalFormat
 from pipeline.tasks.wake.bank import Bank
-from pipeline.tasks.wake.scripts import Writer
+from pipeline.tasks.wake.scripts import Scriptwriter
 from pipeline.tasks.wake.words import levels_of
 from stm32_export.frontends.log_mel.bands import LEVEL_DB, LEVELS_AN_OCTAVE
 
@@ -23,10 +23,8 @@ _PEAKS = (115, 235)  # levels: from a quiet voice across a room to a shout
 _TRACT_BANDS = 3  # how far another voice moves the formants
 _MICROPHONE_DB, _ACCENT_DB, _CONTRAST = 7, 4, 0.2
 _NOISE_DB, _TALK_DB = (10, 55), (10, 30)  # their loudest band, under the word's
-_REVERBERATION_S, _ECHO_DB = (
-    (0.15, 1),
-    (-12, 5),
-)  # the time to fall by 60 dB; the echo against the direct sound
+_REVERBERATION_S = (0.15, 1)  # the time to fall by 60 dB
+_ECHO_DB = (-12, 5)  # against the direct sound
 _IN_A_ROOM, _IN_NOISE, _IN_TALK, _MUFFLED = 0.4, 0.75, 0.15, 0.15  # shares of the rows
 _BANDS_HIDDEN, _FRAMES_HIDDEN = 0.45, 0.2  # likewise
 
@@ -51,7 +49,7 @@ class Acoustics:
             return np.flatnonzero(rng.random(count) < share)
 
         powers = _powers(self._coloured(levels, rng))
-        talk = self.bank.levels(Writer(self.bank, length, rng).speech(len(rows := some(_IN_TALK))))
+        talk = self.bank.levels(Scriptwriter(self.bank, length, rng).speech(len(rows := some(_IN_TALK))))
         powers[rows] += _powers(talk - _DB * _uniform(rng, *_TALK_DB, len(rows)))
         rows = some(_IN_A_ROOM)
         powers[rows] = self._rooms[rng.integers(_ROOMS, size=len(rows))] @ powers[rows]

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.tasks.wake.acoustics import VOICES, Acoustics
 from pipeline.tasks.wake.bank import SILENCE
-from pipeline.tasks.wake.scripts import Writer
+from pipeline.tasks.wake.scripts import Scriptwriter
 from pipeline.training.augmenting import Context
 from pipeline.training.batches import Batch, Batches, OneHot
 from stm32_export.frontends.camera.resizing import Size
@@ -38,7 +38,7 @@ class WakeBatches(Batches):
 
     def examples(self, rows: np.ndarray, context: Context) -> Batch:
         rng, bank, length = context.rng, self.acoustics.bank, context.size[1]
-        writer, count = Writer(bank, length, rng), len(rows)
+        writer, count = Scriptwriter(bank, length, rng), len(rows)
         words, misses, hard = (int(share * count + rng.random()) for share in (_WORDS, _NEAR_MISSES, _HARD))
         spoken = min(count, words + misses)
         labels, near_miss = rng.integers(self.words, size=spoken), np.arange(spoken) >= words
@@ -48,10 +48,8 @@ class WakeBatches(Batches):
         if (hard := min(hard, len(others))) and len(mined := self._hard_negatives(context.step)):
             chosen = mined[rng.integers(len(mined), size=hard)]
             moved = (np.arange(length) + rng.integers(-3, 4, (hard, 1))).clip(0, length - 1)
-            others[:hard], voices[spoken : spoken + hard] = (
-                np.take_along_axis(chosen, moved, 1),
-                chosen[:, -1],
-            )
+            others[:hard] = np.take_along_axis(chosen, moved, 1)
+            voices[spoken : spoken + hard] = chosen[:, -1]
 
         levels = bank.levels(np.concatenate([first, writer.set_apart(others)]))
         blend = rng.uniform(0, 0.5, (spoken, 1)) * (rng.random((spoken, 1)) < _BLENDED)

@@ -15,10 +15,10 @@ from pipeline.scoring.alarms import HIGHEST_PERCENT, count_alarms, hours_to_show
 from pipeline.scoring.inference import tflite_outputs
 from pipeline.tasks.task import Prediction, Shipped
 from pipeline.tasks.wake.answer import WakeAnswer
-from pipeline.tasks.wake.negatives import HeldOut
+from pipeline.tasks.wake.negatives import NegativeStream
 from pipeline.tasks.wake.results import ExportedWake, Listened, Moment, StoredWords
 from pipeline.tasks.wake.shaping import HOP, LAST_FRAMES, POOLED
-from pipeline.tasks.wake.storing import in_words
+from pipeline.tasks.wake.storing import duration
 from stm32_export.errors import Error
 from stm32_export.firmware.listening import listen
 from stm32_export.frontends.export import write_c
@@ -57,11 +57,9 @@ def calibrated(job: Job, tflite: bytes, exported: ExportedTflite) -> ExportedWak
     with TemporaryDirectory() as folder:
         write_c(tflite, front_end, Path(folder))
         held_out = listened(job, Path(folder), "val", front_end, detector)
-    alarms, rate, threshold = (
-        held_out.alarms,
-        job.config.wake.false_alarms_an_hour,
-        job.config.answers.threshold,
-    )
+    alarms = held_out.alarms
+    rate = job.config.wake.false_alarms_an_hour
+    threshold = job.config.answers.threshold
     if threshold is not None:
         percent = min(max(round(100 * threshold), 1), HIGHEST_PERCENT)
         return ExportedWake(**dict(exported), percent=percent, rate=None, held_out=held_out)
@@ -71,7 +69,7 @@ def calibrated(job: Job, tflite: bytes, exported: ExportedTflite) -> ExportedWak
         print(f"Warning: no threshold reaches that. Expect {alarms.expected(percent):.2g} an hour.")
     elif alarms.hours < hours_to_show(rate):
         print(
-            f"It rests on {in_words(alarms.hours)} of held-out negatives, which by counting show only under "
+            f"It rests on {duration(alarms.hours)} of held-out negatives, which by counting show only under "
             f"{alarms.interval(percent)[1]:.3g} an hour. The rest is fitted to their strongest moments."
         )
     return ExportedWake(**dict(exported), percent=percent, rate=rate, held_out=held_out)
@@ -80,7 +78,7 @@ def calibrated(job: Job, tflite: bytes, exported: ExportedTflite) -> ExportedWak
 def listened(job: Job, c_dir: Path, split: str, front_end: Signal, detector: Detector) -> Listened:
     """Streams a split's negatives through the C."""
     stored = job.results(StoredWords)
-    scores = listen(c_dir, HeldOut(stored.folder, split).samples).outputs[:, : len(job.plan.classes)]
+    scores = listen(c_dir, NegativeStream(stored.folder, split).samples).outputs[:, : len(job.plan.classes)]
     shares, moments = smoothed(scores, detector), list[Moment]()
     strongest = shares.max(axis=1)
     while len(moments) < _MOMENTS and strongest.max() > 0:

@@ -13,7 +13,7 @@ from pipeline.backend.frameworks import keras, tf
 from pipeline.tasks.wake.acoustics import VOICES, Acoustics
 from pipeline.tasks.wake.batches import Miner
 from pipeline.tasks.wake.network import FEATURES, LOGITS
-from pipeline.tasks.wake.scripts import Writer
+from pipeline.tasks.wake.scripts import Scriptwriter
 from pipeline.tasks.wake.shaping import HOP, POOLED
 from stm32_export.files import replacing
 
@@ -41,10 +41,8 @@ def miner(model: keras.Model, acoustics: Acoustics, window: int, seed: int, chec
 
     def listened(key: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rng = np.random.default_rng(key)
-        scripts, voices = (
-            Writer(bank, _FRAMES, rng).speech(_ROWS, mosaic=True),
-            rng.integers(VOICES, size=_ROWS),
-        )
+        scripts = Scriptwriter(bank, _FRAMES, rng).speech(_ROWS, mosaic=True)
+        voices = rng.integers(VOICES, size=_ROWS)
         inputs = acoustics.at_a_distance(acoustics.voiced(bank.levels(scripts), voices), rng)
         return scripts, voices, traced(inputs).numpy()
 

@@ -37,7 +37,7 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class NegativeStream:
     """The negatives of the validation or the test split, as one stream of 16-bit samples."""
 
     folder: Path
@@ -102,7 +102,7 @@ class Negatives:
         for listing in listings:
             self.read(listing, partial(take, listing, {entry.name: entry.split for entry in listing.entries}))
         for split, parts in self._parts.items():
-            HeldOut(self._folder, split).parts_file.write_text(json.dumps(parts))
+            NegativeStream(self._folder, split).parts_file.write_text(json.dumps(parts))
 
     def check(self) -> None:
         train, val, test = (3600 * hours for hours in self.hours.values())
@@ -138,7 +138,7 @@ class Negatives:
             self._parts[split].append(
                 Part(self._samples[split], printable(name), start / self._signal.rate_hz)
             )
-            with HeldOut(self._folder, split).samples_file.open("ab") as file:
+            with NegativeStream(self._folder, split).samples_file.open("ab") as file:
                 file.write(samples.tobytes())
         self._samples[split] += len(samples)
 

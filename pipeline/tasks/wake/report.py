@@ -16,9 +16,9 @@ from pipeline.report.media import Media, embedded
 from pipeline.report.page import percent
 from pipeline.runs.job import Job
 from pipeline.scoring.alarms import hours_to_show
-from pipeline.tasks.wake.negatives import HeldOut
+from pipeline.tasks.wake.negatives import NegativeStream
 from pipeline.tasks.wake.results import ExportedWake, StoredWords, Woken
-from pipeline.tasks.wake.storing import in_words
+from pipeline.tasks.wake.storing import duration
 
 _PLAYED_MISSES = 8
 _DECADES = range(-2, 3)  # of false alarms an hour, across the chart
@@ -53,7 +53,7 @@ def page(job: Job, kind: Kind, facts: Facts[Woken]) -> Page:
         values={
             "exported": exported,
             "expected": expected,
-            "hours": in_words,
+            "hours": duration,
             "rate": _rate,
             "hours_to_show": hours_to_show,
             "tradeoff": _tradeoff(scored),
@@ -88,7 +88,7 @@ def _tradeoff(scored: Woken) -> curves.Chart:
 
 def _moments(job: Job, kind: Kind, scored: Woken) -> Iterator[Played]:
     assert job.plan.signal
-    signal, stream = job.plan.signal, HeldOut(job.results(StoredWords).folder, scored.negatives.split)
+    signal, stream = job.plan.signal, NegativeStream(job.results(StoredWords).folder, scored.negatives.split)
     for moment in scored.negatives.moments:
         samples = np.array(stream.samples[moment.sample : moment.sample + signal.window])
         picture = kind.drawing(job.plan)(frames_of(signal).compute(samples)[None])
@@ -123,8 +123,8 @@ def _advice(scored: Woken, exported: ExportedWake, stored: StoredWords) -> Itera
     if exported.rate and alarms.hours < hours_to_show(exported.rate):
         yield Advice(
             "Add hours of negatives",
-            f"To show {exported.rate:g} an hour by counting takes {in_words(hours_to_show(exported.rate))} "
-            f"that are held out, and there are {in_words(alarms.hours)}. Record the places where the device "
+            f"To show {exported.rate:g} an hour by counting takes {duration(hours_to_show(exported.rate))} "
+            f"that are held out, and there are {duration(alarms.hours)}. Record the places where the device "
             "will live.",
         )
     if exported.rate and missed > _MANY_MISSED and (looser := min(100, 5 * exported.rate)) > exported.rate:

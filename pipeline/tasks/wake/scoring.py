@@ -17,7 +17,7 @@ from pipeline.scoring.metrics import accuracy
 from pipeline.tasks.scoring import write_outcomes
 from pipeline.tasks.wake.listening import AFTER_FRAMES, listened, listener_of, smoothed
 from pipeline.tasks.wake.results import ExportedWake, Listened, StoredWords, Woken, WordScore
-from pipeline.tasks.wake.storing import in_words
+from pipeline.tasks.wake.storing import duration
 from stm32_export.firmware.listening import listen
 from stm32_export.frontends.signal.signal import Signal
 
@@ -81,7 +81,7 @@ def alarms_in_words(negatives: Listened, percent: int) -> str:
     alarms, (low, high) = negatives.alarms, negatives.alarms.interval(percent)
     sound = "test negatives" if negatives.split == "test" else "held-out negatives"
     least = "at least " * (percent < min(alarms.counts))
-    counted = f"{least}{alarms.count(percent):,} in {in_words(alarms.hours)} of {sound}"
+    counted = f"{least}{alarms.count(percent):,} in {duration(alarms.hours)} of {sound}"
     return f"{counted}: {low:.3g} to {high:.3g} an hour"
 
 

@@ -32,7 +32,7 @@ _MISSES = (_Miss.REVERSED, _Miss.ROTATED, _Miss.HEAD, _Miss.HEAD, _Miss.TAIL, _M
 
 
 @dataclass(frozen=True)
-class Writer:
+class Scriptwriter:
     """Writes scripts of `length` frames."""
 
     bank: Bank

@@ -49,7 +49,7 @@ def store_words(job: Job, kind: Signals) -> StoredWords:
     stored = store(Dataset(replace(words, notes=notes)), spool, job.config.data, job.config.seed, job.out)
     negatives.check()
     spool.bank_takes(bank, job.plan.classes, job.out / StoredWords.takes_file)
-    train, val, test = (in_words(hours) for hours in negatives.hours.values())
+    train, val, test = (duration(hours) for hours in negatives.hours.values())
     heard = f"{train} to train on, and {val} to set the threshold by"
     heard += f"; {test} to test on" * bool(negatives.hours["test"])
     heard += f" (with the folders {', '.join(signal.idle)}: input.idle)" * bool(signal.idle)
@@ -61,7 +61,7 @@ def store_words(job: Job, kind: Signals) -> StoredWords:
     )
 
 
-def in_words(hours: float) -> str:
+def duration(hours: float) -> str:
     if hours >= 1.5:
         return f"{hours:,.1f} hours"
     return f"{60 * hours:.0f} minutes" if hours >= 1.5 / 60 else f"{3600 * hours:.0f} seconds"

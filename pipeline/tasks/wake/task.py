@@ -22,7 +22,7 @@ from pipeline.tasks.task import Prediction, Shipped
 from pipeline.tasks.wake import listening, report, scoring, shaping
 from pipeline.tasks.wake.acoustics import Acoustics
 from pipeline.tasks.wake.bank import Bank
-from pipeline.tasks.wake.negatives import HeldOut
+from pipeline.tasks.wake.negatives import NegativeStream
 from pipeline.tasks.wake.results import ExportedWake, StoredWords, Woken
 from pipeline.tasks.wake.storing import store_words
 from pipeline.training.defaults import FEWEST_TO_CHOOSE_BY
@@ -40,7 +40,7 @@ _BATCH_SIZE, _EPOCHS, _WINDOWS_AN_EPOCH = 128, 30, 16_384
 _VALIDATED_NEGATIVES = 64
 
 
-class Wake(LearntTask[ExportedWake, Woken]):
+class WakeWord(LearntTask[ExportedWake, Woken]):
     kind: Signals
     exported, scored = ExportedWake, Woken
 
@@ -110,7 +110,7 @@ class Wake(LearntTask[ExportedWake, Woken]):
         """Its takes, and windows of its negatives."""
         assert job.plan.signal
         stored, signal = job.results(StoredWords), job.plan.signal
-        val, samples = stored.split("val"), HeldOut(stored.folder, "val").samples
+        val, samples = stored.split("val"), NegativeStream(stored.folder, "val").samples
         starts = np.linspace(0, len(samples) - signal.window, _VALIDATED_NEGATIVES).astype(int)
         levels = frames_of(signal).compute(samples[starts[:, None] + np.arange(signal.window)])
         return (
@@ -142,4 +142,4 @@ class Wake(LearntTask[ExportedWake, Woken]):
         return listening.prediction(str(file), stretch.samples, shipped)._replace(doubts=doubts)
 
 
-TASK = Wake
+TASK = WakeWord

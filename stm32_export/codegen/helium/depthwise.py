@@ -32,7 +32,7 @@ class Product:
 
 
 @dataclass(frozen=True)
-class Column:
+class VectorTap:
     register: int
     advance: int
     """Bytes to the next column that is read, or from the last back to the first."""
@@ -40,9 +40,9 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Block:
+class VectorBlock:
     outputs: int
-    columns: tuple[Column, ...]
+    columns: tuple[VectorTap, ...]
     advance: int
     """Bytes from its first column to the next block's."""
 
@@ -54,7 +54,7 @@ class Block:
         ]
 
 
-def blocks_of(x: Axis, channels: int) -> tuple[int, list[tuple[Block, int]]]:
+def blocks_of(x: Axis, channels: int) -> tuple[int, list[tuple[VectorBlock, int]]]:
     """Where the first column lies; and each block from left to right, with how many times it comes."""
     # The second output needs a tap's weights a stride after the first, and two taps' can wait in registers.
     size = 2 if x.stride <= 2 * x.dilation else 1
@@ -69,13 +69,13 @@ def blocks_of(x: Axis, channels: int) -> tuple[int, list[tuple[Block, int]]]:
     starts = [min(uses) for _, uses in row]
     ends = [*starts[1:], starts[-1] + size * x.stride * channels]
     blocks = (
-        Block(outputs, _columns(uses), end - start)
+        VectorBlock(outputs, _columns(uses), end - start)
         for (outputs, uses), start, end in zip(row, starts, ends, strict=True)
     )
     return starts[0], [(block, len(list(same))) for block, same in groupby(blocks)]
 
 
-def _columns(uses: dict[int, list[tuple[int, int]]]) -> tuple[Column, ...]:
+def _columns(uses: dict[int, list[tuple[int, int]]]) -> tuple[VectorTap, ...]:
     """Gives out the four registers that hold no sum. A product's odd half replaces a spent operand."""
     free, held = deque(range(4, 8)), dict[int, int]()
     taps_to_come = [tap for column in uses.values() for _, tap in column]
@@ -91,7 +91,7 @@ def _columns(uses: dict[int, list[tuple[int, int]]]) -> tuple[Column, ...]:
             done += [] if tap in taps_to_come else [held.pop(tap)]
             products.append(Product(output, tap, weights, loads, even, odd=done[0]))
             free.extend([*done[1:], even, done[0]])
-        columns.append(Column(register, following - place, tuple(products)))
+        columns.append(VectorTap(register, following - place, tuple(products)))
     return tuple(columns)
 
 
@@ -117,7 +117,7 @@ def depthwise(window: Window, filters: Filters, padding: int) -> Helium | None:
     return Helium("helium_depthwise", fields, _cost(window, blocks, centre, scaling))
 
 
-def _instructions(block: Block, centre: int, scaling: Scaling) -> tuple[int, int]:
+def _instructions(block: VectorBlock, centre: int, scaling: Scaling) -> tuple[int, int]:
     """For eight channels: those for each row of the filter, and the others."""
     products = [product for column in block.columns for product in column.products]
     far = sum(column.advance > NEAR for column in block.columns)
@@ -128,7 +128,7 @@ def _instructions(block: Block, centre: int, scaling: Scaling) -> tuple[int, int
     ) + 10
 
 
-def _cost(window: Window, blocks: list[tuple[Block, int]], centre: int, scaling: Scaling) -> Cost:
+def _cost(window: Window, blocks: list[tuple[VectorBlock, int]], centre: int, scaling: Scaling) -> Cost:
     groups, rows = math.ceil(window.in_channels / LANES), int(window.y.taps_inside.sum())
     multiplying = others = 0
     for block, repeats in blocks:

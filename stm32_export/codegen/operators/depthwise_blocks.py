@@ -13,7 +13,7 @@ LARGEST_OFFSET = 4095
 
 
 @dataclass(frozen=True)
-class Column:
+class Tap:
     """An input value, and the products that it completes: each an output and a word of weights."""
 
     offset: int | None
@@ -29,7 +29,7 @@ class Piece:
     """As much of a filter's row as the registers hold."""
 
     words: int
-    columns: tuple[Column, ...]
+    columns: tuple[Tap, ...]
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def _block(x: Axis, channels: int, first: int, outputs: int) -> Block:
                     (output, tap)
                 )
         columns = tuple(
-            Column(
+            Tap(
                 offset=(at - max(0, left)) * channels if 0 <= at < x.input else None,
                 odd=bool((at - left) // x.dilation % 2),
                 pairs=tuple((output, tap // 2) for output, tap in uses[at] if tap % 2),

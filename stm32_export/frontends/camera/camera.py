@@ -18,7 +18,7 @@ from stm32_export.frontends.camera.resizing import (
     lay_out,
 )
 from stm32_export.frontends.camera.sensor import FORMATS, MAX_SIDE, Sensor
-from stm32_export.frontends.front_end import Cost, FrontEnd
+from stm32_export.frontends.front_end import FrontEnd, FrontEndCost
 
 _ROW_BUFFERS = 2  # DMA fills one while the other is read
 _ROWS_STATE_BYTES = 56  # model_rows without its sums
@@ -65,21 +65,21 @@ class Camera(FrontEnd):
             "max_side": MAX_SIDE,
         }
 
-    def cost(self, core: str) -> Cost:
+    def cost(self, core: str) -> FrontEndCost:
         if not self.sensor:
-            return Cost(0, 0, 0)
+            return FrontEndCost(0, 0, 0)
         (rows, columns), (_, width, channels) = self.window, self.shape
         # Fitted to QEMU's counts with both compilers: for each pixel, each row's column, and each value.
         luma_alone = channels == 1 and self.sensor.format in ("yuyv", "uyvy")
         a_pixel = FORMATS["gray8" if luma_alone else self.sensor.format].instructions
         if CORES[core].has_helium:  # four columns at a time, for as many pixels as the widest of them has
             four = math.ceil(columns / width) * (1.5 * a_pixel + 10) + 60 + 15 * channels
-            return Cost(7000, stack_bytes=832, instructions=round(rows * math.ceil(width / 4) * four))
+            return FrontEndCost(7000, stack_bytes=832, instructions=round(rows * math.ceil(width / 4) * four))
         instructions = rows * columns * a_pixel
         instructions += rows * width * (30 + 7 * channels) + math.prod(self.shape) * 26
         if not CORES[core].has_dsp:  # it has few registers, and divides in software
             instructions = 2 * instructions + 200 * math.prod(self.shape)
-        return Cost(flash_bytes=7000, stack_bytes=640, instructions=instructions)
+        return FrontEndCost(flash_bytes=7000, stack_bytes=640, instructions=instructions)
 
     @property
     def functions(self) -> tuple[str, ...]:

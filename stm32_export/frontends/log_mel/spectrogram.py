@@ -7,17 +7,17 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from stm32_export.cores import Core
-from stm32_export.frontends.front_end import Cost
+from stm32_export.frontends.front_end import FrontEndCost
 from stm32_export.frontends.log_mel.bands import Bands
 from stm32_export.frontends.signal.frames import Frames
-from stm32_export.frontends.window.axes import AXIS_BYTES, Axis, scaled
+from stm32_export.frontends.window.axes import AXIS_BYTES, SensorAxis, scaled
 
 
 @dataclass(frozen=True)
 class Spectrogram(Frames):
     bands: Bands
     step: int
-    axes: tuple[Axis, ...] = ()
+    axes: tuple[SensorAxis, ...] = ()
 
     @property
     def template(self) -> str:
@@ -45,9 +45,9 @@ class Spectrogram(Frames):
     def template_values(self) -> dict[str, Any]:
         return self.bands.template_values()
 
-    def cost(self, core: Core) -> Cost:
+    def cost(self, core: Core) -> FrontEndCost:
         flash_bytes = 3000 + self.bands.table_bytes + AXIS_BYTES * len(self.axes)
         scaling = len(self.axes) * self.size * (45 if core.has_dsp else 110)
-        return Cost(
+        return FrontEndCost(
             flash_bytes, 320 + 192 * core.has_helium, scaling + self.channels * self.bands.instructions(core)
         )

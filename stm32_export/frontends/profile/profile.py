@@ -7,10 +7,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from stm32_export.cores import Core
-from stm32_export.frontends.front_end import Cost
+from stm32_export.frontends.front_end import FrontEndCost
 from stm32_export.frontends.log_mel.bands import FLOOR_BITS, Bands, level_of
 from stm32_export.frontends.signal.frames import Frames
-from stm32_export.frontends.window.axes import AXIS_BYTES, Axis, scaled
+from stm32_export.frontends.window.axes import AXIS_BYTES, SensorAxis, scaled
 
 # They follow a channel's bands:
 #   loudness  the variance, in the bands' steps
@@ -29,12 +29,12 @@ _RAM_BYTES = 7000  # for a stream, the model's input and the transform. With the
 class Profile(Frames):
     bands: Bands
     step: int
-    axes: tuple[Axis, ...] = ()
+    axes: tuple[SensorAxis, ...] = ()
 
     template = "profile.c.j2"
 
     @classmethod
-    def within_ram(cls, window: int, axes: tuple[Axis, ...]) -> "Profile":
+    def within_ram(cls, window: int, axes: tuple[SensorAxis, ...]) -> "Profile":
         """The most bands that a small chip has room for, from frames that overlap if there is room left."""
         choices = [
             cls(Bands(size, count, knee=1 / 16), step, axes)
@@ -67,11 +67,11 @@ class Profile(Frames):
     def template_values(self) -> dict[str, Any]:
         return self.bands.template_values() | {"size_bits": self._size_bits}
 
-    def cost(self, core: Core) -> Cost:
+    def cost(self, core: Core) -> FrontEndCost:
         flash_bytes = 3600 + self.bands.table_bytes + AXIS_BYTES * len(self.axes)
         a_sample = (25 if core.has_dsp else 60) + bool(self.axes) * (45 if core.has_dsp else 110)
         a_channel = self.size * a_sample + self.bands.instructions(core) + 300
-        return Cost(flash_bytes, 360 + 192 * core.has_helium, self.channels * a_channel)
+        return FrontEndCost(flash_bytes, 360 + 192 * core.has_helium, self.channels * a_channel)
 
     @property
     def _size_bits(self) -> int:

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from stm32_export.cores import Core
-from stm32_export.frontends.front_end import Cost
-from stm32_export.frontends.window.axes import Axis
+from stm32_export.frontends.front_end import FrontEndCost
+from stm32_export.frontends.window.axes import SensorAxis
 
 
 class Frames(ABC):
     """A frame depends on its own samples alone, so a stream computes each once."""
 
-    axes: tuple[Axis, ...]  # of motion, whose samples are floats. Sound has none, and is 16-bit PCM
+    axes: tuple[SensorAxis, ...]  # of motion, whose samples are floats. Sound has none, and is 16-bit PCM
     step: int  # samples from one frame to the next
 
     @property
@@ -53,5 +53,5 @@ class Frames(ABC):
     def template_values(self) -> dict[str, Any]: ...
 
     @abstractmethod
-    def cost(self, core: Core) -> Cost:
+    def cost(self, core: Core) -> FrontEndCost:
         """Its instructions are those of one frame."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from stm32_export.cores import CORES
-from stm32_export.frontends.front_end import Cost, FrontEnd
+from stm32_export.frontends.front_end import FrontEnd, FrontEndCost
 from stm32_export.frontends.signal.frames import Frames
 
 _STREAM_FLASH_BYTES = 760  # model_load_window, model_stream_next, and the code of an answer to a stream
@@ -78,11 +78,11 @@ class Signal(FrontEnd):
     def template_values(self) -> dict[str, Any]:
         return self.frames.template_values() | {"signal": self, "axes": self.frames.axes}
 
-    def cost(self, core: str) -> Cost:
+    def cost(self, core: str) -> FrontEndCost:
         frames, frame = self.frames, self.frames.cost(CORES[core])
         a_sample, a_byte = (1, 1) if CORES[core].has_helium else (8, 7)  # instructions to copy one
         copying = a_sample * frames.size * frames.channels + 60
-        return Cost(
+        return FrontEndCost(
             frame.flash_bytes + _STREAM_FLASH_BYTES,
             frame.stack_bytes,
             frames.count(self.window) * (frame.instructions + copying * self.slides),

@@ -13,7 +13,7 @@ _FIXED_LIMIT = 2**30 - 1
 
 
 @dataclass(frozen=True)
-class Axis:
+class SensorAxis:
     name: str
     unit: str = ""  # empty if the logs do not say
     centre: float = 0.0
@@ -34,7 +34,7 @@ class Axis:
         return min(2**31 - 1, round(math.ldexp(FULL_SCALE / self.span, 32 - self.exponent)))
 
 
-def scaled(samples: np.ndarray, axes: Sequence[Axis]) -> np.ndarray:
+def scaled(samples: np.ndarray, axes: Sequence[SensorAxis]) -> np.ndarray:
     """Float32 samples, with the axes last. What is not a number counts as the centre."""
     exponents, offsets, multipliers = np.array([(a.exponent, a.offset, a.multiplier) for a in axes]).T
     fixed = (samples.astype(np.float32) * 2.0**exponents).clip(-_FIXED_LIMIT, _FIXED_LIMIT)

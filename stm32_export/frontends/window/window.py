@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from stm32_export.cores import Core
-from stm32_export.frontends.front_end import Cost
+from stm32_export.frontends.front_end import FrontEndCost
 from stm32_export.frontends.signal.frames import Frames
-from stm32_export.frontends.window.axes import AXIS_BYTES, Axis, scaled
+from stm32_export.frontends.window.axes import AXIS_BYTES, SensorAxis, scaled
 
 _COMPRESSION = 8  # the slope at full scale is about this many times less than at the centre
 _CURVE = np.rint(127 * 256 * np.arcsinh(np.linspace(0, _COMPRESSION, 65)) / np.arcsinh(_COMPRESSION)).astype(
@@ -18,7 +18,7 @@ _CURVE = np.rint(127 * 256 * np.arcsinh(np.linspace(0, _COMPRESSION, 65)) / np.a
 
 @dataclass(frozen=True)
 class Scaled(Frames):
-    axes: tuple[Axis, ...]
+    axes: tuple[SensorAxis, ...]
 
     template = "window.c.j2"
     size = step = 1
@@ -36,6 +36,6 @@ class Scaled(Frames):
     def template_values(self) -> dict[str, Any]:
         return {"curve": _CURVE}
 
-    def cost(self, core: Core) -> Cost:
+    def cost(self, core: Core) -> FrontEndCost:
         flash_bytes = 500 + 2 * len(_CURVE) + AXIS_BYTES * len(self.axes)
-        return Cost(flash_bytes, 160, 20 + len(self.axes) * (70 if core.has_dsp else 150))
+        return FrontEndCost(flash_bytes, 160, 20 + len(self.axes) * (70 if core.has_dsp else 150))

@@ -3,7 +3,7 @@ import pytest
 
 from pipeline.tasks.classify.teaching.judging import Judgement, among_neighbours, head, judge
 from pipeline.teacher.asking import unit_length
-from pipeline.training.regression import softmax
+from pipeline.training.ridge import softmax
 
 
 def clusters(labels, noise):

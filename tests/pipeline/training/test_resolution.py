@@ -1,16 +1,16 @@
 import pytest
 
 from pipeline.config.augment import Resolution
-from pipeline.training.resolution import plan_epochs
+from pipeline.training.resolution import scheduled_epochs
 
 
 def sizes(count, deployed, **settings):
-    return [epoch.size for epoch in plan_epochs(count, deployed, Resolution(**settings), 0.5)]
+    return [epoch.size for epoch in scheduled_epochs(count, deployed, Resolution(**settings), 0.5)]
 
 
 def test_training_starts_small_and_mild_and_ends_deployed_and_strong():
     assert sizes(10, (32, 64)) == [(20, 40)] * 3 + [(24, 48)] * 3 + [(32, 64)] * 4
-    strengths = [epoch.strength for epoch in plan_epochs(5, (32, 64), Resolution(), 0.4)]
+    strengths = [epoch.strength for epoch in scheduled_epochs(5, (32, 64), Resolution(), 0.4)]
     assert strengths == pytest.approx([0.4, 0.6, 0.8, 1, 1])
 
 
@@ -24,7 +24,7 @@ def test_periodic_sizes_cycle_and_fixed_ones_stay():
 @pytest.mark.parametrize("mode", ["progressive", "periodic", "fixed"])
 @pytest.mark.parametrize("count", [1, 2, 7])
 def test_the_last_epoch_is_always_the_deployed_one(mode, count):
-    last = plan_epochs(count, (24, 40), Resolution(mode=mode, full_size_from=1), 0)[-1]
+    last = scheduled_epochs(count, (24, 40), Resolution(mode=mode, full_size_from=1), 0)[-1]
     assert (last.height, last.width, last.strength) == (24, 40, 1)
 
 

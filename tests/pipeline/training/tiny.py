@@ -11,7 +11,7 @@ from pipeline.training.cross_entropy import CrossEntropy
 from pipeline.training.learner import Learner
 from pipeline.training.loop import Loop
 from pipeline.training.optimizers import build_optimizer
-from pipeline.training.resolution import plan_epochs
+from pipeline.training.resolution import scheduled_epochs
 from pipeline.training.validation import Validation
 from tests.pipeline.making import labelled_batches
 
@@ -50,7 +50,7 @@ def loop(folder, network=None, *, images=60, epochs=4, batch_size=16, objective=
             seed=0,
             **learner or {},
         ),
-        labelled_batches(pixels, labels, 3, plan_epochs(epochs, SIZE, GROWING, 1), batch_size, seed=0),
+        labelled_batches(pixels, labels, 3, scheduled_epochs(epochs, SIZE, GROWING, 1), batch_size, seed=0),
         Validation(*photos(120, seed=1), pixels),
         settings,
         folder,

@@ -13,10 +13,14 @@ from stm32_export.frontends.log_mel.bands import Bands
 from stm32_export.frontends.log_mel.spectrogram import Spectrogram
 from stm32_export.frontends.signal.detector import Detector
 from stm32_export.frontends.signal.signal import Signal
-from stm32_export.frontends.window.axes import Axis, scaled
+from stm32_export.frontends.window.axes import SensorAxis, scaled
 from stm32_export.frontends.window.window import Scaled
 
-AXES = (Axis("acc_x", "mg", 1000, 2000), Axis("a*/b", "", 0, 1e-3), Axis("pressure", "Pa", 101325, 40))
+AXES = (
+    SensorAxis("acc_x", "mg", 1000, 2000),
+    SensorAxis("a*/b", "", 0, 1e-3),
+    SensorAxis("pressure", "Pa", 101325, 40),
+)
 MELS = Bands(512, 40, 700 / 16000)
 DETECTOR = Detector(smoothing=3, percent=70, pause=4, idle=(0,))
 ANSWER = ClassAnswer(("quiet */", "yes", "no"), detector=DETECTOR)
@@ -174,7 +178,7 @@ def test_an_event_fires_once(runs, fired):
 
 
 def test_the_c_detector_fires_as_its_twin_does(tmp_path):
-    axes = (Axis("x"),) * 3
+    axes = (SensorAxis("x"),) * 3
     signal = Signal(50, 1, Scaled(axes), 1, answer=ANSWER)
     rng = np.random.default_rng(0)
     stream = np.repeat(rng.uniform(-1, 1, (900, 3)), rng.integers(1, 9, 900), axis=0).astype(np.float32)

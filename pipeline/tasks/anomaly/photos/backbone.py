@@ -16,7 +16,7 @@ from pipeline.quantization.convert import write_layers
 from pipeline.quantization.fake_quant import calibrated
 from pipeline.runs.plan import Plan
 from pipeline.tasks.anomaly.float_graph import FloatGraph
-from pipeline.tasks.anomaly.graph import Int8Graph, Tensor
+from pipeline.tasks.anomaly.graph import Int8Graph, Int8Tensor
 from pipeline.tasks.anomaly.photos.cells import Cells
 from pipeline.tasks.anomaly.photos.network import distance
 from stm32_export.codegen.compiler import compile_model
@@ -98,5 +98,5 @@ class Int8Backbone:
     def model(self, cells: Cells) -> bytes:
         writer = Writer()
         first, last, grid = write_layers(self._rounded, writer)
-        scores = distance(Int8Graph(writer), Tensor(last, cells.centres.shape, grid), grid, cells)
+        scores = distance(Int8Graph(writer), Int8Tensor(last, cells.centres.shape, grid), grid, cells)
         return writer.finish(first, scores.number)

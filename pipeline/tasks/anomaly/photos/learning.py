@@ -62,10 +62,8 @@ def float_model(job: Job, kind: Kind) -> tuple[keras.Model, HeldOut]:
 
 
 def int8_model(job: Job, kind: Kind) -> tuple[bytes, HeldOut]:
-    views, model = (
-        _Views.of(job, kind),
-        keras.models.load_model(job.results(Trained).model_file, compile=False),
-    )
+    views = _Views.of(job, kind)
+    model = keras.models.load_model(job.results(Trained).model_file, compile=False)
     every = -(-len(views.pool.places) // _MOST_CALIBRATED)
     # With blemishes, so that a fault is not cut off at the range of normal photos.
     calibration = np.concatenate([views.normal[1, ::every], views.blemished[0, ::every]])

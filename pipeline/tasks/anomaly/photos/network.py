@@ -2,7 +2,7 @@
 
 import math
 
-from pipeline.tasks.anomaly.graph import Graph, T
+from pipeline.tasks.anomaly.graph import Operators, T
 from pipeline.tasks.anomaly.photos.cells import SPOT, Cells
 from pipeline.tasks.anomaly.verdict import SCORES
 from stm32_export.tflite import Grid
@@ -11,7 +11,7 @@ _DEVIATIONS = Grid(1 / 6, 0)  # to 21 either way
 _LEAST_RANGE = 3  # thresholds, which even the cell that varies most can reach
 
 
-def distance(graph: Graph[T], features: T, grid: Grid, cells: Cells) -> T:
+def distance(graph: Operators[T], features: T, grid: Grid, cells: Cells) -> T:
     """The score, and then the map row by row. `grid` is that of the features."""
     rows, columns, _ = cells.centres.shape
     differences = graph.subtract(features, graph.constant(cells.centres, grid), Grid(grid.scale, 0))

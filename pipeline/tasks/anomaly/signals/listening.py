@@ -34,7 +34,7 @@ class _Event(NamedTuple):
     worst: _Window
 
 
-class Listener:
+class Monitor:
     def __init__(self, shipped: Shipped[ExportedDetector]) -> None:
         self._plan, self._tflite = shipped.plan, shipped.tflite
         self._states = States.load(shipped.exported.states_file)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.tasks.anomaly.graph import Graph, Int8Graph, T, Tensor
+from pipeline.tasks.anomaly.graph import Int8Graph, Int8Tensor, Operators, T
 from pipeline.tasks.anomaly.signals.features import RISING, Features
 from pipeline.tasks.anomaly.signals.states import MOST_REACH, States, most_states
 from pipeline.tasks.anomaly.verdict import SCORES
@@ -14,7 +14,7 @@ _DISTANCES = Grid(1 / 48, -128)  # to 5.3 thresholds, of which even the widest r
 _NEGATED = Grid(SCORES.scale, 127)
 
 
-def distance(graph: Graph[T], inputs: T, frames: int, features: Features, states: States) -> T:
+def distance(graph: Operators[T], inputs: T, frames: int, features: Features, states: States) -> T:
     levels = graph.reshape(inputs, (frames, features.channels, features.bands + len(MEASURES)))
     means = graph.pooled(levels, frames, 1)  # MEAN would round twice, and so lean upwards
     rises = graph.subtract(graph.largest(levels, 0), means, PIXELS)
@@ -30,7 +30,7 @@ def distance(graph: Graph[T], inputs: T, frames: int, features: Features, states
 
 def int8_model(shape: tuple[int, int, int], features: Features, states: States) -> bytes:
     writer = Writer()
-    inputs = Tensor(writer.activation("image", shape, PIXELS), shape, PIXELS)
+    inputs = Int8Tensor(writer.activation("image", shape, PIXELS), shape, PIXELS)
     score = distance(Int8Graph(writer), inputs, shape[1], features, states)
     return writer.finish(inputs.number, score.number)
 

@@ -52,11 +52,9 @@ def broken_windows(job: Job, normal: np.ndarray) -> Iterator[tuple[str, np.ndarr
     store = store_of(job)
     windows = store.windows("test")[normal]
     samples = store.cut(windows[:: -(-len(windows) // _MOST_BROKEN)])
-    stuck, means, spreads = (
-        samples.copy(),
-        samples.mean(axis=1, keepdims=True),
-        samples.std(axis=1, keepdims=True),
-    )
+    stuck = samples.copy()
+    means = samples.mean(axis=1, keepdims=True)
+    spreads = samples.std(axis=1, keepdims=True)
     for number, window in enumerate(stuck):
         channel = number % window.shape[1]
         window[:, channel] = window[0, channel]

@@ -4,7 +4,7 @@ import numpy as np
 
 from pipeline.backend.devices import strategy
 from pipeline.backend.frameworks import tf
-from pipeline.training.regression import regress
+from pipeline.training.ridge import regress
 
 _WEIGHT = 10  # beside the classes' loss, which a few photos soon satisfy
 _LENGTH = 20  # of the map's outputs. The cosine ignores it, but the optimizer's steps have a size

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.teacher.asking import unit_length
-from pipeline.training.regression import Linear, classifier, softmax
+from pipeline.training.ridge import Linear, classifier, softmax
 
 _LEAST_SKILL = 0.25  # of the way from guessing to being always right
 # Most labels are right, so where the teacher merely prefers another class, it is the teacher that errs.

@@ -65,10 +65,8 @@ def watch_validation(callbacks: Sequence[object]) -> bool:
 
 def decoded_again(job: Job, photos: Photos, size: tuple[int, int], scratch: IO[bytes]) -> list[np.ndarray]:
     """From the user's files, in colour and at `size`. The pixels lie in the file `scratch`."""
-    dataset, framing = (
-        job.dataset,
-        Framing(size, size, "rgb", job.config.input.resize, crop=job.config.input.crop),
-    )
+    dataset = job.dataset
+    framing = Framing(size, size, "rgb", job.config.input.resize, crop=job.config.input.crop)
     wanted: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for number, (label, name) in enumerate(zip(photos.labels, photos.names, strict=True)):
         source = "unlabelled" if label < 0 else "negatives" if label == len(job.plan.classes) else "labelled"

@@ -17,7 +17,7 @@ from pipeline.tasks.classify.teaching.photos import Photos, decoded_again, photo
 from pipeline.teacher import dinov2
 from pipeline.teacher.asking import embeddings_of, unit_length
 from pipeline.teacher.views import Views, random_views, seeds_of, whole_views
-from pipeline.training.regression import softmax
+from pipeline.training.ridge import softmax
 from stm32_export.files import file_digest
 
 _PATCHES = 121  # in the teacher's input, so 154 x 154 pixels for a square

@@ -47,10 +47,8 @@ class Mark(NamedTuple):
 
     def turned(self, degrees: float, pivot: Pair) -> Self:
         """The box around this one when that is turned clockwise, in pixels."""
-        turn, origin = (
-            complex(math.cos(math.radians(degrees)), math.sin(math.radians(degrees))),
-            complex(*pivot),
-        )
+        turn = complex(math.cos(math.radians(degrees)), math.sin(math.radians(degrees)))
+        origin = complex(*pivot)
         points = ((complex(*corner) - origin) * turn + origin for corner in self.corners)
         return self.around(self.label, ((point.real, point.imag) for point in points)) if degrees else self
 

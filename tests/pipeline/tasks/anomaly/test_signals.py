@@ -20,7 +20,7 @@ from pipeline.tasks.anomaly.signals.alarm import Alarm
 from pipeline.tasks.anomaly.signals.answer import watching
 from pipeline.tasks.anomaly.signals.features import Features, profile_of
 from pipeline.tasks.anomaly.signals.fitting import MOST_FOLDS, fit_states, in_parts, lone_groups
-from pipeline.tasks.anomaly.signals.listening import Listener
+from pipeline.tasks.anomaly.signals.listening import Monitor
 from pipeline.tasks.anomaly.signals.made_up import windows_near
 from pipeline.tasks.anomaly.signals.network import int8_model, stand_in
 from pipeline.tasks.anomaly.signals.on_chip import Normal
@@ -203,7 +203,7 @@ def test_the_self_tests_windows_have_scores_that_differ_and_do_not_saturate(buil
 def test_predict_gives_one_event_for_a_fault_in_a_long_recording_and_live(built):
     built.states.save(built.folder / ExportedDetector.states_file)
     exported = ExportedDetector(bytes=0, shipped="ptq", resize="crop", folder=built.folder)
-    listener, rng = Listener(Shipped(PLAN, exported, built.tflite, [])), np.random.default_rng(14)
+    listener, rng = Monitor(Shipped(PLAN, exported, built.tflite, [])), np.random.default_rng(14)
     good, bad = np.float32(pump(33, 10, rng)), np.float32(pump(33, 3, rng, "unbalance"))
     assert listener.recording("", [Stretch(good)]).row.items() >= {"unusual": False, "events": []}.items()
 

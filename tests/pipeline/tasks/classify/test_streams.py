@@ -1,6 +1,5 @@
 """Misses, false alarms and states, on streams whose answers are worked out by hand."""
 
-
 import numpy as np
 import pytest
 
@@ -15,10 +14,10 @@ from pipeline.tasks.classify.states import followed, tuned_evidence
 from pipeline.tasks.classify.tracker import Tracker
 from stm32_export.frontends.signal.detector import Detector
 from stm32_export.frontends.signal.signal import Signal
-from stm32_export.frontends.window.axes import Axis
+from stm32_export.frontends.window.axes import SensorAxis
 from stm32_export.frontends.window.window import Scaled
 
-FRONT_END = Signal(10, 10, Scaled((Axis("x"),)), 10)  # a window a second
+FRONT_END = Signal(10, 10, Scaled((SensorAxis("x"),)), 10)  # a window a second
 DETECTOR = Detector(smoothing=1, percent=70, pause=0, idle=(0,))
 
 

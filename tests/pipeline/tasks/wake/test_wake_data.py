@@ -17,9 +17,9 @@ from pipeline.tasks.listing import scan
 from pipeline.tasks.table import task_of
 from pipeline.tasks.wake.bank import SILENCE
 from pipeline.tasks.wake.listening import listener_of
-from pipeline.tasks.wake.negatives import HeldOut
+from pipeline.tasks.wake.negatives import NegativeStream
 from pipeline.tasks.wake.results import StoredWords
-from pipeline.tasks.wake.scripts import Writer
+from pipeline.tasks.wake.scripts import Scriptwriter
 from pipeline.tasks.wake.words import KNOTS, aligned, find_words, levels_of
 from pipeline.training.resolution import Epoch
 from stm32_export.errors import Error
@@ -132,7 +132,7 @@ def test_a_quarter_of_the_negatives_is_held_out_and_their_test_folder_only_score
     }
     assert len(range(*data.speech)) == pytest.approx(60 * 50, abs=12)
     assert (data.findings["copied"], data.findings["duplicates"], data.findings["silent"]) == (1, 1, 1)
-    held_out = HeldOut(data.folder, "val")
+    held_out = NegativeStream(data.folder, "val")
     assert held_out.place(11 * RATE, RATE) == "1.wav@16.0s"
     wanted = soundfile.read(talk / "1.wav", 99, 16 * RATE, dtype="int16")[0]
     assert np.abs(held_out.samples[11 * RATE :][:99, 0] - wanted).max() <= 1
@@ -179,7 +179,7 @@ def batches_of(job):
 
 def test_a_word_is_whole_and_in_order_and_a_near_miss_is_not(job):
     bank = batches_of(job).acoustics.bank
-    writer, labels = Writer(bank, 64, np.random.default_rng(0)), np.arange(400) % 2
+    writer, labels = Scriptwriter(bank, 64, np.random.default_rng(0)), np.arange(400) % 2
     places = np.full(len(bank.frames), np.nan)  # how far through its word each frame is, plus 2 for `stop`
     for label, knots in zip(bank.labels, bank.knots, strict=True):
         frames = np.arange(round(knots[0]), round(knots[-1]) + 1)

@@ -22,7 +22,7 @@ class Saved(Versioned):
     adopted: dict[str, Identity] = Field(default_factory=dict)  # only migration.py reads it
 
 
-class Memory:
+class RunFile:
     """The file has a copy, from which it is restored if it is deleted."""
 
     def __init__(self, run: Path, copies: Path) -> None:

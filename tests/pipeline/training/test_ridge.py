@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pipeline.training import regression
-from pipeline.training.regression import classifier, regress, softmax
+from pipeline.training.ridge import classifier, regress, softmax
 
 
 @pytest.mark.parametrize("features", [3, 40])
