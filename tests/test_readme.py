@@ -43,5 +43,5 @@ def test_the_readmes_commands_run(tmp_path):
 
 @pytest.mark.parametrize("recipe", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda file: file.name)
 def test_a_recipe_is_valid_and_takes_its_data_from_the_command(recipe, tmp_path):
-    config = RunFolder(tmp_path).memory.settings().updated(Options.parse(recipe, None, None, None)).config()
+    config = RunFolder(tmp_path).run_file.settings().updated(Options.parse(recipe, None, None, None)).config()
     assert (config.data.path, config.model.file) == (None, None)
