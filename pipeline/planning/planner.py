@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from pipeline.cache import Cache
 from pipeline.catalog.weights import DINOV2, IMAGENET, Weights
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
@@ -11,9 +12,10 @@ from pipeline.inputs.kind import Kind
 from pipeline.models.weights.fetching import Unavailable, fetch, is_on_disk
 from pipeline.planning.remedies import refusal
 from pipeline.planning.search import best_that_suits
+from pipeline.runs.graph import PLAN_REVISION
 from pipeline.runs.plan import Plan
 from stm32_export.boards import DEFAULT_BOARD
-from stm32_export.fit import Fit, Room
+from stm32_export.fit import Fit, Needs, Room
 from stm32_export.frontends.export import estimate_fit
 from stm32_export.frontends.front_end import FrontEnd
 
@@ -50,9 +52,9 @@ class Designer(ABC):
         """With an answer that costs what the real one will."""
 
 
-def make_plan(task: Designer, config: Config, dataset: Dataset) -> Plan:
+def make_plan(task: Designer, config: Config, dataset: Dataset, cache: Cache | None = None) -> Plan:
     """Refuses a model that we cannot deploy, or that cannot fit a board which the user named."""
-    planner = _Planner(task, dataset)
+    planner = _Planner(task, dataset, cache or Cache(None))
     plan = planner.plan(config)
     while (weights := task.weights(plan)) and not planner.gets(weights, config.model.weights == "imagenet"):
         plan = planner.plan(config)
@@ -80,6 +82,7 @@ class _Planner:
 
     task: Designer
     dataset: Dataset
+    cache: Cache  # of what built-in models need, so that added samples have none built again
     lacking: list[Weights] = field(default_factory=list)
     _users_model: "keras.Model | None" = None
     _described: dict[str, Plan] = field(default_factory=dict)
@@ -110,11 +113,24 @@ class _Planner:
         return self._best(config, plans) if len(plans) > 1 else plans[0]
 
     def fit(self, config: Config, plan: Plan) -> Fit:
-        if (key := repr(plan)) not in self._tflites:
-            self._tflites[key] = self.task.untrained_tflite(config, plan, self._users_model)
-        board = config.target.named_board() or DEFAULT_BOARD
+        board, reserve = config.target.named_board() or DEFAULT_BOARD, config.target.reserve
         front_end = self.task.planned_front_end(config, plan)
-        return estimate_fit(self._tflites[key], front_end, board, config.target.reserve)
+        cache = self.cache if plan.model else Cache(None)
+        key = ["needs", PLAN_REVISION, repr(plan), config.model_dump_json(exclude={"data", "train"})]
+        if needs := cache.get(key, Needs):
+            return Fit(Room(board, reserve), needs, front_end)
+        if repr(plan) not in self._tflites:
+            self._tflites[repr(plan)] = self.task.untrained_tflite(config, plan, self._users_model)
+        fit = estimate_fit(self._tflites[repr(plan)], front_end, board, reserve)
+        cache.put(key, Needs, fit.needs)
+        return fit
+
+    def _tried(self, config: Config, plan: Plan) -> Fit:
+        """A candidate takes seconds, so the user sees each one."""
+        fit, bits = self.fit(config, plan), ", four bits" * (plan.weight_bits == 4)
+        verdict = "suits" if fit.ms <= config.target.max_ms else f"takes {fit.ms:,.0f} ms, over target.max_ms"
+        print(f"  {plan.title}{bits}, on {plan.input_title}: {verdict if fit.fits else 'does not fit'}")
+        return fit
 
     def _best(self, config: Config, plans: list[Plan]) -> Plan:
         target = config.target
@@ -123,7 +139,7 @@ class _Planner:
             assumed = "" if target.board else ", since no board is named"
             print(f"Choosing a model for the {room.board.name}{assumed}", flush=True)
         if self.task.planned_front_end(config, plans[-1]).buffer_bytes < room.ram_bytes and (
-            best := best_that_suits(plans, lambda plan: self.fit(config, plan), room, target.max_ms)
+            best := best_that_suits(plans, lambda plan: self._tried(config, plan), room, target.max_ms)
         ):
             return best
         # The user's limits get the smallest. With no limit there is no reason to go small.

@@ -57,7 +57,7 @@ def assess(folder: RunFolder, settings: Settings) -> Status:
     if kept := as_stored(folder, settings, dataset):
         return kept
     _check_class_weights(config, classes, settings.source_of("train.class_weights"))
-    key, make_plan = ["plan", PLAN_REVISION, asked], partial(_make_plan, config, dataset)
+    key, make_plan = ["plan", PLAN_REVISION, asked], partial(_make_plan, config, dataset, Cache(folder.cache))
     plan = _once(folder, key, Plan, make_plan, outdated=lambda plan: has_come(plan.lacks))
     for earlier in filter(None, map(planned.get, shaping)):
         if (kept := status(replace(earlier, weight_bits=plan.weight_bits))).keeps_its_model:
@@ -113,10 +113,10 @@ def _once(
     return cache.get(key, kind) or made  # as the next command will read it: 16000 becomes 16000.0
 
 
-def _make_plan(config: Config, dataset: Dataset) -> Plan:
+def _make_plan(config: Config, dataset: Dataset, cache: Cache) -> Plan:
     from pipeline.planning.planner import make_plan  # NumPy is slow to import
 
-    return make_plan(task_named(dataset.task, dataset.labelled.kind), config, dataset)
+    return make_plan(task_named(dataset.task, dataset.labelled.kind), config, dataset, cache)
 
 
 def _check_places(folder: RunFolder, config: Config) -> None:

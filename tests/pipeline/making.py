@@ -6,8 +6,8 @@ from pipeline.tasks.table import task_named
 from pipeline.training.batches import OneHot
 
 
-def make_plan(config, dataset):
-    return planner.make_plan(task_named(dataset.task, dataset.labelled.kind), config, dataset)
+def make_plan(config, dataset, cache=None):
+    return planner.make_plan(task_named(dataset.task, dataset.labelled.kind), config, dataset, cache)
 
 
 def labelled_batches(images, labels, classes, *recipe, **more):

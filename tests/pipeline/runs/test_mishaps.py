@@ -33,8 +33,8 @@ def finished(project):
 
 
 def test_the_data_stage_gets_the_listing_that_the_plan_was_made_from(project, monkeypatch):
-    def rename_while_planning(config, dataset):
-        plan = make_plan(config, dataset)
+    def rename_while_planning(*given):
+        plan = make_plan(*given)
         (project / "photos" / "cat").rename(project / "photos" / "zebra")
         return plan
 

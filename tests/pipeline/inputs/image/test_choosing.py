@@ -3,10 +3,12 @@ from dataclasses import replace
 import pytest
 
 from pipeline.backend.frameworks import keras
+from pipeline.cache import Cache
 from pipeline.catalog.weights import DINOV2, IMAGENET
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
 from pipeline.planning import planner
+from pipeline.tasks.learnt import LearntTask
 from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
 from tests.commands import write_photos
@@ -68,6 +70,19 @@ def test_a_time_limit_that_nothing_meets_gives_the_smallest_model_and_says_so(li
     plan = make_plan(Config(target={"max_ms": 0.01}), listing)
     assert (plan.size, plan.width) == ((24, 24), 0.25)
     assert "No model is within target.max_ms=0.01" in capsys.readouterr().out
+
+
+def test_more_photos_have_no_candidate_built_again_but_another_board_does(tmp_path, monkeypatch, capsys):
+    def plan(count, board="NUCLEO-F401RE"):
+        photos = Dataset(scan(write_photos(tmp_path / str(count), count=count, size=(16, 16))))
+        return make_plan(Config(target={"board": board}), photos, Cache(tmp_path / "cache"))
+
+    first = plan(4)
+    assert f"{first.title}, on 16x16 rgb: suits" in capsys.readouterr().out
+    monkeypatch.setattr(LearntTask, "untrained_tflite", lambda *given: 1 / 0)
+    assert plan(5) == first
+    with pytest.raises(ZeroDivisionError):
+        plan(6, "NUCLEO-L476RG")
 
 
 def test_auto_gives_photos_a_pretrained_model_and_a_teacher(listing, fetched):
