@@ -11,7 +11,7 @@ from pipeline.inputs.signal.front_end import frames_of, streamed_inputs
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
-from pipeline.scoring.alarms import HIGHEST_PERCENT, count_alarms, hours_to_show
+from pipeline.scoring.alarms import HIGHEST_PERCENT, Alarms, count_alarms, hours_to_show
 from pipeline.scoring.inference import tflite_outputs
 from pipeline.tasks.task import Prediction, Shipped
 from pipeline.tasks.wake.answer import WakeAnswer
@@ -29,6 +29,9 @@ AFTER_FRAMES = 2 * LAST_FRAMES  # a word has fired by so long after its end
 
 _SMOOTHED_HOPS = 2
 _LOWEST_PERCENT = 25  # easy negatives, such as a fan's hum, would let anything else fire
+_LOWEST_ESTIMATED = (
+    50  # label smoothing squeezes the weak scores, so a tail fitted to those alone is too thin
+)
 _MOMENTS = 12
 
 
@@ -63,7 +66,7 @@ def calibrated(job: Job, tflite: bytes, exported: ExportedTflite) -> ExportedWak
     if threshold is not None:
         percent = min(max(round(100 * threshold), 1), HIGHEST_PERCENT)
         return ExportedWake(**dict(exported), percent=percent, rate=None, held_out=held_out)
-    percent = alarms.percent_for(rate, _LOWEST_PERCENT)
+    percent = percent_for(alarms, rate)
     print(f"The threshold is {percent}%, for {rate:g} false alarm{'s' * (rate != 1)} an hour.")
     if alarms.expected(percent) > rate:
         print(f"Warning: no threshold reaches that. Expect {alarms.expected(percent):.2g} an hour.")
@@ -73,6 +76,12 @@ def calibrated(job: Job, tflite: bytes, exported: ExportedTflite) -> ExportedWak
             f"{alarms.interval(percent)[1]:.3g} an hour. The rest is fitted to their strongest moments."
         )
     return ExportedWake(**dict(exported), percent=percent, rate=rate, held_out=held_out)
+
+
+def percent_for(alarms: Alarms, rate: float) -> int:
+    return alarms.percent_for(
+        rate, _LOWEST_PERCENT if alarms.hours >= hours_to_show(rate) else _LOWEST_ESTIMATED
+    )
 
 
 def listened(job: Job, c_dir: Path, split: str, front_end: Signal, detector: Detector) -> Listened:

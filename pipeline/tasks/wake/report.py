@@ -16,6 +16,7 @@ from pipeline.report.media import Media, embedded
 from pipeline.report.page import percent
 from pipeline.runs.job import Job
 from pipeline.scoring.alarms import hours_to_show
+from pipeline.tasks.wake.listening import percent_for
 from pipeline.tasks.wake.negatives import NegativeStream
 from pipeline.tasks.wake.results import ExportedWake, StoredWords, Woken
 from pipeline.tasks.wake.storing import duration
@@ -128,7 +129,7 @@ def _advice(scored: Woken, exported: ExportedWake, stored: StoredWords) -> Itera
             "will live.",
         )
     if exported.rate and missed > _MANY_MISSED and (looser := min(100, 5 * exported.rate)) > exported.rate:
-        then = scored.missed_by_percent[alarms.percent_for(looser)]
+        then = scored.missed_by_percent[percent_for(alarms, looser)]
         if then < missed:
             yield Advice(
                 "Allow more false alarms",

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from pipeline.training.objective import Objective
 
 _WIDTHS = (1.0, 0.75, 0.5, 0.375)
-_BATCH_SIZE, _EPOCHS, _WINDOWS_AN_EPOCH = 128, 30, 16_384
+_BATCH_SIZE, _EPOCHS, _WINDOWS_AN_EPOCH = 128, 45, 16_384
 _VALIDATED_NEGATIVES = 64
 
 

@@ -13,10 +13,11 @@ from pipeline.runner import building
 from pipeline.runs.job import Job
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.signal_format import SignalFormat
+from pipeline.scoring.alarms import Alarms
 from pipeline.tasks.listing import scan
 from pipeline.tasks.table import task_of
 from pipeline.tasks.wake.bank import SILENCE
-from pipeline.tasks.wake.listening import listener_of
+from pipeline.tasks.wake.listening import listener_of, percent_for
 from pipeline.tasks.wake.negatives import NegativeStream
 from pipeline.tasks.wake.results import StoredWords
 from pipeline.tasks.wake.scripts import Scriptwriter
@@ -205,6 +206,11 @@ def test_a_batch_is_the_same_when_a_run_resumes_and_holds_what_was_mined(job):
     np.testing.assert_array_equal(inputs, resumed)
     assert (inputs != other).any(axis=(1, 2, 3)).mean() == pytest.approx(0.3, abs=0.02)
     assert targets.mean(axis=0) == pytest.approx([0.14, 0.14, 0.72], abs=0.03)
+
+
+def test_the_threshold_goes_under_even_odds_only_where_counting_shows_the_rate():
+    counts = {percent: 30 * (percent < 10) for percent in range(99, 8, -1)}
+    assert [percent_for(Alarms(hours=hours, counts=counts), 1) for hours in (3, 4)] == [50, 25]
 
 
 def test_a_longer_hop_keeps_the_detectors_times(job):
