@@ -1,5 +1,6 @@
 """The windows that an epoch goes through, and what the model should say of each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +18,7 @@ from pipeline.training.resolution import Epoch
 _FRAGMENTS = 0.12  # of the rows
 _FRAGMENT_ENERGY = (0.02, 0.6)  # the share of a word that one holds
 _NOISE_WITH_WORDS, _NOISE = 0.15, 0.05  # of the rows
+_WEARERS_DEGREES = 30
 _NO_CLASS = -1
 
 
@@ -63,8 +65,15 @@ def batches_of(job: Job, kind: Signals, examples: Examples, epochs: list[Epoch],
 
     batches = kind.batches(job, windows, Targets(labels, plan.outputs), epochs, batch_size, with_noises)
     if lasting and signal.features == "samples" and job.config.augment.transforms is None:
-        return replace(batches, transforms=[*batches.transforms, Call.model_validate({"Splice": {"p": 0.5}})])
+        return replace(batches, transforms=_for_activities(batches.transforms, job.results(Stored).grouped))
     return batches
+
+
+def _for_activities(defaults: Sequence[Call], by_person: bool) -> list[Call]:
+    """The next wearer mounts the sensor otherwise than any that the data has."""
+    turn = Call.model_validate({"Rotate": {"degrees": _WEARERS_DEGREES}})
+    calls = [turn if call.name == turn.name and by_person else call for call in defaults]
+    return [*calls, Call.model_validate({"Splice": {"p": 0.5}})]
 
 
 def _idle_labels(job: Job, labels: np.ndarray) -> list[int]:
