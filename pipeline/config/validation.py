@@ -1,7 +1,7 @@
 """Checks values against the schema, and words each mistake with its source, its key and the fix."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import UnionType
 from typing import Any, get_args, get_origin
@@ -19,6 +19,10 @@ _PLAIN_WORDS = {
     "tuple_type": "should be a list, in square brackets",
     "list_type": "should be a list, in square brackets",
 }
+_OFF = (
+    *(("teacher.name", "none"), ("model.weights", "none")),
+    *(("train.label_smoothing", 0), ("train.folds", 0), ("augment.noise", 0)),
+)
 
 
 def section_of(field: FieldInfo) -> type[BaseModel] | None:
@@ -57,6 +61,14 @@ def dotted_values(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
         key = prefix + name
         found |= dotted_values(value, f"{key}.") if isinstance(value, dict) else {key: value}
     return found
+
+
+def given_keys(config: Config, keys: Iterable[str]) -> list[str]:
+    """The keys that ask for something, among `keys` and in those that are sections."""
+    values = dotted_values(config.model_dump(mode="json", exclude_defaults=True))
+    asking = (key for key, value in values.items() if key != "train.display" and (key, value) not in _OFF)
+    starts = tuple(f"{key}." for key in keys)
+    return sorted({".".join(key.split(".")[:2]) for key in asking if f"{key}.".startswith(starts)})
 
 
 def shown(value: Any) -> str:

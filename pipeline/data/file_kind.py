@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+# A sample is a picture, in which things have a place; or a window of a stream, which may be one to listen to.
+Capability = Literal["geometry", "stream", "audio"]
 
 
 class Within(NamedTuple):
@@ -18,8 +21,9 @@ class FileKind(NamedTuple):
     file: str  # what messages call one of the user's files
     sample: str  # and one input of the model
     suffixes: tuple[str, ...]
+    capabilities: tuple[Capability, ...]
     named_for_class: bool = False  # one file may hold all of a class, and bear its name
-    has_geometry: bool = False  # that capability, known without importing the kind
+
     rare_suffixes: tuple[str, ...] = ()  # which are more often of notes
     label_column: str = ""  # as input.label_column has it
     # What a look into one dataset's files has shown:

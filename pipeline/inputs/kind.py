@@ -7,14 +7,13 @@ the model's int8 value plus 128.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from pipeline.config.base import Call
 from pipeline.config.schema import Config
 from pipeline.data.listing import Dataset
-from pipeline.inputs.geometry import Geometry
 from pipeline.results.data import Stored
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
@@ -25,8 +24,6 @@ if TYPE_CHECKING:
     from pipeline.models.importing.loading import Imported
     from pipeline.training.batches import Batches
 
-# A sample is a picture, in which things have a place; or a window of a stream, which may be one to listen to.
-Capability = Literal["geometry", "stream", "audio"]
 
 SHARES = (0.75, 0.5, 0.25)  # of a width or a size, to try when a model does not fit
 
@@ -56,8 +53,6 @@ class Exhibit:
 
 
 class Kind(ABC):
-    capabilities: ClassVar[frozenset[Capability]]
-
     @abstractmethod
     def describe(self, config: Config, dataset: Dataset) -> Plan:
         """A plan that has no model yet, and the input as the files have it. It refuses other kinds' keys."""
@@ -100,10 +95,6 @@ class Kind(ABC):
     @abstractmethod
     def raw_samples(self, job: Job, rows: Sequence[int]) -> np.ndarray:
         """Rows of the test split, as the self-test and the emulator give them to the front end."""
-
-    def geometry(self) -> Geometry:
-        """Of a kind with that capability."""
-        raise NotImplementedError
 
     @abstractmethod
     def made_up_samples(self, job: Job, count: int) -> np.ndarray:

@@ -19,12 +19,19 @@ _SOUND_SUFFIXES = (".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".
 
 # Each has a folder of its name here, whose kind.py holds `KIND`.
 KINDS = {
-    "image": FileKind("image", "image", "image", _IMAGE_SUFFIXES, has_geometry=True),
-    "sound": FileKind("sound", "recording", "window", (*_SOUND_SUFFIXES, ".json"), named_for_class=True),
+    "image": FileKind("image", "image", "image", _IMAGE_SUFFIXES, ("geometry",)),
+    "sound": FileKind("sound", "recording", "window", (*_SOUND_SUFFIXES, ".json"), ("stream", "audio"), True),
     "motion": FileKind(
-        "motion", "log", "window", (".csv", ".tsv", ".json"), True, rare_suffixes=(".txt", ".log")
+        "motion",
+        "log",
+        "window",
+        (".csv", ".tsv", ".json"),
+        ("stream",),
+        True,
+        rare_suffixes=(".txt", ".log"),
     ),
 }
+BACKGROUND_KIND = "sound"  # of data.background
 
 
 @cache

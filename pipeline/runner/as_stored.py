@@ -20,7 +20,7 @@ from pipeline.runs.migration import renewed_records
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Settings
 from pipeline.runs.status import Status
-from pipeline.tasks.listing import gather
+from pipeline.tasks.listing import with_others
 from pipeline.tasks.table import with_defaults_of
 from stm32_export.errors import Error
 
@@ -62,12 +62,11 @@ def _asks_for_the_same_model(folder: RunFolder, config: Config) -> bool:
 
 def _listed_then(status: Status) -> Dataset | None:
     """The earlier release's listing, if the files are unchanged: a guess must give the same fingerprint."""
-    folder, data, kind = status.folder, status.config.data, status.plan.kind
-    others = ((data.unlabelled, kind), (data.negatives, kind), (data.background, "sound"))
+    folder, data = status.folder, status.config.data
     for guess in (*_cached_by_it(folder), *_told_by_the_samples(status)) if data.path else ():
         with suppress(Error):
-            beside = (gather(path, its, folder.cache, folder.path) if path else None for path, its in others)
-            then = replace(status, dataset=Dataset(_checked(status, guess), *beside))
+            listed = with_others(_checked(status, guess), data, folder.cache, folder.path)
+            then = replace(status, dataset=listed)
             if then.agrees("data") or "data" in renewed_records(then):
                 return then.dataset
     return None

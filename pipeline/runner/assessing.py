@@ -22,7 +22,7 @@ from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Options, Settings
 from pipeline.runs.status import Status
 from pipeline.tasks.listing import list_dataset
-from pipeline.tasks.table import task_named, with_defaults_of
+from pipeline.tasks.table import refuse_unused_keys, task_named, with_defaults_of
 from stm32_export.errors import Error, did_you_mean
 
 T = TypeVar("T")
@@ -42,6 +42,7 @@ def assess(folder: RunFolder, settings: Settings) -> Status:
             return kept
         raise
     kind, classes = dataset.labelled.kind, dataset.labelled.classes
+    refuse_unused_keys(dataset.task, kind, config)
     config = with_defaults_of(dataset.task, kind, config)
     named = [config.train.model_dump()["callbacks"], config.augment.model_dump()["transforms"]]
     if any(named):
@@ -77,9 +78,9 @@ def is_stale(folder: RunFolder, stage: str) -> bool:
         settings = folder.run_file.settings().updated(Options())
         config = settings.config()
         dataset = list_dataset(config, folder.cache, folder.path)
+        config = with_defaults_of(dataset.task, dataset.labelled.kind, config)
     except Error:
         return False
-    config = with_defaults_of(dataset.task, dataset.labelled.kind, config)
 
     if as_stored(folder, settings, dataset):
         return False

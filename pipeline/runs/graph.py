@@ -106,7 +106,7 @@ PREPARATORY = ("data", "teach", "augment")
 RECIPE = (*PREPARATORY, "train", "quantize")
 
 # The keys that ask for that model, whatever the board.
-RECIPE_KEYS = ("seed", "task", "data", "input", "model", "teacher", "augment", "train", "quantize")
+RECIPE_KEYS = ("seed", "task", "data", "input", "model", "teacher", "augment", "train", "quantize", "anomaly")
 
 # Every worker of a TF_CONFIG job takes part in these; the chief does the rest alone.
 DISTRIBUTED = ("train", "quantize")

@@ -1,5 +1,6 @@
 """The model that ships, its thresholds, and what a TFLite Micro or STM32Cube.AI project needs beside it."""
 
+from pipeline.inputs.kinds import KINDS
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.results.quantize import Quantized
 from pipeline.runs.job import Job
@@ -16,7 +17,7 @@ def run(job: Job) -> ExportedTflite:
     (job.out / ExportedTflite.labels_file).write_bytes(
         "".join(f"{name}\n" for name in job.plan.classes).encode()
     )
-    for_camera = resize if "geometry" in task.kind.capabilities else None
+    for_camera = resize if "geometry" in KINDS[job.plan.kind].capabilities else None
     write_project_files(tflite, task.output_names(job.plan), for_camera, job.out)
     add_notice(job.out, task.notice(job.plan))
     exported = ExportedTflite(

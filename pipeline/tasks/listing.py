@@ -6,12 +6,14 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Protocol, cast
 
+from pipeline.config.data import Data
 from pipeline.config.schema import Config
 from pipeline.data.labelling import Files, Labelled, without_labels
 from pipeline.data.listing import Dataset, Listing
 from pipeline.data.renaming import Renaming
 from pipeline.data.scanning import scanned
 from pipeline.data.sources import Source
+from pipeline.inputs.kinds import BACKGROUND_KIND
 from pipeline.inputs.telling import files_of
 from stm32_export.errors import Error
 
@@ -29,9 +31,13 @@ class Labels(Protocol):
 
 def list_dataset(config: Config, cache: Path | None = None, run: Path | None = None) -> Dataset:
     """With a `cache` folder, only files that changed are read. The folder `run` is never taken for data."""
-    data = config.data
-    keys = config.input
+    data, keys = config.data, config.input
     labelled = scan(data.path, cache, run, keys.kind, config.task, keys.label_column or "", data.classes)
+    return with_others(labelled, data, cache, run)
+
+
+def with_others(labelled: Listing, data: Data, cache: Path | None, run: Path | None) -> Dataset:
+    """The labelled data, with the unlabelled, the negatives and the background."""
 
     def beside(key: str, path: Path | None, kind: str = labelled.kind) -> Listing | None:
         if path and path.is_relative_to(labelled.path):
@@ -44,7 +50,7 @@ def list_dataset(config: Config, cache: Path | None = None, run: Path | None = N
         labelled,
         beside("unlabelled", data.unlabelled),
         beside("negatives", data.negatives),
-        beside("background", data.background, "sound"),
+        beside("background", data.background, BACKGROUND_KIND),
     )
 
 

@@ -5,6 +5,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from pipeline.config.schema import Config
+from pipeline.config.validation import given_keys
+from pipeline.data.entry import few
+from pipeline.data.file_kind import Capability
 from pipeline.inputs.kinds import KINDS, kind_named
 from pipeline.runs.plan import Plan
 from stm32_export.errors import Error
@@ -12,12 +15,36 @@ from stm32_export.errors import Error
 if TYPE_CHECKING:
     from pipeline.tasks.task import Task
 
-# For each capability of a kind that a task can work with: the module in its folder whose `TASK` does.
-TASKS = {
-    "classify": {"geometry": "pictures", "stream": "streams"},
-    "anomaly": {"geometry": "pictures", "stream": "streams"},
-    "find": {"geometry": "task"},
-    "wake": {"audio": "task"},
+
+class Variant(NamedTuple):
+    """A task on the kinds of input that have one capability."""
+
+    module: str  # in the task's folder; it has `TASK`
+    unused: str  # the keys and sections that it cannot follow, and so refuses
+    whole_frame: bool = (
+        False  # an unset input.resize stretches, since what a crop cuts off is never looked at
+    )
+
+
+_ANOMALY_UNUSED = """train augment quantize teacher wake answers.threshold input.idle input.features
+    data.unlabelled data.negatives data.background model.name model.file model.blocks model.dropout
+    stream.smoothing_ms stream.false_alarms_an_hour"""
+_FIND_UNUSED = """teacher anomaly wake data.unlabelled model.file augment.mixup augment.cutmix augment.noise
+    train.class_weights train.label_smoothing train.folds"""
+_WAKE_UNUSED = """anomaly model.name model.file model.blocks train.class_weights train.folds augment.noise
+    augment.transforms augment.resolution augment.start_strength stream.false_alarms_an_hour"""
+
+TASKS: dict[str, dict[Capability, Variant]] = {
+    "classify": {
+        "geometry": Variant("pictures", "anomaly wake train.folds augment.noise"),
+        "stream": Variant("streams", "anomaly wake"),
+    },
+    "anomaly": {
+        "geometry": Variant("pictures", _ANOMALY_UNUSED, whole_frame=True),
+        "stream": Variant("streams", f"{_ANOMALY_UNUSED} model.width"),
+    },
+    "find": {"geometry": Variant("task", _FIND_UNUSED, whole_frame=True)},
+    "wake": {"audio": Variant("task", _WAKE_UNUSED)},
 }
 
 
@@ -46,32 +73,40 @@ EXAMPLES = {
     ),
 }
 
-# For these, an unset input.resize stretches: what a crop cuts off would never be looked at.
-_SEE_THE_WHOLE_FRAME = ("anomaly", "find")
 
 _DATA_WITH = {"geometry": "photos", "stream": "sound or motion", "audio": "sound"}
 
 
 def with_defaults_of(task: str, kind_name: str, config: Config) -> Config:
     """Once the data has told the task. Fingerprints then see the value that is used."""
-    if task not in _SEE_THE_WHOLE_FRAME or "resize" in config.input.model_fields_set:
-        return config
-    if not KINDS[kind_name].has_geometry:
+    if not _variant(task, kind_name).whole_frame or "resize" in config.input.model_fields_set:
         return config
     return config.model_copy(update={"input": config.input.model_copy(update={"resize": "stretch"})})
 
 
+def refuse_unused_keys(task: str, kind_name: str, config: Config) -> None:
+    """Every command asks, since most of them make no new plan."""
+    if keys := given_keys(config, _variant(task, kind_name).unused.split()):
+        files = f"{KINDS[kind_name].file}s"
+        hint = " Set wake.false_alarms_an_hour." * (task == "wake" and "stream.false_alarms_an_hour" in keys)
+        raise Error(f"The task {task} has no use for some settings, on {files}. Remove {few(keys)}.{hint}")
+
+
 @cache
 def task_named(name: str, kind_name: str) -> "Task":
-    kind = kind_named(kind_name)
-    for capability, module in TASKS[name].items():
-        if capability in kind.capabilities:
-            return import_module(f"pipeline.tasks.{name}.{module}").TASK(kind)
-    wanted = " or ".join(_DATA_WITH[capability] for capability in TASKS[name])
-    raise Error(
-        f"The task {name} needs {wanted}, and the data is {KINDS[kind_name].file}s. Name another task."
-    )
+    module = import_module(f"pipeline.tasks.{name}.{_variant(name, kind_name).module}")
+    return module.TASK(kind_named(kind_name))
 
 
 def task_of(plan: Plan) -> "Task":
     return task_named(plan.task, plan.kind)
+
+
+def _variant(name: str, kind_name: str) -> Variant:
+    for capability, variant in TASKS[name].items():
+        if capability in KINDS[kind_name].capabilities:
+            return variant
+    wanted = " or ".join(_DATA_WITH[capability] for capability in TASKS[name])
+    raise Error(
+        f"The task {name} needs {wanted}, and the data is {KINDS[kind_name].file}s. Name another task."
+    )

@@ -4,7 +4,7 @@ import io
 import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -16,6 +16,7 @@ from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 from pipeline.data.entry import Unreadable
 from pipeline.data.limits import MAX_PIXELS
 from pipeline.data.placeholders import HEAD_BYTES, placeholder
+from pipeline.inputs.image.geometry import Shape
 from stm32_export.errors import Error
 from stm32_export.frontends.camera import resizing
 from stm32_export.frontends.camera.resizing import WHOLE, Crop, Size
@@ -80,10 +81,11 @@ def peek(content: bytes) -> tuple[Size, bool]:
         return size, _has_colour(image)
 
 
-def shape_of(content: bytes) -> tuple[tuple[int, int], int]:
-    """An image's width and height as it is stored, and its EXIF orientation."""
-    with _opened(io.BytesIO(content)) as image:
-        return image.size, _orientation(image)
+def shape_of(content: bytes) -> Shape | None:
+    """Without decoding it. None for a file that cannot be read."""
+    with suppress(Unreadable), _opened(io.BytesIO(content)) as image:
+        return Shape(image.size, _orientation(image))
+    return None
 
 
 @contextmanager

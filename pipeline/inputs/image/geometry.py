@@ -1,32 +1,25 @@
-"""The geometry of photos. albumentations is slow to import, so it is imported where it is needed."""
+"""Where things are in a photo.
 
-from collections.abc import Sequence
-from pathlib import Path
+*Boxes* are an array with a row for each object: left, top, right and bottom as shares of the picture's sides,
+and the class.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.config.base import Call
-from pipeline.data.entry import Unreadable
-from pipeline.inputs.geometry import Geometry, Mover, Scene, Shape
-from pipeline.inputs.image.files import load_photo, shape_of
+
+class Shape(NamedTuple):
+    """Of a photo's file."""
+
+    stored_size: tuple[int, int]  # across and down, before it is turned upright
+    orientation: int  # as EXIF has it: 1 is upright, and 5 to 8 lie on their side
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.stored_size[::-1] if self.orientation >= 5 else self.stored_size
 
 
-class PhotoGeometry(Geometry):
-    def measure(self, content: bytes) -> Shape | None:
-        try:
-            return Shape(*shape_of(content))
-        except Unreadable:
-            return None
-
-    def read(self, file: Path | str, color: str) -> np.ndarray:
-        return load_photo(file, None, color)
-
-    def mover(self, calls: Sequence[Call]) -> Mover:
-        from pipeline.inputs.image import moving
-
-        return moving.Mover(calls)
-
-    def try_moving(self, calls: Sequence[Call], scenes: Sequence[Scene]) -> None:
-        from pipeline.inputs.image.moving import try_moving
-
-        try_moving(calls, scenes)
+class Scene(NamedTuple):
+    pixels: np.ndarray  # uint8, height x width x channels
+    boxes: np.ndarray  # they may hang over the edge

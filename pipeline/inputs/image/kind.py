@@ -10,7 +10,6 @@ from pipeline.config.base import Call
 from pipeline.config.schema import Config
 from pipeline.inputs.image import shaping
 from pipeline.inputs.image.camera import frame_of, through_camera
-from pipeline.inputs.image.geometry import PhotoGeometry
 from pipeline.inputs.image.sensed import sensed_photos
 from pipeline.inputs.image.spooling import PhotoSpool
 from pipeline.inputs.kind import Kind
@@ -30,8 +29,6 @@ _FRAMED = {"crop": "cropped to its centre and scaled", "pad": "scaled and padded
 
 
 class Images(Kind):
-    capabilities = frozenset({"geometry"})
-
     describe = staticmethod(shaping.describe)
     backbones = staticmethod(shaping.backbones)
     shaped_for = staticmethod(shaping.shaped_for)
@@ -55,9 +52,6 @@ class Images(Kind):
         for size in sorted({job.plan.size, *(epoch.size for epoch in batches.epochs)}):
             try_transforms(batches.transforms, stored[: len(plain)].copy(), size)
         warn_if_wiped_out(batches, plain)
-
-    def geometry(self) -> PhotoGeometry:
-        return PhotoGeometry()
 
     def drawing(self, plan: Plan) -> Callable[[np.ndarray], np.ndarray]:
         return np.asarray

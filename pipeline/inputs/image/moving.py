@@ -1,4 +1,4 @@
-"""Photos whose objects have a place: measuring them, and augmenting pixels and boxes alike."""
+"""Photos whose objects have a place: augmenting pixels and boxes alike."""
 
 import random
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.config.base import Call
-from pipeline.inputs.geometry import Scene
+from pipeline.inputs.image.geometry import Scene
 from pipeline.inputs.image.library import TRANSFORMS, Reframe, albumentations, cv2
 from pipeline.inputs.image.transforms import GRAY_HINT, UserFunction, build, check_images, forced, nested
 from pipeline.training.augmenting import Context, blame

@@ -7,6 +7,7 @@ from pipeline.catalog.models import MODELS
 from pipeline.config.base import MIN_SIDE
 from pipeline.config.input import MOTION_KEYS
 from pipeline.config.schema import Config
+from pipeline.config.validation import given_keys
 from pipeline.data.listing import Dataset
 from pipeline.inputs.image.decoding import Framing, training_size
 from pipeline.inputs.image.native import native_format
@@ -21,18 +22,18 @@ from stm32_export.frontends.camera.resizing import WHOLE
 if TYPE_CHECKING:
     from pipeline.models.importing.loading import Imported
 
-_RECORDING_KEYS = ("rate_hz", "window_ms", "idle", "keep_quiet", *MOTION_KEYS)
+_RECORDING_KEYS = (
+    "data.background",
+    "stream",
+    *(f"input.{key}" for key in ("rate_hz", "window_ms", "idle", "keep_quiet", *MOTION_KEYS)),
+)
 
 
 def describe(config: Config, dataset: Dataset) -> Plan:
     if config.data.unlabelled and config.teacher.name == "none":
         raise Error("Only a teacher can use data.unlabelled. Remove it, or remove teacher.name: none.")
-    keys = {f"input.{key}": getattr(config.input, key) for key in _RECORDING_KEYS}
-    keys |= {"data.background": config.data.background, "stream": config.stream.model_fields_set}
-    keys |= {"train.folds": config.train.folds, "augment.noise": config.augment.noise}
-    for key, value in keys.items():
-        if value:
-            raise Error(f"{key} is only for sound or motion, and the data is photos. Remove it.")
+    for key in given_keys(config, _RECORDING_KEYS):
+        raise Error(f"{key} is only for sound or motion, and the data is photos. Remove it.")
     size, color = native_format(dataset.labelled, config.input.crop)
     if config.input.crop != WHOLE and min(size) < MIN_SIDE:
         raise Error(f"input.crop leaves only {size[0]}x{size[1]} pixels of a typical photo. Widen it.")

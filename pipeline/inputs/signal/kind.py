@@ -12,6 +12,7 @@ import numpy as np
 from pipeline.config.base import Call
 from pipeline.config.input import Input
 from pipeline.config.schema import Config
+from pipeline.config.validation import given_keys
 from pipeline.data.entry import Entry, Unreadable
 from pipeline.data.listing import Dataset, Listing
 from pipeline.inputs.kind import Kind, modelless
@@ -37,6 +38,10 @@ if TYPE_CHECKING:
     from pipeline.inputs.signal.batching import Substitute
     from pipeline.training.batches import Batches, Rows
 
+_PHOTO_KEYS = (
+    *("input.size", "input.color", "input.resize", "input.crop"),
+    *("data.unlabelled", "target.camera", "model.weights", "teacher"),
+)
 _LEVELS = {"log_mel": "mel bands", "spectrum": "bands", "samples": "scaled values", "profile": "levels"}
 _DOUBTS = {
     "silent": "it is silent",
@@ -49,8 +54,6 @@ _DOUBTS = {
 
 
 class Signals(Kind):
-    capabilities = frozenset({"stream"})
-
     backbones = staticmethod(shaping.backbones)
     shaped_for = staticmethod(shaping.shaped_for)
     smaller_inputs = staticmethod(shaping.smaller_inputs)
@@ -74,7 +77,8 @@ class Signals(Kind):
         """As the config would have them."""
 
     def describe(self, config: Config, dataset: Dataset) -> Plan:
-        shaping.refuse_keys_of_photos(config)
+        for key in given_keys(config, _PHOTO_KEYS):
+            raise Error(f"{key} is only for photos, and the data is recordings. Remove it.")
         signal = self.format_of(config.input, dataset.labelled)
         return replace(modelless(config, dataset, (0, 0), "gray"), signal=signal)
 

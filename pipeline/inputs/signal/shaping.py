@@ -23,22 +23,6 @@ _WIDTHS = (1.0, 0.75, 0.5, 0.375, 0.25)
 _FEWEST_FRAMES = 4
 
 
-def refuse_keys_of_photos(config: Config) -> None:
-    given = {
-        "input.size": config.input.size,
-        "input.color": config.input.color,
-        "input.resize": config.input.resize != "crop",
-        "input.crop": config.input.crop != (0, 0, 1, 1),
-        "data.unlabelled": config.data.unlabelled,
-        "target.camera": config.target.camera,
-        "model.weights": config.model.weights == "imagenet",
-        "teacher.name": config.teacher.name not in ("auto", "none"),
-    }
-    for key, value in given.items():
-        if value:
-            raise Error(f"{key} is only for photos, and the data is recordings. Remove it.")
-
-
 def shaped(plan: Plan, signal: SignalFormat, as_picture: bool) -> Plan:
     """A 2-D model sees frames x levels x 1, and any other 1 x frames x levels."""
     ms = 1000 / signal.rate_hz

@@ -31,8 +31,6 @@ _MOST_REPLAYED = 1200  # test windows
 
 
 class Sound(Signals):
-    capabilities = frozenset({"stream", "audio"})
-
     def format_of(self, keys: Input, listing: Listing) -> SignalFormat:
         if key := next((key for key in MOTION_KEYS if getattr(keys, key)), None):
             raise Error(f"input.{key} is only for motion. Remove it.")

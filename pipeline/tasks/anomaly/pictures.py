@@ -25,7 +25,7 @@ from pipeline.tasks.anomaly.photos import why
 from pipeline.tasks.anomaly.photos.answer import PhotoVerdicts
 from pipeline.tasks.anomaly.photos.storing import store_photos
 from pipeline.tasks.anomaly.results import Detected, ExportedDetector, HeldOut
-from pipeline.tasks.anomaly.task import Detect, prediction, refuse_idle_keys
+from pipeline.tasks.anomaly.task import Detect, prediction
 from pipeline.tasks.task import Prediction, Shipped
 from stm32_export.errors import Error
 from stm32_export.frontends.camera.resizing import lay_out
@@ -102,7 +102,6 @@ class DetectPictures(Detect):
 
     def calibrate(self, job: Job, tflite: bytes, exported: ExportedTflite) -> ExportedDetector:
         """Where normal photos are nearly blank themselves, as of a plain surface, the model alone judges."""
-        refuse_idle_keys(job.config)
         sharpest = structure(as_input(Pool.of(job.results(Stored)).spread(_LOOKED_AT).inputs()))
         limited = np.quantile(sharpest, job.config.anomaly.false_alarms) >= 2 * BLANK_LIMIT
         return ExportedDetector(**dict(exported), blank_limit=BLANK_LIMIT * int(limited))

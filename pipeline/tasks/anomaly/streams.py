@@ -32,7 +32,7 @@ from pipeline.tasks.anomaly.signals.network import int8_model, stand_in
 from pipeline.tasks.anomaly.signals.states import States
 from pipeline.tasks.anomaly.signals.storing import NormalSpool
 from pipeline.tasks.anomaly.signals.watching import watched_format
-from pipeline.tasks.anomaly.task import Detect, refuse, refuse_idle_keys
+from pipeline.tasks.anomaly.task import Detect
 from pipeline.tasks.task import Live, Prediction, Shipped
 from stm32_export.frontends.signal.signal import Signal
 
@@ -47,8 +47,7 @@ class DetectStreams(Detect):
     kind: Signals
 
     def describe(self, config: Config, dataset: Dataset) -> Plan:
-        own: dict[str, object] = {"input.features": config.input.features, "model.width": config.model.width}
-        refuse("has features and a model of its own", own)
+
         plan = super().describe(config, dataset)
         assert plan.signal
         signal = watched_format(self.kind, plan.signal, config.input, dataset.labelled)
@@ -94,7 +93,6 @@ class DetectStreams(Detect):
         return int8_model(job.plan.shape, Features.planned(job.plan), states), held_out
 
     def calibrate(self, job: Job, tflite: bytes, exported: ExportedTflite) -> ExportedDetector:
-        refuse_idle_keys(job.config)
         name = ExportedDetector.states_file
         shutil.copyfile(job.results(QuantizedDetector).folder / name, job.out / name)
         return ExportedDetector(**dict(exported))

@@ -9,10 +9,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from pipeline.backend.cluster import is_chief
-from pipeline.config.schema import Config
-from pipeline.config.validation import dotted_values
 from pipeline.data.entry import few
-from pipeline.data.listing import Dataset
 from pipeline.inputs.kind import Exhibit
 from pipeline.inputs.kinds import KINDS
 from pipeline.inputs.preview import write_sheet
@@ -28,15 +25,9 @@ from pipeline.tasks.anomaly.scoring import remarks
 from pipeline.tasks.anomaly.verdict import THRESHOLD
 from pipeline.tasks.task import Prediction, Task
 from pipeline.training.history import write_history
-from stm32_export.errors import Error
 
 if TYPE_CHECKING:
     from pipeline.backend.frameworks import keras
-
-_IDLE_KEYS = (
-    *("train.", "augment.", "quantize.", "answers.threshold", "model.dropout"),
-    *("input.idle", "stream.smoothing_ms", "stream.false_alarms_an_hour"),
-)
 
 
 class Detect(Task[ExportedDetector, Detected]):
@@ -63,22 +54,12 @@ class Detect(Task[ExportedDetector, Detected]):
     def explained(self, job: Job, split: str, row: int, evidence: np.ndarray) -> tuple[Exhibit, str]:
         """What sets a stored sample apart, as a picture and in words."""
 
-    def describe(self, config: Config, dataset: Dataset) -> Plan:
-        own, keys = "has models of its own", config.model
-        refuse("learns from normal data alone", {f"data.{key}": True for key in dataset.others})
-        refuse(own, {"model.file": keys.file, "model.name": keys.name != "auto", "model.blocks": keys.blocks})
-        refuse("uses no teacher", {"teacher.name": config.teacher.name not in ("auto", "none")})
-        refuse_idle_keys(config)
-        return super().describe(config, dataset)
-
     def schedule(self, job: Job) -> Scheduled:
-        refuse_idle_keys(job.config)
         rows = [(caption, samples, ()) for caption, samples in self.previewed(job)]
         write_sheet(rows, job.out / Scheduled.preview_file, self.kind.drawing(job.plan))
         return Scheduled(epochs=[], batch_size=0)
 
     def fit(self, job: Job) -> Trained | None:
-        refuse_idle_keys(job.config)
         if not is_chief():
             return None
         start, (model, held_out) = time.perf_counter(), self.float_model(job)
@@ -96,7 +77,6 @@ class Detect(Task[ExportedDetector, Detected]):
         )
 
     def quantize(self, job: Job) -> QuantizedDetector | None:
-        refuse_idle_keys(job.config)
         if not is_chief():
             return None
         start, (tflite, held_out) = time.perf_counter(), self.int8_model(job)
@@ -122,19 +102,6 @@ class Detect(Task[ExportedDetector, Detected]):
 
     def output_names(self, plan: Plan) -> list[str]:
         return ["score"]
-
-
-def refuse(why: str, given: dict[str, object]) -> None:
-    for key, value in given.items():
-        if value:
-            raise Error(f"The task anomaly {why}. Remove {key}.")
-
-
-def refuse_idle_keys(config: Config) -> None:
-    """Each stage that reads one of them asks, since a change to them makes no new plan."""
-    keys = dotted_values(config.model_dump(mode="json", exclude_defaults=True))
-    idle = [key for key in keys if key.startswith(_IDLE_KEYS) and key != "train.display"]
-    refuse("is fitted in closed form, for anomaly.false_alarms", {few(idle): idle})
 
 
 def prediction(file: str, score: float, why: str) -> Prediction:

@@ -11,7 +11,8 @@ import numpy as np
 
 from pipeline.config.base import Call
 from pipeline.config.schema import Config
-from pipeline.inputs.geometry import Geometry, Scene
+from pipeline.inputs.image.geometry import Scene
+from pipeline.inputs.image.moving import Mover, try_moving
 from pipeline.inputs.preview import PREVIEWED, write_preview
 from pipeline.tasks.find.drawing import with_targets
 from pipeline.tasks.find.grid import targets
@@ -70,11 +71,10 @@ class SceneBatches(Batches):
 
     scenes: Scenes = field(kw_only=True)
     classes: int = field(kw_only=True)
-    geometry: Geometry = field(kw_only=True)
 
     def examples(self, rows: np.ndarray, context: Context) -> Batch:
         if not hasattr(self._thread, "mover"):
-            self._thread.mover = self.geometry.mover(self.transforms)
+            self._thread.mover = Mover(self.transforms)
         scenes = self._thread.mover([self.scenes[row] for row in self.targets[rows]], context)
         strength = context.strength * bool(self.transforms)
         mosaic = Mosaic(whole_cells(context.size), self.classes, self.scenes.object_side, strength)
@@ -97,7 +97,7 @@ def try_and_preview(batches: SceneBatches, file: Path) -> None:
         batches.scenes[row]
         for row in range(0, len(batches.scenes), math.ceil(len(batches.scenes) / PREVIEWED))
     ]
-    batches.geometry.try_moving(batches.transforms, scenes)
+    try_moving(batches.transforms, scenes)
     plain = [
         with_targets(pixels, targets(boxes, batches.scenes.size, batches.classes)) for pixels, boxes in scenes
     ]

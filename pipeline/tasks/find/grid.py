@@ -2,7 +2,7 @@
 
 A cell has a sigmoid for each class, which peaks where an object's centre lies. Two more tell where that
 centre is, across and down: 0 to 1 spans the cell and its two neighbours.
-Boxes are as in `inputs/geometry.py`.
+Boxes are as in `inputs/image/geometry.py`.
 """
 
 import numpy as np

@@ -10,7 +10,6 @@ import numpy as np
 from pipeline.data.class_names import unify_spellings
 from pipeline.data.entry import Entry, split_named
 from pipeline.data.labelling import Files, Labelled, refusal
-from pipeline.inputs.kinds import kind_named
 from pipeline.tasks.find.annotations.annotation import Mark
 from pipeline.tasks.find.annotations.files import AnnotationFiles
 from pipeline.tasks.find.annotations.photos import PhotoIndex
@@ -40,7 +39,7 @@ def label(files: Files) -> Labelled:
             "read. Export them as Pascal VOC, YOLO, COCO, Edge Impulse, Label Studio, LabelMe, CVAT, "
             "CreateML or CSV.",
         )
-    photos, notes = read_photos(files, _index(files))
+    photos, notes = read_photos(files, PhotoIndex(files))
     photos = _in_classes(photos, files, notes)
     trained = [photo for photo in photos if photo.split in (None, "train")]
     shown = Counter(name for photo in trained for name in {mark.label for mark in photo.marks})
@@ -67,14 +66,10 @@ def boxes_of(truth: str, classes: list[str]) -> np.ndarray:
 
 def _annotated(files: Files) -> int:
     """How many annotations there are, or 0 if none marks an object."""
-    if files.source.entries or not files.kind.has_geometry:
+    if files.source.entries or "geometry" not in files.kind.capabilities:
         return 0
-    found = [one for _, some in AnnotationFiles(files.source, _index(files), files.given) for one in some]
+    found = [one for _, some in AnnotationFiles(files.source, PhotoIndex(files), files.given) for one in some]
     return len(found) if any(annotation.marks for annotation in found) else 0
-
-
-def _index(files: Files) -> PhotoIndex:
-    return PhotoIndex(files, lambda content: kind_named(files.kind.name).geometry().measure(content))
 
 
 def _in_classes(photos: list[Photo], files: Files, notes: list[str]) -> list[Photo]:

@@ -11,7 +11,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from pipeline.inputs.geometry import Scene
+from pipeline.inputs.image.geometry import Scene
 from pipeline.tasks.find.grid import STRIDE, centres, clipped, sides, targets
 from stm32_export.frontends.camera.resizing import Size
 

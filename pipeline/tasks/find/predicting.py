@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from pipeline.data.listing import Listing, content_digest
-from pipeline.inputs.geometry import Geometry
+from pipeline.inputs.image.files import load_photo
 from pipeline.results.data import Stored
 from pipeline.scoring.inference import tflite_scores
 from pipeline.tasks.find.answer import as_scores
@@ -27,9 +27,9 @@ def write_objects(listing: Listing, out: Path) -> None:
     (out / _OBJECTS_FILE).write_text(json.dumps({"classes": listing.classes, "truths": truths}))
 
 
-def predict(file: Path | str, shipped: Shipped[ExportedFinder], geometry: Geometry) -> Prediction:
+def predict(file: Path | str, shipped: Shipped[ExportedFinder]) -> Prediction:
     plan, exported, labels = shipped.plan, shipped.exported, shipped.labels
-    photo = geometry.read(file, plan.color)
+    photo = load_photo(file, None, plan.color)
     size = photo.shape[0], photo.shape[1]
     outputs = tflite_scores(
         shipped.tflite, resize(cropped(photo, exported.crop), plan.size, exported.resize)[None]
@@ -55,7 +55,9 @@ def predict(file: Path | str, shipped: Shipped[ExportedFinder], geometry: Geomet
         boxes = _annotated(file, shipped)
         if boxes is not None:  # those outside input.crop were not missed
             boxes = in_view(boxes, size, Layout(layout.source, layout.source), size)
-        return drawn(geometry.read(file, "rgb"), int(np.clip(max(size), *_DRAWN_SIDES)), rows, labels, boxes)
+        return drawn(
+            load_photo(file, None, "rgb"), int(np.clip(max(size), *_DRAWN_SIDES)), rows, labels, boxes
+        )
 
     return Prediction({"file": str(file), "objects": objects, "counts": dict(counts)}, lines, picture=picture)
 

@@ -28,7 +28,6 @@ from pipeline.tasks.find.view import boxes_in, within
 from pipeline.tasks.learnt import LearntTask
 from pipeline.tasks.task import Prediction, Shipped
 from pipeline.training.resolution import Epoch
-from stm32_export.errors import Error
 from stm32_export.frontends.camera.camera import Camera
 from stm32_export.frontends.camera.resizing import resize
 from stm32_export.frontends.front_end import FrontEnd
@@ -44,8 +43,6 @@ class Find(LearntTask[ExportedFinder, Found]):
     exported, scored = ExportedFinder, Found
 
     def describe(self, config: Config, dataset: Dataset) -> Plan:
-        _refuse({"model.file": config.model.file, "data.unlabelled": config.data.unlabelled})
-        _refuse({"teacher.name": config.teacher.name not in ("auto", "none")})
         return replace(super().describe(config, dataset), negatives=False)  # they are photos with no object
 
     def candidates(self, config: Config, dataset: Dataset, described: Plan) -> list[Plan]:
@@ -86,19 +83,14 @@ class Find(LearntTask[ExportedFinder, Found]):
         return GridImitation(self._usual_finder(job))
 
     def epochs(self, job: Job) -> tuple[list[Epoch], int]:
-        from pipeline.tasks.find.batching import schedule  # OpenCV is slow to import
+        from pipeline.tasks.find.batching import schedule  # albumentations is slow to import
 
         return schedule(job.config, self.batches(job, [], 1).scenes, job.plan.pretrained)
 
     def batches(self, job: Job, epochs: list[Epoch], batch_size: int) -> "SceneBatches":
-        from pipeline.tasks.find import batching  # OpenCV is slow to import
+        from pipeline.tasks.find import batching  # albumentations is slow to import
 
-        augment, train = job.config.augment, job.config.train
-        _refuse({"augment.mixup": augment.mixup, "augment.cutmix": augment.cutmix})
-        _refuse({"train.class_weights": train.class_weights})
-        _refuse(
-            {"train.label_smoothing": "label_smoothing" in train.model_fields_set and train.label_smoothing}
-        )
+        transforms = job.config.augment.transforms
         scenes = batching.Scenes(
             job.results(Stored).split("train").images, self._boxes(job, "train"), job.plan.size
         )
@@ -107,10 +99,9 @@ class Find(LearntTask[ExportedFinder, Found]):
             epochs,
             batch_size,
             job.config.seed,
-            batching.DEFAULT_TRANSFORMS if augment.transforms is None else augment.transforms,
+            batching.DEFAULT_TRANSFORMS if transforms is None else transforms,
             scenes=scenes,
             classes=len(job.plan.classes),
-            geometry=self.kind.geometry(),
         )
 
     def plain_samples(self, job: Job, count: int) -> np.ndarray:
@@ -122,7 +113,7 @@ class Find(LearntTask[ExportedFinder, Found]):
         return job.results(Stored).split("val").images, np.fromiter(self._boxes(job, "val"), object)
 
     def schedule(self, job: Job) -> Scheduled:
-        from pipeline.tasks.find.batching import try_and_preview  # OpenCV is slow to import
+        from pipeline.tasks.find.batching import try_and_preview  # albumentations is slow to import
 
         epochs, batch_size = self.epochs(job)
         try_and_preview(self.batches(job, epochs, batch_size), job.out / Scheduled.preview_file)
@@ -152,7 +143,7 @@ class Find(LearntTask[ExportedFinder, Found]):
         return report.page(job, self.kind, self._camera(job.config, job.plan), facts)
 
     def predict(self, file: Path | str, shipped: Shipped[ExportedFinder]) -> Prediction:
-        return predicting.predict(file, shipped, self.kind.geometry())
+        return predicting.predict(file, shipped)
 
     def _camera(self, config: Config, plan: Plan) -> Camera:
         return cast(Camera, self.kind.front_end(config, plan))
@@ -168,12 +159,6 @@ class Find(LearntTask[ExportedFinder, Found]):
         return replace(
             finder, spacings=choose_spacings(self._boxes(job, "train"), finder.grid, len(finder.labels))
         )
-
-
-def _refuse(settings: dict[str, object]) -> None:
-    for key, value in settings.items():
-        if value:
-            raise Error(f"{key} has no use in finding objects, and the data has boxes or points. Remove it.")
 
 
 TASK = Find

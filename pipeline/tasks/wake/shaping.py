@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from pipeline.config.augment import Augment
 from pipeline.config.schema import Config
 from pipeline.data.entry import few
 from pipeline.data.listing import Dataset, Listing, looked_at
@@ -41,7 +40,7 @@ def described(config: Config, dataset: Dataset, plan: Plan) -> Plan:
         raise Error(f"{few(plan.classes)} means that nothing is said. If it is a word, set input.idle=[].")
     if not (dataset.negatives or signal.idle):
         raise Error(_NO_NEGATIVES)
-    _refuse_other_keys(config)
+
     frames = frames_of(signal)
     ms = 1000 * frames.step / signal.rate_hz
     if config.input.window_ms:
@@ -78,22 +77,3 @@ def _word_frames(listing: Listing, signal: SignalFormat) -> float:
 def _lengths(name: str, content: bytes, signal: SignalFormat) -> list[int]:
     (stretch,) = read_sound(name, content, signal.rate_hz).stretches
     return [word.length for word in find_words(levels_of(stretch.samples, signal))]
-
-
-def _refuse_other_keys(config: Config) -> None:
-    given = {
-        "model.name": config.model.name != "auto",
-        "model.file": config.model.file,
-        "model.blocks": config.model.blocks,
-        "model.freeze": config.model.freeze,
-        "train.class_weights": config.train.class_weights,
-        "train.folds": config.train.folds,
-        "augment.noise": config.augment.noise,
-        "augment.transforms": config.augment.transforms is not None,
-        "augment.resolution": config.augment.resolution != Augment().resolution,
-        "augment.start_strength": config.augment.start_strength != Augment().start_strength,
-    }
-    if keys := [key for key, value in given.items() if value]:
-        raise Error(f"A wake word has a model and an augmentation of its own. Remove {few(keys)}.")
-    if config.stream.false_alarms_an_hour:
-        raise Error("stream.false_alarms_an_hour is for a classifier. Set wake.false_alarms_an_hour.")

@@ -16,7 +16,7 @@ CLIPS = ["go/1.clip", "stop/2.clip"]
 
 @pytest.fixture(autouse=True)
 def another_kind(monkeypatch):
-    monkeypatch.setitem(KINDS, "other", FileKind("other", "clip", "clip", (".clip",)))
+    monkeypatch.setitem(KINDS, "other", FileKind("other", "clip", "clip", (".clip",), ()))
 
 
 @pytest.mark.parametrize("table", [None, "go/1.clip,go\nstop/2.clip,stop\n", "id,label\n1,go\n2,stop\n"])

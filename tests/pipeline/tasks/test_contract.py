@@ -9,7 +9,7 @@ import pytest
 import tinykiln
 from pipeline.commands.init import write_example
 from pipeline.config.schema import Config
-from pipeline.inputs.kinds import KINDS, kind_named
+from pipeline.inputs.kinds import KINDS
 from pipeline.results.data import Stored
 from pipeline.results.emulate import Emulated
 from pipeline.results.evaluate import Evaluated
@@ -45,7 +45,7 @@ SHORT = {
 
 def test_there_is_an_example_of_every_task_with_every_kind_that_can_serve_it():
     pairs = {
-        (task, kind) for task in TASKS for kind in KINDS if kind_named(kind).capabilities & set(TASKS[task])
+        (task, kind) for task in TASKS for kind in KINDS if TASKS[task].keys() & KINDS[kind].capabilities
     }
     assert {(example.task, example.kind) for example in EXAMPLES.values()} == pairs
     assert all(Config(task=task).task == task for task in TASKS)

@@ -4,12 +4,11 @@ import posixpath
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable
 from functools import cached_property
 
 from pipeline.data.entry import few, split_named
 from pipeline.data.labelling import Files
-from pipeline.inputs.geometry import Shape
+from pipeline.inputs.image.geometry import Shape
 
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # Label Studio's
 
@@ -17,8 +16,8 @@ _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # Label Studio's
 class PhotoIndex:
     """Tools write a bare name, a path on another computer, or the suffix that a photo had before."""
 
-    def __init__(self, files: Files, measure: Callable[[bytes], Shape | None]) -> None:
-        self._files, self._measure = files, measure
+    def __init__(self, files: Files) -> None:
+        self._files = files
         self._shapes: dict[str, Shape | None] = {}
 
     @cached_property
@@ -33,9 +32,11 @@ class PhotoIndex:
 
     def shape(self, photo: str) -> Shape | None:
         """None for one that cannot be read, which the data stage lists with any others."""
+        from pipeline.inputs.image.files import shape_of  # Pillow is slow to import
+
         if photo not in self._shapes:
             try:
-                self._shapes[photo] = self._measure(self._files.source.read(photo))
+                self._shapes[photo] = shape_of(self._files.source.read(photo))
             except OSError:
                 self._shapes[photo] = None
         return self._shapes[photo]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from pipeline.inputs.geometry import Shape
+from pipeline.inputs.image.geometry import Shape
 from pipeline.tasks.find.annotations.annotation import Annotation, Mark, Pair
 
 _SAME_PROPORTIONS = 0.02

@@ -9,7 +9,7 @@ from pipeline.data.entry import Entry, counted, few
 from pipeline.data.labelling import Files
 from pipeline.data.left_out import left_out
 from pipeline.data.sources import Folder
-from pipeline.inputs.geometry import Shape
+from pipeline.inputs.image.geometry import Shape
 from pipeline.tasks.find.annotations import placing
 from pipeline.tasks.find.annotations.annotation import Annotation, Mark, Pair
 from pipeline.tasks.find.annotations.files import AnnotationFiles

@@ -5,7 +5,7 @@ import pytest
 
 from pipeline.config.base import Call
 from pipeline.config.schema import Config
-from pipeline.inputs.image.geometry import PhotoGeometry
+from pipeline.inputs.image.moving import try_moving
 from pipeline.tasks.find.batching import DEFAULT_TRANSFORMS, SceneBatches, Scenes, epoch_rows, schedule
 from pipeline.tasks.find.grid import targets
 from pipeline.training.resolution import Epoch
@@ -29,9 +29,7 @@ def blocks(side=12):
 
 def batches(transforms, epochs=None):
     calls, epochs = [Call.model_validate(entry) for entry in transforms], epochs or [Epoch(*SIZE, 1)]
-    return SceneBatches(
-        epoch_rows(blocks()), epochs, 8, 0, calls, scenes=blocks(), classes=2, geometry=PhotoGeometry()
-    )
+    return SceneBatches(epoch_rows(blocks()), epochs, 8, 0, calls, scenes=blocks(), classes=2)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +109,7 @@ def test_a_users_function_may_change_colours_but_not_move_the_pixels(body, moves
     made = batches([f"{tmp_path}/mine.py:change"])
     if moves:
         with pytest.raises(Error, match=r"mine\.py:change moves the pixels"):
-            made.geometry.try_moving(made.transforms, [made.scenes[0]])
+            try_moving(made.transforms, [made.scenes[0]])
     else:
-        made.geometry.try_moving(made.transforms, [made.scenes[0]])
+        try_moving(made.transforms, [made.scenes[0]])
         assert np.median(made.batch(0)[0]) == 255
