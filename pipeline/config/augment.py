@@ -48,7 +48,7 @@ class Augment(Section):
         ge=0,
         le=1,
         description="Made-up noise for a classifier of sound or motion to reject, as a share of its windows. "
-        "Unset: 0.15 for brief sounds, else 0.05.",
+        "Unset: 0.25 for brief sounds, else 0.05.",
     )
 
     @model_validator(mode="after")

@@ -13,7 +13,6 @@ from pipeline.tasks.learnt import LearntTask
 from pipeline.training.batches import Batches
 from pipeline.training.callbacks import build_callbacks
 from pipeline.training.checkpoint import State
-from pipeline.training.defaults import statistics_images
 from pipeline.training.history import write_history
 from pipeline.training.learner import Learner
 from pipeline.training.loop import Loop
@@ -41,7 +40,7 @@ def uses_bfloat16(job: Job, model: keras.Model) -> bool:
 
 def train(job: Job, task: LearntTask, learner: Learner, batches: Batches) -> State:
     """With the user's settings and callbacks. It leaves the weights to ship in the learner's average."""
-    statistics = task.plain_samples(job, statistics_images(len(batches.targets)))
+    statistics = task.statistics_samples(job, batches)
     loop = Loop(
         learner, batches, Validation(*task.validation(job), statistics), job.config.train, job.checkpoints
     )

@@ -16,6 +16,7 @@ from pipeline.results.quantize import Quantized
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
 from pipeline.tasks.task import ExportedT, Task
+from pipeline.training.defaults import statistics_images
 from pipeline.training.resolution import Epoch
 
 if TYPE_CHECKING:
@@ -54,6 +55,10 @@ class LearntTask(Task[ExportedT, ScoredT]):
     def plain_labels(self, job: Job, count: int) -> Sequence[int]:
         """The output that each of those stands for, or -1, if the task has such a thing."""
         return ()
+
+    def statistics_samples(self, job: Job, batches: "Batches") -> np.ndarray:
+        """Those on which the averaged model's BatchNorm statistics are measured."""
+        return self.plain_samples(job, statistics_images(len(batches.targets)))
 
     def validation(self, job: Job) -> tuple[np.ndarray, np.ndarray]:
         """The samples, and their truth as the objective takes it."""

@@ -17,8 +17,9 @@ from pipeline.training.resolution import Epoch
 
 _FRAGMENTS = 0.12  # of the rows
 _FRAGMENT_ENERGY = (0.02, 0.6)  # the share of a word that one holds
-_NOISE_WITH_WORDS, _NOISE = 0.15, 0.05  # of the rows
+_NOISE_WITH_WORDS, _NOISE = 0.25, 0.05  # of the rows
 _WEARERS_DEGREES = 30
+_STATISTICS_BATCHES = 8
 _NO_CLASS = -1
 
 
@@ -67,6 +68,12 @@ def batches_of(job: Job, kind: Signals, examples: Examples, epochs: list[Epoch],
     if lasting and signal.features == "samples" and job.config.augment.transforms is None:
         return replace(batches, transforms=_for_activities(batches.transforms, job.results(Stored).grouped))
     return batches
+
+
+def as_trained(batches: Batches, size: tuple[int, int]) -> np.ndarray:
+    """Windows for BatchNorm's statistics. Plain ones are so unlike training's that they cost accuracy."""
+    full = replace(batches, epochs=[Epoch(*size, 1)], batch_size=64, mixup=0, cutmix=0)
+    return np.concatenate([full.batch(step)[0] for step in range(min(full.steps, _STATISTICS_BATCHES))])
 
 
 def _for_activities(defaults: Sequence[Call], by_person: bool) -> list[Call]:

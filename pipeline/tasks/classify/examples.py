@@ -11,7 +11,7 @@ from pipeline.results.data import Stored
 from pipeline.runs.job import Job
 from stm32_export.errors import Error
 
-_WINDOWS_SEEN = 160_000  # in a whole training, fragments and noise aside
+_WINDOWS_SEEN, _WORDS_SEEN = 160_000, 100_000  # in a whole training, fragments and noise aside
 _EPOCHS = (8, 50)
 _FEWEST_ROWS = 640  # each epoch costs a validation and a checkpoint
 
@@ -77,7 +77,8 @@ def plain_inputs(job: Job, examples: Examples) -> np.ndarray:
 def epoch_count(job: Job, examples: Examples) -> int:
     if job.config.train.epochs is not None:
         return job.config.train.epochs
-    return int(np.clip(round(_WINDOWS_SEEN / len(examples.balanced_rows())), *_EPOCHS))
+    seen = _WORDS_SEEN if store_of(job).signal.brief else _WINDOWS_SEEN
+    return int(np.clip(round(seen / len(examples.balanced_rows())), *_EPOCHS))
 
 
 def are_lasting(job: Job) -> bool:

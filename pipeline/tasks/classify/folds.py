@@ -13,7 +13,7 @@ from pipeline.inputs.signal.kind import Signals, store_of
 from pipeline.progress import tracked
 from pipeline.results.augment import Scheduled
 from pipeline.runs.job import Job
-from pipeline.tasks.classify.epoch import batches_of
+from pipeline.tasks.classify.epoch import as_trained, batches_of
 from pipeline.tasks.classify.examples import Examples, are_lasting, folds_of, learnt_from, plain_inputs
 from pipeline.tasks.classify.groups import group_scores
 from pipeline.tasks.classify.held_out import MOST_WINDOWS, Fold, with_negatives
@@ -22,7 +22,6 @@ from pipeline.training.averaging import live_share
 from pipeline.training.batches import Batches
 from pipeline.training.checkpoint import State
 from pipeline.training.cross_entropy import CrossEntropy
-from pipeline.training.defaults import statistics_images
 from pipeline.training.learner import Learner
 from pipeline.training.schedules import rate_shares
 from pipeline.training.validation import predictor
@@ -44,15 +43,10 @@ def cross_validate(job: Job, kind: Signals, learner: Learner) -> None:
     for number in waiting:
         held = np.isin(examples.groups, folds[number])
         title, rest = f"train: fold {number + 1} of {len(folds)}", examples[~held]
-        _train(
-            learner,
-            batches_of(job, kind, rest, scheduled.epochs, scheduled.batch_size),
-            job.config.train,
-            title,
-        )
+        batches = batches_of(job, kind, rest, scheduled.epochs, scheduled.batch_size)
+        _train(learner, batches, job.config.train, title)
         if is_chief():
-            statistics = plain_inputs(job, rest.chosen(statistics_images(len(rest.labels)), job.config.seed))
-            learner.average.measure_statistics(statistics, job.plan.size)
+            learner.average.measure_statistics(as_trained(batches, job.plan.size), job.plan.size)
             own = examples[held & (examples.labels < len(job.plan.classes))]
             fold = _tested(job, own, number, len(folds), answers)
             fold.save(files[number])

@@ -7,9 +7,17 @@ from scipy import fft
 
 from pipeline.inputs.signal.store import Store
 
-_MOST, _MOST_VALUES = 1500, 24_000_000  # windows, and the values in all of them
+_MOST, _MOST_VALUES = 2500, 40_000_000  # windows, and the values in all of them
 _PCM = 32768
-_MANGLED, _BACKGROUND = 0.3, 0.1  # shares of a set of sounds
+_MANGLED, _BACKGROUND = 0.5, 0.06  # shares of a set of sounds
+# Ways to make no word of a word: the range of its pitch, that of its pace, and whether it runs backwards.
+_MANGLINGS = (
+    ((1.55, 3), (0.4, 1.8), False),  # higher than a child
+    ((0.4, 0.65), (0.4, 1.3), False),  # a growl
+    ((0.7, 2), (0.05, 0.3), False),  # one vowel, as a cry or a bark
+    ((0.7, 2), (0.05, 0.3), False),
+    ((0.7, 2), (0.5, 1.5), True),
+)
 
 
 @dataclass
@@ -108,19 +116,20 @@ def _bursts(length: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _mangled(word: np.ndarray, rate_hz: float, rng: np.random.Generator) -> np.ndarray:
-    """Far higher than any voice, drawn out, or backwards. It keeps the grain of a real recording."""
-    backwards = rng.random() < 0.4
-    pitch = _spread(0.8 if backwards else 1.7, 3, rng)
-    pace = _spread(0.3, 1.5, rng)
+    """It keeps the grain of a real recording, and so comes nearer to a word than a synthetic sound does."""
+    pitches, paces, backwards = _MANGLINGS[rng.integers(len(_MANGLINGS))]
+    pitch, pace = _spread(*pitches, rng), _spread(*paces, rng)
     power = (word - word.mean()) ** 2 + 1e-12
     middle = np.average(np.arange(len(word)), weights=power)
     # Two trains of overlapping grains, each played at the pitch from where the pace has got to.
-    grain, along = round(0.06 * rate_hz), np.arange(len(word)) - len(word) // 2
+    grain, along = round(rng.uniform(0.04, 0.15) * rate_hz), np.arange(len(word)) - len(word) // 2
     sound = np.zeros(len(word))
     for phase in (0, grain // 2):
         within = (along + phase) % grain - grain / 2
         places = middle + pace * (along - within) + pitch * within
         sound += np.cos(np.pi * within / grain) ** 2 * np.interp(places, np.arange(len(word)), word)
+    if pace < 0.3 and rng.random() < 0.7:
+        sound = (sound - sound.mean()) * _bursts(len(sound), rng)
     return sound[::-1] if backwards else sound
 
 

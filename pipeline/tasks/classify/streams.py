@@ -54,6 +54,11 @@ class ClassifyStreams(Classify):
         chosen = learnt_from(job).chosen(count, job.config.seed)
         return plain_inputs(job, chosen), chosen.labels
 
+    def statistics_samples(self, job: Job, batches: "Batches") -> np.ndarray:
+        from pipeline.tasks.classify.epoch import as_trained  # OpenCV is slow to import
+
+        return as_trained(batches, job.plan.size)
+
     def fit(self, job: Job) -> Trained | None:
         from pipeline.tasks.classify.folds import cross_validate  # TensorFlow is slow to import
         from pipeline.tasks.classify.learning import fit
