@@ -1,4 +1,4 @@
-"""From labelled photos or recordings to an int8 classifier that fits and runs on an STM32."""
+"""From photos or recordings to an int8 model that fits and runs on an STM32."""
 
 from pipeline.commands.api import compile, predict, run
 from stm32_export.errors import Error

@@ -13,8 +13,10 @@ import typer
 from pipeline.commands import api
 from pipeline.commands.exit_status import plain_endings
 from pipeline.commands.init import write_project
+from pipeline.models.weights.fetching import download_all
 from pipeline.results.table import print_table
 from pipeline.runs.graph import LAST, STAGES
+from pipeline.runs.run_folder import RunFolder
 from pipeline.tasks.table import EXAMPLES
 from stm32_export.boards import BOARDS
 from stm32_export.cores import CORES
@@ -22,7 +24,7 @@ from stm32_export.errors import Error
 from stm32_export.firmware.ports import BAUD
 
 app = typer.Typer(
-    help="From labelled photos or recordings to an int8 classifier that fits and runs on an STM32.",
+    help="From photos or recordings to an int8 model that fits and runs on an STM32.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -97,7 +99,6 @@ def predict(
     """Run a run's int8 model on files, on all in a folder, or on a board's stream"""
     from pipeline.commands.predict import predict  # LiteRT is slow to import
     from pipeline.commands.watch import watch
-    from pipeline.runs.run_folder import RunFolder
 
     if bool(files) == bool(port):
         raise Error("Give either files to answer for, or a board's --port.")
@@ -136,7 +137,7 @@ def record(
 @plain_endings()
 def compare(runs: Annotated[list[str], typer.Argument(metavar="RUN...")]) -> None:
     """Set runs side by side, each tested against the first"""
-    from pipeline.commands.compare import compare
+    from pipeline.commands.compare import compare  # NumPy is slow to import
 
     compare(runs)
 
@@ -159,8 +160,6 @@ def download(
     folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="Also copy them here.")] = None,
 ) -> None:
     """Fetch every weights file, for a machine that will be offline"""
-    from pipeline.models.weights.fetching import download_all
-
     download_all(folder)
 
 

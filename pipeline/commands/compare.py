@@ -46,7 +46,8 @@ def compare(names: Sequence[str]) -> None:
     if len(names) < 2:
         raise Error("Name two run folders or more.")
     runs = list(map(_read, names))
-    columns = list(map(_figures, runs))
+    measure = " / ".join(dict.fromkeys(run.evaluated.measure for run in runs))
+    columns = [_figures(run, measure) for run in runs]
     print_table([(title, *(column[title] for column in columns)) for title in columns[0]])
     for run in runs[1:]:
         in_data = list(_data_differences(runs[0], run))
@@ -84,12 +85,12 @@ def _read(name: str) -> _Compared:
     )
 
 
-def _figures(run: _Compared) -> dict[str, str]:
+def _figures(run: _Compared, measure: str) -> dict[str, str]:
     score, linked = run.evaluated.shipped_score, run.linked
     return {
         "": run.name,
         "Model": run.model,
-        "int8 test accuracy": f"{score.accuracy:.1%}",
+        f"int8 test {measure}": f"{score.accuracy:.1%}",
         "95% interval": "{:.1%} to {:.1%}".format(*score.interval),
         "Test samples": f"{run.evaluated.images:,}",
         "Board": linked.board.name,

@@ -31,12 +31,12 @@ RUN (runs/default) remembers the other options, and holds a folder for each stag
 {stages}
 
   test             Run the tests
-  lint             Run ruff and mypy
+  lint             Run ruff, mypy and import-linter
   bench-inference  Count the C's instructions, flash and RAM; MODELS=dir of int8 .tflite files
   bench-training   Time training beside plain Keras; DATA=path is optional
   help             Print this
 
-.venv/bin/tinykiln has the stages too, and predict, compare, compile, download, init and boards."""
+.venv/bin/tinykiln has the stages too, and predict, record, compare, compile, download, init and boards."""
 
 
 def write_fingerprints(status: Status) -> None:

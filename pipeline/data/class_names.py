@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from pipeline.data.entry import Entry, few
+from pipeline.data.entry import Entry, few, grouped
 from pipeline.data.file_kind import FileKind
 from pipeline.data.limits import MAX_CLASSES
 from stm32_export.errors import Error
@@ -69,10 +69,7 @@ def _doubts(classes: list[str], files: Counter[str]) -> Iterator[str]:
 
 
 def _alike(classes: list[str], spell: Callable[[str], str]) -> list[list[str]]:
-    groups: dict[str, list[str]] = {}
-    for name in classes:
-        groups.setdefault(spell(name), []).append(name)
-    return [names for names in groups.values() if len(names) > 1]
+    return [names for names in grouped(classes, spell) if len(names) > 1]
 
 
 def _as_seen(name: str) -> str:

@@ -1,9 +1,12 @@
 """One labelled file, how splits are named, and how files are named in messages."""
 
 import re
-from collections.abc import Iterable, Sized
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sized
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 SPLITS = ("train", "val", "test")
 
@@ -32,6 +35,14 @@ def split_named(word: str) -> str | None:
     """The split that a folder name or a cell such as `Validation` stands for."""
     match = _SPLIT_NAME.fullmatch(word.strip())
     return match.lastgroup if match else None
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    """Those that have the same key together, in the order in which they come."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
 
 
 def few(names: Iterable[str], limit: int = 5) -> str:

@@ -121,6 +121,10 @@ def found(cause: Cause, names: Iterable[str], about: str = "") -> list[Finding]:
     return [Finding(cause, name, about) for name in names]
 
 
+def in_file(name: str, details: dict[Cause, str]) -> list[Finding]:
+    return [Finding(cause, f"{name} ({why})" if why else name) for cause, why in details.items()]
+
+
 def names_of(cause: Cause, findings: Iterable[Finding]) -> list[str]:
     return sorted(printable(finding.name) for finding in findings if finding.cause is cause)
 

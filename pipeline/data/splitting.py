@@ -1,13 +1,13 @@
 """Seeded, stratified splits that keep what belongs together on one side."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from hashlib import sha256
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
-from pipeline.data.entry import SPLITS, Entry
+from pipeline.data.entry import SPLITS, Entry, grouped
 from stm32_export.errors import Error
 
 T = TypeVar("T")
@@ -41,10 +41,7 @@ Splits = dict[str, list[Sample]]
 
 def copies(samples: list[Sample]) -> list[list[Sample]]:
     """The samples, grouped by their content."""
-    groups = defaultdict(list)
-    for sample in samples:
-        groups[sample.content].append(sample)
-    return list(groups.values())
+    return grouped(samples, lambda sample: sample.content)
 
 
 def original_of(name: str) -> str:
@@ -66,10 +63,7 @@ def linked(items: Sequence[T], keys: Iterable[Iterable[Hashable]]) -> list[list[
     for number, own in enumerate(keys):
         for key in own:
             leaders[leader(number)] = leader(owners.setdefault(key, number))
-    sets = defaultdict(list)
-    for number, item in enumerate(items):
-        sets[leader(number)].append(item)
-    return list(sets.values())
+    return [[items[number] for number in some] for some in grouped(range(len(items)), leader)]
 
 
 def families(samples: list[Sample], by_group: bool = False) -> list[list[Sample]]:
@@ -146,7 +140,7 @@ def groups_of(samples: list[Sample]) -> set[str]:
 
 
 def _split_by_class(drawn: list[list[Sample]], splits: Splits, val: float, test: float) -> None:
-    for some in linked(drawn, ([family[0].entry.label] for family in drawn)):
+    for some in grouped(drawn, lambda family: family[0].entry.label):
         count = len(some)
         val_count = min(_share(count, val), count - 1)
         test_count = min(_share(count, test), count - 1 - val_count)

@@ -1,6 +1,6 @@
 """Advice that holds for every task. Each rule speaks only if it applies."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pipeline.report.facts import Advice, Facts
 
@@ -30,3 +30,8 @@ def on_the_chip(facts: Facts) -> Iterator[Advice]:
             f"Flash firmware/firmware.bin to the {facts.firmware.board.name}: it checks the model's "
             f"answers and measures the real time.{emulate}",
         )
+
+
+def around(facts: Facts, own: Iterable[Advice]) -> list[Advice]:
+    """A task's own advice, in its place among this."""
+    return [*too_large(facts), *offline(facts), *own, *on_the_chip(facts)]

@@ -17,4 +17,6 @@ def write_csv(file: Path, columns: Sequence[str], rows: Iterable[Sequence[str | 
 
 
 def _as_text(cell: str | float) -> str | float:
+    if isinstance(cell, bool):
+        return str(cell).lower()
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell

@@ -17,6 +17,7 @@ from pipeline.results.data import Stored
 from pipeline.runs.fingerprint import picked
 from pipeline.runs.graph import RECIPE_KEYS
 from pipeline.runs.migration import renewed_records
+from pipeline.runs.plan import Plan
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.settings import Settings
 from pipeline.runs.status import Status
@@ -38,7 +39,7 @@ class _Guess(NamedTuple):
 def as_stored(folder: RunFolder, settings: Settings, today: Dataset | None) -> Status | None:
     """`today` is the listing that does not match the run's model, or None if the data was refused."""
     record, config = folder.record("quantize") or folder.record("train"), settings.config()
-    if not record or not _asks_for_the_same_model(folder, config):
+    if not record or not _asks_for_the_same_model(folder, config, record.plan):
         return None
     plan, data = record.plan, config.data
     nothing = Dataset(Listing(data.path or Path(), [], plan.classes, [], plan.kind, plan.task))
@@ -53,10 +54,12 @@ def as_stored(folder: RunFolder, settings: Settings, today: Dataset | None) -> S
     return status if all(map(status.is_current, needed)) else None
 
 
-def _asks_for_the_same_model(folder: RunFolder, config: Config) -> bool:
+def _asks_for_the_same_model(folder: RunFolder, config: Config, plan: Plan) -> bool:
+    def recipe(config: Config) -> object:
+        return picked(with_defaults_of(plan.task, plan.kind, config).model_dump(), RECIPE_KEYS)
+
     with suppress(Error):
-        last = folder.run_file.settings().config()
-        return picked(last.model_dump(), RECIPE_KEYS) == picked(config.model_dump(), RECIPE_KEYS)
+        return recipe(folder.run_file.settings().config()) == recipe(config)
     return False
 
 

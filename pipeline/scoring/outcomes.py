@@ -1,17 +1,19 @@
 """What became of each test sample, so that `compare` can pair two runs."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from pipeline.results.arrays import Arrays
+
 _NONE = partial(np.empty, 0)
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class Outcomes(Arrays):
     """Row for row. Format 2 wrote only the first two."""
 
     samples: np.ndarray  # by content, so that they pair wherever they lie: DIGEST@TIME
@@ -19,9 +21,6 @@ class Outcomes:
     groups: np.ndarray
     labels: np.ndarray = field(default_factory=_NONE)
     scores: np.ndarray = field(default_factory=_NONE)  # a column a class, if the highest is the answer
-
-    def save(self, file: Path) -> None:
-        np.savez(file, **asdict(self))
 
     @classmethod
     def load(cls, file: Path) -> Self:

@@ -6,6 +6,8 @@ from pipeline.tasks.table import task_of
 
 
 def run(job: Job) -> Evaluated:
-    evaluated = task_of(job.plan).score(job)
+    task = task_of(job.plan)
+    scored = task.score(job)
+    evaluated = scored.model_copy(update={"remarks": list(task.remarks(scored))})
     (job.out / Evaluated.metrics_file).write_text(evaluated.model_dump_json(indent=2) + "\n", "utf-8")
     return evaluated

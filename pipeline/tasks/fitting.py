@@ -1,5 +1,6 @@
 """What the training of every task by the loop shares."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from pipeline.backend.cluster import is_chief
@@ -17,7 +18,7 @@ from pipeline.training.history import write_history
 from pipeline.training.learner import Learner
 from pipeline.training.loop import Loop
 from pipeline.training.resolution import Epoch
-from pipeline.training.validation import Validation
+from pipeline.training.validation import Validation, scorer
 from stm32_export.files import file_digest
 
 
@@ -36,6 +37,20 @@ def scheduled_batches(job: Job, task: LearntTask, model: keras.Model) -> Batches
 def uses_bfloat16(job: Job, model: keras.Model) -> bool:
     precision = job.config.train.precision
     return bfloat16_helps(model) if precision == "auto" else precision == "bfloat16"
+
+
+def keeping_the_last(job: Job) -> Job:
+    """Where the validation split cannot tell which weights are the best, unless the user insists."""
+    train = job.config.train
+    checkpoint = train.checkpoint.model_copy(update={"keep": train.checkpoint.keep or "last"})
+    train = train.model_copy(update={"checkpoint": checkpoint})
+    return replace(job, config=job.config.model_copy(update={"train": train}))
+
+
+def as_it_is(job: Job, task: LearntTask, model: keras.Model) -> State:
+    """That of a model which is scored, and not trained."""
+    accuracy = scorer(model, task.objective(job))(*task.validation(job))[1]
+    return State(kept={"epoch": 0, "val_accuracy": accuracy}, kept_weights=model.get_weights())
 
 
 def train(job: Job, task: LearntTask, learner: Learner, batches: Batches) -> State:

@@ -16,7 +16,7 @@ from pipeline.results.quantize import Quantized
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
 from pipeline.tasks.task import ExportedT, Task
-from pipeline.training.defaults import statistics_images
+from pipeline.training.defaults import FEWEST_TO_CHOOSE_BY, statistics_images
 from pipeline.training.resolution import Epoch
 
 if TYPE_CHECKING:
@@ -98,3 +98,16 @@ class LearntTask(Task[ExportedT, ScoredT]):
         return round_and_repair(
             job, self.objective(job), validation, partial(self.batches, job, []), self.ending
         )
+
+
+def validation_is_spare(job: Job) -> bool:
+    """Whether the validation samples choose nothing, and the user has not asked to hold them out."""
+    train = job.config.train
+    watched = train.checkpoint.keep == "best" or train.early_stopping.patience or train.callbacks
+    few = job.results(Stored).count("val") < FEWEST_TO_CHOOSE_BY
+    return few and not (watched or watch_validation(job.callbacks)) and not job.config.data.val_fraction
+
+
+def watch_validation(callbacks: Sequence[object]) -> bool:
+    """Whether one of the Python API's callbacks chooses by a validation figure, as EarlyStopping does."""
+    return any(str(getattr(callback, "monitor", "")).startswith("val_") for callback in callbacks)

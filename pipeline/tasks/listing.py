@@ -24,7 +24,8 @@ _AUTO = ("find", "anomaly", "classify")
 class Labels(Protocol):
     """A task's labels.py. It imports nothing slow, and its answers are kept until a file changes."""
 
-    def is_meant(self, files: Files) -> bool: ...
+    def is_meant(self, files: Files) -> bool:
+        """Only a task that `auto` may choose has it."""
 
     def label(self, files: Files) -> Labelled: ...
 

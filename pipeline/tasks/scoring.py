@@ -1,20 +1,23 @@
 """What the scoring of every task shares."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from pipeline.data.store import Split
-from pipeline.results.evaluate import Evaluated
+from pipeline.results.evaluate import Accuracy, Evaluated
 from pipeline.results.export_onnx import ExportedOnnx
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.results.quantize import Quantized
+from pipeline.results.spreadsheet import write_csv
 from pipeline.runs.job import Job
 from pipeline.scoring.inference import onnx_scores, output_grid, tflite_scores
 from pipeline.scoring.outcomes import Outcomes
 
 
-def exported_files(job: Job) -> dict[str, Path]:
+def _exported_files(job: Job) -> dict[str, Path]:
     """By the names of their fields in `Evaluated`."""
     quantized, onnx = job.results(Quantized), job.results(ExportedOnnx)
     files = {"float": onnx.float_file, "onnx": onnx.model_file}
@@ -22,7 +25,9 @@ def exported_files(job: Job) -> dict[str, Path]:
     return files | {quantized.shipped: job.results(ExportedTflite).model_file}
 
 
-def scores_of(files: dict[str, Path], samples: np.ndarray) -> dict[str, np.ndarray]:
+def scores_of(job: Job, samples: np.ndarray) -> dict[str, np.ndarray]:
+    """The outputs of each exported file."""
+    files = _exported_files(job)
     by_content: dict[bytes, np.ndarray] = {}  # fine-tuning may have changed nothing
     scores, grid = {}, output_grid(files["ptq"].read_bytes())
     for name, file in files.items():
@@ -32,6 +37,24 @@ def scores_of(files: dict[str, Path], samples: np.ndarray) -> dict[str, np.ndarr
             )
         scores[name] = by_content[model]
     return scores
+
+
+def shared_figures(
+    job: Job, test: Split, measured: dict[str, Accuracy], agrees: np.ndarray
+) -> dict[str, Any]:
+    """Fields of `Evaluated`, from each file's score, and where the ONNX file answers as the shipped one."""
+    files = _exported_files(job)
+    scores = {name: dict(one, bytes=files[name].stat().st_size) for name, one in measured.items()}
+    scores["onnx"]["agreement"] = float(agrees.mean())
+    return dict(
+        scores, shipped=job.results(Quantized).shipped, images=len(agrees), groups=len(set(test.groups))
+    )
+
+
+def write_answers(job: Job, test: Split, headings: Sequence[str], *columns: np.ndarray) -> None:
+    """A row for each test sample, after its name."""
+    rows = zip(test.names, *(column.tolist() for column in columns), strict=True)
+    write_csv(job.out / Evaluated.answers_file, ("file", *headings), rows)
 
 
 def write_outcomes(job: Job, test: Split, right: np.ndarray, scores: np.ndarray | None = None) -> None:

@@ -1,7 +1,7 @@
 """What the planner, the stages and `predict` ask of a task. No module outside `tasks/` asks which it has."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
@@ -100,6 +100,10 @@ class Task(Designer, Generic[ExportedT, ScoredT]):
     @abstractmethod
     def predict(self, file: Path | str, shipped: Shipped[ExportedT]) -> Prediction:
         """Answers for one of the user's files, as the chip would."""
+
+    def remarks(self, scored: ScoredT) -> Iterable[tuple[str, str]]:
+        """A title and a figure each, for the command's last lines."""
+        return scored.remarks
 
     def notice(self, plan: Plan) -> str:
         """What the licence of the model's weights asks every export to say, if anything."""

@@ -1,7 +1,7 @@
 """What the transforms of every kind of input share."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import ValidationError
 
+from pipeline.config.base import Call
 from stm32_export.errors import Error
 
 
@@ -37,3 +38,13 @@ def blame(name: str, hint: str = "") -> Iterator[None]:
         if isinstance(cause, ValidationError):
             reason = "; ".join(" ".join([*map(str, e["loc"][:1]), e["msg"]]) for e in cause.errors())
         raise Error(f"augment.transforms: {name} failed ({reason.strip()}).{hint}") from error
+
+
+def forced(calls: Sequence[Call]) -> list[Call]:
+    """With a probability of 1, so that a rare one can be tried."""
+    return [c if c.code else c.model_copy(update={"arguments": c.arguments | {"p": 1}}) for c in calls]
+
+
+def trial(size: tuple[int, int]) -> Context:
+    """In which to try them."""
+    return Context(step=0, epoch=0, size=size, strength=1, rng=np.random.default_rng(0))

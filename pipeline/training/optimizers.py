@@ -34,16 +34,20 @@ def build_optimizer(
     pretrained: bool = False,
     new_head: bool = False,
     taught: Sequence[tf.Variable] = (),
+    rate: float | None = None,
 ) -> keras.optimizers.Optimizer:
-    """`taught` are the variables of the teacher's loss, which train beside the model's."""
+    """`taught` are the variables of the teacher's loss, which train beside the model's.
+
+    `rate` is a task's own, for when the user names neither an optimizer nor a rate.
+    """
     variables = [*model.trainable_variables, *taught]
     # Muon fixes each kernel's norm, which costs nothing only where a BatchNorm follows.
     normalised = any(isinstance(layer, keras.layers.BatchNormalization) for layer in model.layers)
     kind, defaults = OPTIMIZERS[settings.name or ("muon" if normalised and not pretrained else "adamw")]
     share = 1 if not pretrained else _SHARE_WITH_NEW_HEAD if new_head else _SHARE_WITH_OWN_HEAD
     arguments = defaults | {"learning_rate": defaults["learning_rate"] * share}
-    if pretrained and new_head and not settings.name:
-        arguments["learning_rate"] = _TAUGHT_RATE if taught else _UNTAUGHT_RATE
+    if not settings.name and (rate or (pretrained and new_head)):
+        arguments["learning_rate"] = rate or (_TAUGHT_RATE if taught else _UNTAUGHT_RATE)
     for key, value in settings.model_dump(exclude={"name"}, exclude_none=True).items():
         if value is not False:
             arguments[_KERAS_NAMES.get(key, key)] = value

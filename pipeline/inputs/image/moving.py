@@ -10,8 +10,8 @@ import numpy as np
 from pipeline.config.base import Call
 from pipeline.inputs.image.geometry import Scene
 from pipeline.inputs.image.library import TRANSFORMS, Reframe, albumentations, cv2
-from pipeline.inputs.image.transforms import GRAY_HINT, UserFunction, build, check_images, forced, nested
-from pipeline.training.augmenting import Context, blame
+from pipeline.inputs.image.transforms import GRAY_HINT, UserFunction, build, check_images, nested
+from pipeline.training.augmenting import Context, blame, forced, trial
 from stm32_export.errors import Error
 
 _PROBE_SEEDS = 8
@@ -70,8 +70,7 @@ class Mover:
 
 def try_moving(calls: Sequence[Call], scenes: Sequence[Scene]) -> None:
     """Forces every transform: each alone, nested ones too, and then all in a row."""
-    height, width, _ = scenes[0].pixels.shape
-    context = Context(step=0, epoch=0, size=(height, width), strength=1, rng=np.random.default_rng(0))
+    context = trial(scenes[0].pixels.shape[:2])
     for call in forced(calls):
         if call.code:
             _refuse_if_it_moves(call, scenes[0], context)

@@ -3,9 +3,8 @@
 from dataclasses import replace
 from statistics import median_low
 
-from pipeline.data.entry import Entry
+from pipeline.data.entry import Entry, grouped
 from pipeline.data.listing import Listing, looked_at
-from pipeline.data.splitting import linked
 from pipeline.inputs.image.files import peek
 from stm32_export.frontends.camera.resizing import WHOLE, Crop, crop_of
 
@@ -18,7 +17,7 @@ def native_format(listing: Listing, crop: Crop = WHOLE) -> tuple[tuple[int, int]
     entries = sorted(listing.training_entries, key=lambda entry: entry.digest or "~")
     sizes, coloured = zip(*_peeked(listing, entries[:_PEEKED_IMAGES]), strict=True)
     if not any(coloured):  # colour may be the very thing that marks a rare class
-        classes = linked(entries, ([entry.label] for entry in entries))
+        classes = grouped(entries, lambda entry: entry.label)
         picked = [entry for of_class in classes for entry in of_class[:_PEEKED_OF_A_CLASS]]
         _, coloured = zip(*_peeked(listing, picked), strict=True)
     height, width = map(median_low, zip(*sizes, strict=True))

@@ -8,6 +8,7 @@ from typing import IO
 
 import numpy as np
 
+from pipeline.data.entry import grouped
 from pipeline.data.findings import Cause, Finding, found
 from pipeline.data.listing import Listing
 from pipeline.data.splitting import Sample, Span, copies, in_order, linked
@@ -65,7 +66,7 @@ class PhotoSpool(Spool):
     def with_near_copies(self, samples: list[Sample]) -> list[Sample]:
         same: dict[bytes, bytes] = {}
         distinct = [alike[0] for alike in copies(samples)]
-        for of_class in linked(distinct, ([sample.entry.label] for sample in distinct)):
+        for of_class in grouped(distinct, lambda sample: sample.entry.label):
             pairs: list[list[tuple[int, int]]] = [[] for _ in of_class]
             for pair in near_copies(self._thumbnails(of_class)):
                 for number in pair:

@@ -10,7 +10,7 @@ import numpy as np
 from pipeline.config.base import Call
 from pipeline.config.user_code import check_arguments, load_code
 from pipeline.inputs.image.library import TRANSFORMS, albumentations, cv2
-from pipeline.training.augmenting import Context, blame
+from pipeline.training.augmenting import Context, blame, forced, trial
 from stm32_export.errors import Error, did_you_mean
 
 GRAY_HINT = " If it needs colour, set input.color to rgb: the images are gray."
@@ -66,16 +66,12 @@ def try_transforms(calls: Sequence[Call], images: np.ndarray, size: tuple[int, i
 
     Each runs alone, nested ones too, and then all in a row, since a crop may leave too little for the next.
     """
-    context = Context(step=0, epoch=0, size=size, strength=1, rng=np.random.default_rng(0))
+    context = trial(size)
     for call in forced(calls):
         if call.code is None:
             try_transforms(nested(call), images, size)
         Transforms([call])(images, context)
     Transforms(forced(calls))(images, context)
-
-
-def forced(calls: Sequence[Call]) -> list[Call]:
-    return [c if c.code else c.model_copy(update={"arguments": c.arguments | {"p": 1}}) for c in calls]
 
 
 class _LibraryTransforms:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.data.entry import Entry, Unreadable
+from pipeline.data.findings import Cause
 from pipeline.data.listing import Listing, content_of, open_source, read_files
 from pipeline.inputs.motion.columns import Column
 from pipeline.inputs.motion.joining import METADATA, in_phones_units, joined
@@ -69,7 +70,7 @@ def read_recording(file: Path, signal: SignalFormat, with_labels: bool = False) 
         else []
     )
     recording = recording_of(read(take or [file]), signal)
-    if "units" in recording.findings:
+    if Cause.units in recording.findings:
         refuse_other_units(recording.stretches, signal.channels)
     return recording
 
@@ -102,14 +103,14 @@ def recording_of(log: Log, signal: SignalFormat) -> Recording:
     wanted = _columns(signal)
     findings, notes = {}, list(log.notes)
     if any(column.unit for column in wanted) and not any(column.unit for column in log.columns):
-        findings["units"] = ""
+        findings[Cause.units] = ""
     log = matched(log, wanted)
     cut = stretches(log, signal.rate_hz)
     lengths = np.array([len(part.samples) for part in cut.stretches])
     if not lengths.any():
         raise Unreadable(f"it has no stretch as long as one sample at {signal.rate_hz:g} Hz")
     if cut.gaps:
-        findings["gaps"] = f"{cut.gaps:,}"
+        findings[Cause.gaps] = f"{cut.gaps:,}"
         if (scraps := lengths[lengths < SHORTEST * signal.window].sum() / lengths.sum()) > MOST_LOST:
             raise Unreadable(
                 f"its {cut.gaps:,} gaps leave {scraps:.0%} of its rows in parts too short for a window; "
@@ -121,7 +122,7 @@ def recording_of(log: Log, signal: SignalFormat) -> Recording:
     if unlabelled := sum(len(part.samples) for part in cut.stretches if part.label == ""):
         notes.append(f"{unlabelled / signal.rate_hz:.3g} s have no label")
     if notes:
-        findings["skipped"] = "; ".join(notes)
+        findings[Cause.skipped] = "; ".join(notes)
     findings |= _faults(np.abs(np.concatenate([part.samples for part in cut.stretches])), wanted)
     return Recording(cut.stretches, findings, _reading(log, cut, signal))
 
@@ -158,18 +159,18 @@ def _metadata(listing: Listing) -> dict[str, bytes]:
     return found
 
 
-def _faults(sizes: np.ndarray, columns: Sequence[Column]) -> dict[str, str]:
+def _faults(sizes: np.ndarray, columns: Sequence[Column]) -> dict[Cause, str]:
     """Of the sensor itself."""
     names = np.array([column.name or f"column {index + 1}" for index, column in enumerate(columns)])
     faults = {}
     if (constant := np.ptp(sizes, axis=0) == 0).all():
-        faults["silent"] = "no value changes"
+        faults[Cause.silent] = "no value changes"
     elif constant.any():
-        faults["constant"] = ", ".join(names[constant])
+        faults[Cause.constant] = ", ".join(names[constant])
     # A sensor at rest takes few values, its extreme often.
     at_limit = (np.sum(sizes == sizes.max(axis=0), axis=0) > max(4, _CLIPPED * len(sizes))).nonzero()[0]
     if clipped := [index for index in at_limit if len(np.unique(sizes[:, index])) > 64]:
-        faults["clipped"] = ", ".join(names[clipped])
+        faults[Cause.clipped] = ", ".join(names[clipped])
     return faults
 
 

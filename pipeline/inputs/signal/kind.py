@@ -14,6 +14,7 @@ from pipeline.config.input import Input
 from pipeline.config.schema import Config
 from pipeline.config.validation import given_keys
 from pipeline.data.entry import Entry, Unreadable
+from pipeline.data.findings import Cause
 from pipeline.data.listing import Dataset, Listing
 from pipeline.inputs.kind import Kind, modelless
 from pipeline.inputs.made_up import made_up_windows
@@ -29,7 +30,7 @@ from pipeline.results.data import Stored
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
 from pipeline.runs.signal_format import SignalFormat
-from pipeline.training.augmenting import Context
+from pipeline.training.augmenting import forced, trial
 from pipeline.training.resolution import Epoch
 from stm32_export.errors import Error
 from stm32_export.frontends.signal.signal import Signal
@@ -44,12 +45,12 @@ _PHOTO_KEYS = (
 )
 _LEVELS = {"log_mel": "mel bands", "spectrum": "bands", "samples": "scaled values", "profile": "levels"}
 _DOUBTS = {
-    "silent": "it is silent",
-    "clipped": "it is clipped ({})",
-    "slow": "its rate is lower than the model's",
-    "gaps": "it has gaps ({})",
-    "skipped": "parts are left out ({})",
-    "units": "it names no units, and is taken to be in the model's",
+    Cause.silent: "it is silent",
+    Cause.clipped: "it is clipped ({})",
+    Cause.slow: "its rate is lower than the model's",
+    Cause.gaps: "it has gaps ({})",
+    Cause.skipped: "parts are left out ({})",
+    Cause.units: "it names no units, and is taken to be in the model's",
 }
 
 
@@ -125,12 +126,9 @@ class Signals(Kind):
         )
 
     def try_transforms(self, job: Job, batches: "Batches", plain: np.ndarray) -> None:
-        forced = [
-            c if c.code else c.model_copy(update={"arguments": c.arguments | {"p": 1}})
-            for c in batches.transforms
-        ]
-        context = Context(step=0, epoch=0, size=job.plan.size, strength=1, rng=np.random.default_rng(0))
-        replace(batches, transforms=forced).augmented(np.arange(len(plain)), context)
+        replace(batches, transforms=forced(batches.transforms)).augmented(
+            np.arange(len(plain)), trial(job.plan.size)
+        )
 
     def drawing(self, plan: Plan) -> Callable[[np.ndarray], np.ndarray]:
         assert plan.signal
@@ -158,7 +156,7 @@ class Signals(Kind):
         except (Unreadable, OSError) as error:
             raise Error(f"Cannot use {file}: {getattr(error, 'strerror', None) or error}.") from error
         findings = recording.findings.items()
-        return stretches, [_DOUBTS[name].format(detail) for name, detail in findings if name in _DOUBTS]
+        return stretches, [_DOUBTS[cause].format(detail) for cause, detail in findings if cause in _DOUBTS]
 
     def labelled(self, file: Path, signal: SignalFormat) -> list[Stretch]:
         """The stretches of a file that `read` took, with the labels that its rows have, if any."""

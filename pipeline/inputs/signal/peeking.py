@@ -1,11 +1,10 @@
 """What sound and motion both take from a listing, to choose their format by."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from pipeline.data.entry import Entry
+from pipeline.data.entry import grouped
 from pipeline.data.listing import Listing
 from stm32_export.errors import Error, did_you_mean
 
@@ -19,11 +18,10 @@ _IDLE = re.compile(
 
 def peeked(listing: Listing) -> Listing:
     """Some files of each class, picked by content, so that their names and order do not matter."""
-    of_class: dict[str, list[Entry]] = defaultdict(list)
-    for entry in sorted(listing.training_entries, key=lambda entry: entry.digest or "~"):
-        of_class[entry.label].append(entry)
+    by_content = sorted(listing.training_entries, key=lambda entry: entry.digest or "~")
+    of_class = grouped(by_content, lambda entry: entry.label)
     each = max(3, _PEEKED // len(of_class))
-    picked = {entry for entries in of_class.values() for entry in entries[:each]}
+    picked = {entry for entries in of_class for entry in entries[:each]}
     return replace(listing, entries=[entry for entry in listing.entries if entry in picked])
 
 

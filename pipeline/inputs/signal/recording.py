@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.data.findings import Cause
+
 
 class Stretch(NamedTuple):
     """Evenly spaced samples of one label, group and split. No window reaches beyond one."""
@@ -19,5 +21,5 @@ class Stretch(NamedTuple):
 @dataclass(frozen=True)
 class Recording:
     stretches: list[Stretch]
-    findings: dict[str, str] = field(default_factory=dict)  # what is doubtful in it, and a detail
+    findings: dict[Cause, str] = field(default_factory=dict)  # what is doubtful in it, and a detail
     reading: dict[str, str] = field(default_factory=dict)  # how it was read, by topic, with the keys

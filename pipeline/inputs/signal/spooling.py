@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.config.data import Data
 from pipeline.data.class_names import folded
 from pipeline.data.entry import SPLITS, Entry, Unreadable
-from pipeline.data.findings import Cause, Finding, found
+from pipeline.data.findings import Cause, Finding, found, in_file
 from pipeline.data.listing import Listing
 from pipeline.data.renaming import Renaming
 from pipeline.data.splitting import Sample, Span, Splits, in_order
@@ -53,15 +53,13 @@ class SignalSpool(Spool):
                 continue
             for topic, way in recording.reading.items() if not folder else ():
                 self.reading[topic][way] += 1
-            doubts = {Cause[cause]: detail for cause, detail in recording.findings.items()}
+            doubts = dict(recording.findings)
             if entries[0].label in self.signal.idle:
                 doubts.pop(Cause.silent, None)
             usable = [s for s in recording.stretches if len(s.samples) >= SHORTEST * self.signal.window]
             if lost := sum(len(s.samples) for s in recording.stretches) - sum(len(s.samples) for s in usable):
                 doubts[Cause.short] = f"{lost / self.signal.rate_hz:.3g} s"
-            self.findings += [
-                Finding(cause, f"{name} ({why})" if why else name) for cause, why in doubts.items()
-            ]
+            self.findings += in_file(name, doubts)
             parts, named = defaultdict(list), {stretch.split for stretch in usable}
             for stretch in usable if Cause.silent not in doubts else ():
                 if entry := _entry_of(stretch, entries, named, listing.renaming):

@@ -11,6 +11,7 @@ import soundfile
 import soxr
 
 from pipeline.data.entry import Unreadable
+from pipeline.data.findings import Cause
 from pipeline.inputs.signal.edge_impulse import read_payload
 from pipeline.inputs.signal.recording import Recording, Stretch
 from pipeline.inputs.sound.wav_sizes import with_true_size
@@ -48,9 +49,9 @@ def sound_blocks(
     with _opened(name, content) as file:
         channels = _live_channels(file)
         if len(channels) < file.channels:
-            told.findings["channels"] = f"kept {', '.join(str(channel + 1) for channel in channels)}"
+            told.findings[Cause.channels] = f"kept {', '.join(str(channel + 1) for channel in channels)}"
         if file.samplerate < 0.9 * rate_hz:
-            told.findings["slow"] = f"{file.samplerate:g} Hz"
+            told.findings[Cause.slow] = f"{file.samplerate:g} Hz"
         told.reading["Rate"] = f"{file.samplerate:,} Hz"
         told.reading["Channels"] = (
             "mono" if file.channels == 1 else f"{len(channels)} of {file.channels}, as one"
@@ -92,7 +93,7 @@ def _live_channels(file: soundfile.SoundFile) -> list[int]:
     return np.flatnonzero(in_phase & (powers >= _DEAD * powers[loudest])).tolist()
 
 
-def _judged(blocks: Iterator[np.ndarray], findings: dict[str, str]) -> Iterator[np.ndarray]:
+def _judged(blocks: Iterator[np.ndarray], findings: dict[Cause, str]) -> Iterator[np.ndarray]:
     lowest, highest, clipped, count = np.inf, -np.inf, 0, 0
     for block in blocks:
         lowest, highest = min(lowest, block.min()), max(highest, block.max())
@@ -101,9 +102,9 @@ def _judged(blocks: Iterator[np.ndarray], findings: dict[str, str]) -> Iterator[
     if not count:
         raise Unreadable("it has no samples")
     if (highest - lowest) * 32768 <= _SILENT:
-        findings["silent"] = ""
+        findings[Cause.silent] = ""
     elif clipped > _CLIPPED * count:
-        findings["clipped"] = f"{clipped / count:.1%} of it"
+        findings[Cause.clipped] = f"{clipped / count:.1%} of it"
 
 
 def _resampled(blocks: Iterator[np.ndarray], rate_hz: float, wanted_hz: float) -> Iterator[np.ndarray]:

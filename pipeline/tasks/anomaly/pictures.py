@@ -106,7 +106,7 @@ class DetectPictures(Detect):
         limited = np.quantile(sharpest, job.config.anomaly.false_alarms) >= 2 * BLANK_LIMIT
         return ExportedDetector(**dict(exported), blank_limit=BLANK_LIMIT * int(limited))
 
-    def detected(self, job: Job) -> Detected:
+    def score(self, job: Job) -> Detected:
         from pipeline.tasks.anomaly.photos.views import changed, moved  # OpenCV is slow to import
 
         test, photos = job.results(Stored).split("test"), self.kind.as_sensed(job, "test")

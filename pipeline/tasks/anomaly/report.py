@@ -62,12 +62,7 @@ def page(
         else f"{passed} of normal passes",
         flaw=_flaw(detected),
         purpose="says how unusual that is, with 1 as the threshold",
-        advice=[
-            *advice.too_large(facts),
-            *_advice(facts),
-            *advice.offline(facts),
-            *advice.on_the_chip(facts),
-        ],
+        advice=advice.around(facts, _advice(facts)),
         values={
             "doubts": list(in_words(detected.held_out, facts.samples)),
             "histogram": {"normal": _binned(scores[normal]), "faults": _binned(scores[~normal])},

@@ -1,20 +1,18 @@
 """The exported files themselves, scored on the test split. Nothing here changes the model."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 import numpy as np
 
 from pipeline.data.store import Split
-from pipeline.results.evaluate import FileScore, OnnxScore
-from pipeline.results.spreadsheet import write_csv
+from pipeline.results.evaluate import Accuracy
 from pipeline.runs.job import Job
 from pipeline.scoring.inference import tflite_scores
 from pipeline.scoring.metrics import accuracy
 from pipeline.tasks.anomaly.normal import are_normal
 from pipeline.tasks.anomaly.results import Detected, ExportedDetector, QuantizedDetector, Tally
 from pipeline.tasks.anomaly.verdict import THRESHOLD, Verdicts
-from pipeline.tasks.scoring import exported_files, scores_of, write_outcomes
+from pipeline.tasks.scoring import scores_of, shared_figures, write_answers, write_outcomes
 
 _DRAWS = 200
 
@@ -31,10 +29,10 @@ def auroc(normal: np.ndarray, faulty: np.ndarray) -> float:
 def score(
     job: Job, test: Split, samples: np.ndarray, verdicts: Verdicts, broken: Sets, harmless: Sets
 ) -> Detected:
-    files, normal = exported_files(job), are_normal(test, job.plan.classes)
-    outputs, tflite = scores_of(files, samples), job.results(ExportedDetector).model_file.read_bytes()
+    normal = are_normal(test, job.plan.classes)
+    outputs, tflite = scores_of(job, samples), job.results(ExportedDetector).model_file.read_bytes()
     scores = {name: verdicts.scores(rows, samples) for name, rows in outputs.items()}
-    scored = {name: _of_file(files[name], scores[name], normal, test.groups) for name in files}
+    measured = {name: _separation(some, normal, test.groups) for name, some in scores.items()}
     shipped, labels = scores["ptq"], np.array([origin.label for origin in test.origins])
     unusual = shipped > THRESHOLD
 
@@ -49,23 +47,13 @@ def score(
 
     np.save(job.out / Detected.scores_file, np.column_stack([shipped / THRESHOLD, outputs["ptq"][:, 1:]]))
     write_outcomes(job, test, unusual != normal)
-    answers = zip(
-        test.names, labels.tolist(), (shipped / THRESHOLD).tolist(), unusual, unusual != normal, strict=True
-    )
-    write_csv(
-        job.out / Detected.answers_file,
-        ("file", "label", "score", "unusual", "right"),
-        ((*row, str(flag).lower(), str(right).lower()) for *row, flag, right in answers),
-    )
+    answers = (labels, shipped / THRESHOLD, unusual, unusual != normal)
+    write_answers(job, test, ("label", "score", "unusual", "right"), *answers)
     recordings = len({origin.file for origin in test.origins})
     return Detected(
+        **shared_figures(job, test, measured, (scores["onnx"] > THRESHOLD) == unusual),
         measure="share of normal samples passed" if normal.all() else "AUROC",
-        shipped="ptq",
-        images=len(normal),
         recordings=recordings if recordings < len(normal) else None,
-        float=scored["float"],
-        ptq=scored["ptq"],
-        onnx=OnnxScore(**dict(scored["onnx"]), agreement=np.mean((scores["onnx"] > THRESHOLD) == unusual)),
         held_out=job.results(QuantizedDetector).held_out,
         normal=Tally(title="Normal", count=normal.sum(), flagged=unusual[normal].mean()),
         all_faults=None if normal.all() else of_faults("All faults", ~normal),
@@ -93,9 +81,9 @@ def remarks(detected: Detected) -> Iterator[tuple[str, str]]:
         yield "Learnt on the chip", f"{learnt.flagged:.1%} of normal flagged{caught}"
 
 
-def _of_file(file: Path, scores: np.ndarray, normal: np.ndarray, groups: list[str]) -> FileScore:
+def _separation(scores: np.ndarray, normal: np.ndarray, groups: list[str]) -> Accuracy:
     if normal.all():
-        return FileScore(**dict(accuracy(scores <= THRESHOLD, normal, groups)), bytes=file.stat().st_size)
+        return accuracy(scores <= THRESHOLD, normal, groups)
     found = auroc(scores[normal], scores[~normal])
     # Whole recordings are drawn, since the windows of one are alike. Where every draw would be perfect,
     # Wilson's interval for as many trials as there are pairs of a normal and a faulty group still is not.
@@ -110,4 +98,4 @@ def _of_file(file: Path, scores: np.ndarray, normal: np.ndarray, groups: list[st
     low, high = np.quantile(draws, [0.025, 0.975])
     perfect = np.ones(len(sides[0]) * len(sides[1]))
     low = min(low, found * accuracy(perfect, perfect).interval[0])
-    return FileScore(accuracy=found, interval=(low, max(high, found)), bytes=file.stat().st_size)
+    return Accuracy(accuracy=found, interval=(low, max(high, found)))

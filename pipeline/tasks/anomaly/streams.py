@@ -22,8 +22,8 @@ from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
 from pipeline.tasks.anomaly import scoring
 from pipeline.tasks.anomaly.normal import Pool, are_normal
-from pipeline.tasks.anomaly.results import Detected, ExportedDetector, HeldOut, QuantizedDetector
-from pipeline.tasks.anomaly.signals import why
+from pipeline.tasks.anomaly.results import Detected, ExportedDetector, HeldOut
+from pipeline.tasks.anomaly.signals import trials, why
 from pipeline.tasks.anomaly.signals.answer import watching
 from pipeline.tasks.anomaly.signals.features import Features
 from pipeline.tasks.anomaly.signals.listening import Monitor
@@ -88,18 +88,15 @@ class DetectStreams(Detect):
     def int8_model(self, job: Job) -> tuple[bytes, HeldOut]:
         trained = job.results(Trained).folder
         states = States.load(trained / ExportedDetector.states_file)
-        states.save(job.out / ExportedDetector.states_file)
         held_out = HeldOut.model_validate_json((trained / _HELD_OUT_FILE).read_bytes())
         return int8_model(job.plan.shape, Features.planned(job.plan), states), held_out
 
     def calibrate(self, job: Job, tflite: bytes, exported: ExportedTflite) -> ExportedDetector:
         name = ExportedDetector.states_file
-        shutil.copyfile(job.results(QuantizedDetector).folder / name, job.out / name)
+        shutil.copyfile(job.results(Trained).folder / name, job.out / name)
         return ExportedDetector(**dict(exported))
 
-    def detected(self, job: Job) -> Detected:
-        from pipeline.tasks.anomaly.signals import trials  # SciPy is slow to import
-
+    def score(self, job: Job) -> Detected:
         test = job.results(Stored).split("test")
         tflite = job.results(ExportedDetector).model_file.read_bytes()
         front_end, verdicts = watching(job.plan, job.config.stream, _states(job))

@@ -44,9 +44,6 @@ class Detect(Task[ExportedDetector, Detected]):
     def int8_model(self, job: Job) -> tuple[bytes, HeldOut]: ...
 
     @abstractmethod
-    def detected(self, job: Job) -> Detected: ...
-
-    @abstractmethod
     def evidence(self, job: Job, rows: list[int]) -> np.ndarray:
         """For these rows of the test split, as an `Outlier` has it."""
 
@@ -93,9 +90,8 @@ class Detect(Task[ExportedDetector, Detected]):
             held_out=held_out,
         )
 
-    def score(self, job: Job) -> Detected:
-        detected = self.detected(job)
-        return detected.model_copy(update={"remarks": list(remarks(detected))})
+    def remarks(self, scored: Detected) -> Iterator[tuple[str, str]]:
+        return remarks(scored)
 
     def report(self, job: Job, facts: Facts[Detected]) -> Page:
         return page(job, facts, self.evidence, self.explained)

@@ -1,14 +1,13 @@
 """A model's answers to recordings that it never trained on, and the thresholds that are chosen by them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
 from pipeline.inputs.signal.front_end import streamed_inputs
 from pipeline.inputs.signal.kind import store_of
+from pipeline.results.arrays import Arrays
 from pipeline.results.data import Stored
 from pipeline.runs.job import Job
 from pipeline.scoring.inference import quick_outputs
@@ -16,14 +15,13 @@ from pipeline.tasks.classify.examples import Examples, are_lasting
 from pipeline.tasks.classify.joining import Heard, Truth, joined
 from pipeline.tasks.classify.results import TrainedOnStreams
 from stm32_export.errors import Error
-from stm32_export.files import replacing
 from stm32_export.frontends.signal.signal import Signal
 
 MOST_WINDOWS = 1500  # the length of all held-out streams together
 
 
 @dataclass(frozen=True)
-class Fold:
+class Fold(Arrays):
     """What the model of one fold made of the people whom it never met. Its outputs are rounded to int8."""
 
     outputs: np.ndarray  # of their windows
@@ -39,15 +37,6 @@ class Fold:
     @staticmethod
     def file_name(number: int) -> str:
         return f"fold-{number + 1}.npz"
-
-    def save(self, file: Path) -> None:
-        with replacing(file) as out:
-            np.savez(out, **asdict(self))
-
-    @classmethod
-    def load(cls, file: Path) -> Self:
-        with np.load(file) as arrays:
-            return cls(**{name: array if array.ndim else array.item() for name, array in arrays.items()})
 
     def right(self, classes: int) -> np.ndarray:
         return self.outputs[:, :classes].argmax(axis=1) == self.labels

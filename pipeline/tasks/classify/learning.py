@@ -21,10 +21,9 @@ from pipeline.results.train import Trained
 from pipeline.runs.job import Job
 from pipeline.tasks.classify.class_weights import class_weights
 from pipeline.tasks.classify.teaching.lessons import lessons_of
-from pipeline.tasks.classify.teaching.photos import watch_validation
 from pipeline.tasks.classify.transfer import Transfer
-from pipeline.tasks.fitting import published, scheduled_batches, train, uses_bfloat16
-from pipeline.tasks.learnt import LearntTask
+from pipeline.tasks.fitting import as_it_is, published, scheduled_batches, train, uses_bfloat16
+from pipeline.tasks.learnt import LearntTask, watch_validation
 from pipeline.training.batches import OneHot
 from pipeline.training.checkpoint import State
 from pipeline.training.cross_entropy import CrossEntropy
@@ -51,7 +50,7 @@ def fit(job: Job, task: LearntTask, trial: Trial | None = None) -> Trained | Non
         model, new_head = _first_model(job, task, weights)
     complete = job.plan.pretrained and not new_head
     if not job.results(Scheduled).epochs:
-        state = _as_it_is(job, task, model)
+        state = as_it_is(job, task, model)
         if not complete:
             print("train: train.epochs is 0 and some weights are untrained, so the answers mean nothing")
     elif complete and _validation_chooses(job):
@@ -85,15 +84,9 @@ def _validation_chooses(job: Job) -> bool:
     return keep == "best" if keep else len(job.results(Stored).split("val").labels) >= FEWEST_TO_CHOOSE_BY
 
 
-def _as_it_is(job: Job, task: LearntTask, model: keras.Model) -> State:
-    val = job.results(Stored).split("val")
-    accuracy = scorer(model, task.objective(job))(val.images, val.labels)[1]
-    return State(kept={"epoch": 0, "val_accuracy": accuracy}, kept_weights=model.get_weights())
-
-
 def _fine_tune_or_leave(job: Job, task: LearntTask, model: keras.Model) -> State:
     """A few photos can make a well-trained model worse, so its own weights compete."""
-    before, state = _as_it_is(job, task, model), _train(job, task, model, ())
+    before, state = as_it_is(job, task, model), _train(job, task, model, ())
     if is_chief() and before.kept["val_accuracy"] > state.kept["val_accuracy"]:
         print("train: the model scores better on validation data as it came, so its weights stay unchanged")
         model.set_weights(before.kept_weights)

@@ -19,20 +19,12 @@ from pipeline.tasks.classify.results import ExportedClassifier, MoreScore
 from pipeline.tasks.classify.spans import Period, spans_of
 from pipeline.tasks.classify.sureness import answer_of, are_sure
 from pipeline.tasks.classify.tracker import DEFAULT_EVIDENCE, UNKNOWN, Tracker, Tracking
+from pipeline.tasks.events import Event
 from pipeline.tasks.task import Shipped
 from stm32_export.frontends.signal.detector import Detector
 from stm32_export.frontends.signal.signal import Signal
 
 _UNMEASURED_PERCENT = 70  # before training, and for a model of a release that measured no false alarms
-
-
-class Event(NamedTuple):
-    """A class that the detector found in a long recording."""
-
-    label: str
-    start_s: float
-    end_s: float
-    confidence: float
 
 
 class Listener(NamedTuple):

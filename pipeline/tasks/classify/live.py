@@ -6,11 +6,11 @@ import numpy as np
 
 from pipeline.inputs.signal.front_end import as_model_input
 from pipeline.scoring.inference import tflite_outputs
-from pipeline.tasks.classify.listening import Event, listener_of
+from pipeline.tasks.classify.listening import listener_of
 from pipeline.tasks.classify.results import ExportedClassifier
 from pipeline.tasks.classify.sureness import answer_of
-from pipeline.tasks.classify.task import prediction
 from pipeline.tasks.classify.tracker import UNKNOWN, Tracking
+from pipeline.tasks.events import Event, likeliest_class
 from pipeline.tasks.task import Live, Prediction, Shipped
 from stm32_export.frontends.signal.detector import Detection
 
@@ -26,7 +26,7 @@ def live(shipped: Shipped[ExportedClassifier]) -> Live:
         outputs = tflite_outputs(shipped.tflite, as_model_input(levels, plan.shape))
         steps = outputs[0].astype(np.int64) + 128
         sure = bool(answer_of(plan, exported).decide(outputs).sure[0])
-        row, lines, *_ = prediction("", shipped.labels, steps / 256, sure)
+        row, lines, *_ = likeliest_class("", shipped.labels, steps / 256, sure)
         if exported.evidence:
             state = tracking.next(outputs[0].tolist())
             row["state"] = None if state == UNKNOWN else shipped.labels[state]

@@ -11,7 +11,7 @@ _MOST, _MOST_VALUES = 2500, 40_000_000  # windows, and the values in all of them
 _PCM = 32768
 _MANGLED, _BACKGROUND = 0.5, 0.06  # shares of a set of sounds
 # Ways to make no word of a word: the range of its pitch, that of its pace, and whether it runs backwards.
-_MANGLINGS = (
+_MANGLINGS: tuple[tuple[tuple[float, float], tuple[float, float], bool], ...] = (
     ((1.55, 3), (0.4, 1.8), False),  # higher than a child
     ((0.4, 0.65), (0.4, 1.3), False),  # a growl
     ((0.7, 2), (0.05, 0.3), False),  # one vowel, as a cry or a bark

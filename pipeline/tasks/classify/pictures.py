@@ -24,8 +24,9 @@ from pipeline.scoring.inference import tflite_scores
 from pipeline.tasks.classify.answer import ClassAnswer
 from pipeline.tasks.classify.results import ExportedClassifier
 from pipeline.tasks.classify.sureness import answer_of, are_sure
-from pipeline.tasks.classify.task import Classify, prediction
+from pipeline.tasks.classify.task import Classify
 from pipeline.tasks.classify.teaching.photos import learnt_photos
+from pipeline.tasks.events import likeliest_class
 from pipeline.tasks.task import Prediction, Shipped
 from pipeline.training.defaults import default_batch_size, default_epochs, taught_epochs
 from pipeline.training.resolution import Epoch, scheduled_epochs
@@ -104,7 +105,7 @@ class ClassifyPictures(Classify):
         images = load_image(file, plan.size, plan.color, exported.resize, exported.crop)[None]
         scores = tflite_scores(shipped.tflite, images)
         sure = are_sure(answer_of(plan, exported), scores, images)
-        return prediction(str(file), shipped.labels, scores[0], bool(sure[0]))
+        return likeliest_class(str(file), shipped.labels, scores[0], bool(sure[0]))
 
 
 def blank_limit(train: Split, size: Size, classes: int) -> int:

@@ -1,6 +1,6 @@
 """A classifier's exported files themselves, scored on the test split."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -9,36 +9,26 @@ import numpy as np
 from pipeline.data.entry import few
 from pipeline.inputs.kind import Kind
 from pipeline.results.data import Stored
-from pipeline.results.evaluate import FileScore, OnnxScore
-from pipeline.results.spreadsheet import write_csv
 from pipeline.runs.job import Job
 from pipeline.scoring.inference import tflite_scores
 from pipeline.scoring.metrics import accuracy
 from pipeline.tasks.classify.groups import by_group
 from pipeline.tasks.classify.results import Classified, ClassScore, ExportedClassifier, MoreScore, Unknowns
 from pipeline.tasks.classify.sureness import answer_of, are_sure, coverage, coverage_curve
-from pipeline.tasks.scoring import exported_files, scores_of, write_outcomes
+from pipeline.tasks.scoring import scores_of, shared_figures, write_answers, write_outcomes
 
 _CLASSES_SHOWN, _GROUPS_SHOWN = 12, 6
 
 
-def score(
-    job: Job,
-    kind: Kind,
-    unknowns: dict[str, np.ndarray],
-    of_recordings: Callable[[np.ndarray], MoreScore | None],
-) -> Classified:
-    """`unknowns` are sets of samples of no class, by title. `of_recordings` takes the classes' scores."""
+def score(job: Job, kind: Kind, unknowns: dict[str, np.ndarray]) -> Classified:
+    """`unknowns` are sets of samples of no class, by title."""
     test = job.results(Stored).split("test")
     classes = job.plan.classes
     exported = job.results(ExportedClassifier)
-    samples, files = kind.as_sensed(job, "test"), exported_files(job)
-    scores = scores_of(files, samples)
+    samples = kind.as_sensed(job, "test")
+    scores = scores_of(job, samples)
     chosen = {name: rows[:, : len(classes)].argmax(axis=1) for name, rows in scores.items()}
-    scored = {
-        name: FileScore(**dict(accuracy(chosen[name], test.labels, test.groups)), bytes=file.stat().st_size)
-        for name, file in files.items()
-    }
+    measured = {name: accuracy(some, test.labels, test.groups) for name, some in chosen.items()}
 
     shipped, answer = scores[exported.shipped], answer_of(job.plan, exported)
     said, confidence = chosen[exported.shipped], shipped[:, : len(classes)].max(axis=1)
@@ -46,20 +36,16 @@ def score(
     eligible = are_sure(replace(answer, threshold=-128), shipped, samples)
     run = partial(tflite_scores, exported.model_file.read_bytes())
     confusion, per_class = by_class(said, test.labels, classes, sure)
-    whole = of_recordings(shipped[:, : len(classes)])
-    more_scores = [whole] if whole else []
+    more_scores = []
     for title, rows, varied in kind.variations(job):
         found = accuracy(run(varied)[:, : len(classes)].argmax(axis=1), test.labels[rows], test.groups[rows])
         more_scores.append(MoreScore(title=title, count=len(varied), **dict(found)))
-    evaluated = Classified(
-        shipped=exported.shipped,
-        images=len(test.labels),
-        recordings=whole.count if whole else None,
-        groups=len(set(test.groups)),
-        float=scored["float"],
-        ptq=scored["ptq"],
-        qat=scored.get("qat"),
-        onnx=OnnxScore(**dict(scored["onnx"]), agreement=float(np.mean(chosen["onnx"] == said))),
+    np.save(job.out / Classified.scores_file, shipped)
+    write_outcomes(job, test, right, shipped[:, : len(classes)])
+    answers = (*np.take(classes, (test.labels, said)), confidence.astype(float).round(4), sure, right)
+    write_answers(job, test, ("label", "answer", "confidence", "sure", "right"), *answers)
+    return Classified(
+        **shared_figures(job, test, measured, chosen["onnx"] == said),
         classes=classes,
         confusion=confusion,
         per_class=per_class,
@@ -73,21 +59,8 @@ def score(
         by_group=by_group(job.results(Stored), len(classes), right),
     )
 
-    np.save(job.out / Classified.scores_file, shipped)
-    write_outcomes(job, test, right, shipped[:, : len(classes)])
-    answers = zip(test.names, test.labels, said, confidence.tolist(), sure, right, strict=True)
-    write_csv(
-        job.out / Classified.answers_file,
-        ("file", "label", "answer", "confidence", "sure", "right"),
-        (
-            (name, classes[label], classes[best], round(share, 4), *(str(flag).lower() for flag in flags))
-            for name, label, best, share, *flags in answers
-        ),
-    )
-    return evaluated.model_copy(update={"remarks": list(_remarks(evaluated))})
 
-
-def _remarks(evaluated: Classified) -> Iterator[tuple[str, str]]:
+def remarks(evaluated: Classified) -> Iterator[tuple[str, str]]:
     sure = evaluated.sure
     right = "" if sure.accuracy is None else f", and right on {sure.accuracy:.1%} of those"
     yield from ((more.title, f"{more.accuracy:.1%} of {more.count:,}") for more in evaluated.more_scores)
@@ -100,6 +73,25 @@ def _remarks(evaluated: Classified) -> Iterator[tuple[str, str]]:
     shares = sorted((one.sure, one.label) for one in evaluated.per_class if one.sure is not None)
     yield "Sure, by class", few((f"{label} {share:.0%}" for share, label in shares), _CLASSES_SHOWN)
     yield from ((some.title, f"sure of {some.sure:,} of {some.count:,}") for some in evaluated.unknowns)
+    if evaluated.by_group and (folds := evaluated.by_group.folds):
+        yield (
+            "Cross-validated",
+            f"{folds[0].accuracy:.1%} to {folds[-1].accuracy:.1%}, for {len(folds)} groups",
+        )
+    if events := evaluated.events:
+        yield (
+            f"Events from {events.percent}%",
+            f"{events.missed:,} of {events.count:,} missed, "
+            f"and {events.false_alarms_an_hour:.3g} false alarms an hour",
+        )
+        if events.never_fired:
+            yield "Never fired", few(events.never_fired)
+    if states := evaluated.states:
+        lag = "" if states.lag_s is None else f", {states.lag_s:.1f} s late"
+        yield (
+            "State",
+            f"right {states.right:.1%} of the time{lag}; {states.changes_an_hour:,.0f} changes an hour",
+        )
 
 
 def by_class(

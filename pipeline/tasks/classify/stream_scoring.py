@@ -1,13 +1,11 @@
 """What a classifier of sound or motion adds to its scores: its folds, and its C on a stream of the test."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from pipeline.data.entry import few
 from pipeline.inputs.signal.front_end import as_model_input, frames_of
 from pipeline.inputs.signal.kind import store_of
 from pipeline.inputs.sound.files import to_pcm
+from pipeline.results.data import Stored
 from pipeline.results.export_c import ExportedC
 from pipeline.runs.job import Job
 from pipeline.scoring.inference import tflite_outputs
@@ -16,7 +14,7 @@ from pipeline.tasks.classify.examples import Examples, are_lasting
 from pipeline.tasks.classify.groups import group_scores
 from pipeline.tasks.classify.held_out import folds_in, with_negatives
 from pipeline.tasks.classify.joining import Heard, joined
-from pipeline.tasks.classify.listening import listener_of
+from pipeline.tasks.classify.listening import listener_of, recording_accuracy
 from pipeline.tasks.classify.noises import Noises
 from pipeline.tasks.classify.results import Classified, ExportedClassifier, TrainedOnStreams, Unknowns
 from pipeline.tasks.classify.states import followed
@@ -39,15 +37,18 @@ def with_stream_scores(job: Job, scored: Classified) -> Classified:
         right = np.concatenate([fold.right(len(classes)) for fold in folds])
         people = np.concatenate([fold.people for fold in folds]).tolist()
         by_group = by_group.model_copy(update={"folds": group_scores(right, people)})
-    scored = scored.model_copy(
+    test, windows = job.results(Stored).split("test"), store_of(job).windows("test")
+    whole = recording_accuracy(np.load(job.out / Classified.scores_file)[:, : len(classes)], test, windows)
+    return scored.model_copy(
         update={
+            "recordings": whole and whole.count,
+            "more_scores": [whole, *scored.more_scores] if whole else scored.more_scores,
             "by_group": by_group,
             "events": scored_events(heard, front_end, detector, classes),
             "states": followed([heard], front_end, tracker) if lasting else None,
             "unknowns": [*scored.unknowns, _noise(job, exported, detector.idle)],
         }
     )
-    return scored.model_copy(update={"remarks": [*scored.remarks, *_remarks(scored)]})
 
 
 def _noise(job: Job, exported: ExportedClassifier, idle: tuple[int, ...]) -> Unknowns:
@@ -61,27 +62,3 @@ def _noise(job: Job, exported: ExportedClassifier, idle: tuple[int, ...]) -> Unk
     return Unknowns(
         title="Made-up noise", count=len(windows), sure=int(np.sum(sure & ~np.isin(indices, idle)))
     )
-
-
-def _remarks(scored: Classified) -> Iterator[tuple[str, str]]:
-    noise, events = scored.unknowns[-1], scored.events
-    yield noise.title, f"sure of {noise.sure:,} of {noise.count:,}"
-    if scored.by_group and (folds := scored.by_group.folds):
-        yield (
-            "Cross-validated",
-            f"{folds[0].accuracy:.1%} to {folds[-1].accuracy:.1%}, for {len(folds)} groups",
-        )
-    if events:
-        yield (
-            f"Events from {events.percent}%",
-            f"{events.missed:,} of {events.count:,} missed, "
-            f"and {events.false_alarms_an_hour:.3g} false alarms an hour",
-        )
-        if events.never_fired:
-            yield "Never fired", few(events.never_fired)
-    if states := scored.states:
-        lag = "" if states.lag_s is None else f", {states.lag_s:.1f} s late"
-        yield (
-            "State",
-            f"right {states.right:.1%} of the time{lag}; {states.changes_an_hour:,.0f} changes an hour",
-        )

@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pipeline.config.schema import Config
-from pipeline.inputs.signal.kind import Signals, store_of
-from pipeline.results.data import Stored
+from pipeline.inputs.signal.kind import Signals
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.results.train import Trained
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
 from pipeline.tasks.classify.calibrating import calibrated
 from pipeline.tasks.classify.examples import epoch_count, folds_of, learnt_from, plain_inputs
-from pipeline.tasks.classify.listening import listen, listener_of, recording_accuracy
+from pipeline.tasks.classify.listening import listen, listener_of
 from pipeline.tasks.classify.live import live
-from pipeline.tasks.classify.results import Classified, ExportedClassifier, MoreScore, TrainedOnStreams
+from pipeline.tasks.classify.results import Classified, ExportedClassifier, TrainedOnStreams
 from pipeline.tasks.classify.spans import with_states
 from pipeline.tasks.classify.stream_scoring import with_stream_scores
-from pipeline.tasks.classify.task import Classify, prediction
+from pipeline.tasks.classify.task import Classify
+from pipeline.tasks.events import likeliest_class, with_events
 from pipeline.tasks.task import Live, Prediction, Shipped
 from pipeline.training.resolution import Epoch, scheduled_epochs
 from stm32_export.frontends.front_end import FrontEnd
@@ -62,10 +62,11 @@ class ClassifyStreams(Classify):
     def fit(self, job: Job) -> Trained | None:
         from pipeline.tasks.classify.folds import cross_validate  # TensorFlow is slow to import
         from pipeline.tasks.classify.learning import fit
+        from pipeline.tasks.fitting import keeping_the_last
 
         if folds := len(folds_of(job)):
             print(f"train: {folds} folds by group test the recipe; then the model learns from every group")
-            job = _keeping_the_last(job)
+            job = keeping_the_last(job)
         if not (trained := fit(job, self, partial(cross_validate, job, self.kind) if folds else None)):
             return None
         known = dict(trained) | {"trained_on_validation": bool(folds)}
@@ -80,35 +81,19 @@ class ClassifyStreams(Classify):
     def score(self, job: Job) -> Classified:
         return with_stream_scores(job, super().score(job))
 
-    def score_recordings(self, job: Job, scores: np.ndarray) -> MoreScore | None:
-        return recording_accuracy(scores, job.results(Stored).split("test"), store_of(job).windows("test"))
-
     def predict(self, file: Path | str, shipped: Shipped[ExportedClassifier]) -> Prediction:
         assert shipped.plan.signal
         stretches, doubts = self.kind.read(file, shipped.plan.signal)
         scores, sure, events, spans = listen(stretches, shipped)
-        row, lines, *_ = prediction(str(file), shipped.labels, scores, sure)
+        prediction = likeliest_class(str(file), shipped.labels, scores, sure)._replace(doubts=doubts)
         if events is not None:
-            row["events"] = [event._asdict() for event in events]
-            found = [
-                (f"  {start:.2f} to {end:.2f} s", label, f"{share:.0%}")
-                for label, start, end, share in events
-            ]
-            lines = [*lines, *found] if found else [*lines, ["  no events"]]
+            prediction = with_events(prediction, events)
         if spans is None:
-            return Prediction(row, lines, doubts)
-        labelled = self.kind.labelled(Path(file), shipped.plan.signal)
-        return with_states(Prediction(row, lines, doubts), spans, labelled, shipped)
+            return prediction
+        return with_states(prediction, spans, self.kind.labelled(Path(file), shipped.plan.signal), shipped)
 
     def live(self, shipped: Shipped[ExportedClassifier]) -> Live:
         return live(shipped)
-
-
-def _keeping_the_last(job: Job) -> Job:
-    """The validation split is learnt from, so it cannot tell which weights are the best."""
-    train = job.config.train
-    train = train.model_copy(update={"checkpoint": train.checkpoint.model_copy(update={"keep": "last"})})
-    return replace(job, config=job.config.model_copy(update={"train": train}))
 
 
 TASK = ClassifyStreams

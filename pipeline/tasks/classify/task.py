@@ -1,11 +1,10 @@
 """What classifying pictures and classifying streams share."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from pydantic import JsonValue
 
 from pipeline.config.schema import Config
 from pipeline.report.facts import Facts, Page
@@ -16,10 +15,9 @@ from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
 from pipeline.tasks.classify import scoring
 from pipeline.tasks.classify.report import page
-from pipeline.tasks.classify.results import Classified, ExportedClassifier, MoreScore
+from pipeline.tasks.classify.results import Classified, ExportedClassifier
 from pipeline.tasks.classify.sureness import threshold_of
 from pipeline.tasks.learnt import LearntTask
-from pipeline.tasks.task import Prediction
 from stm32_export.frontends.front_end import FrontEnd
 
 if TYPE_CHECKING:
@@ -78,22 +76,11 @@ class Classify(LearntTask[ExportedClassifier, Classified]):
             {"Held-out negatives": self.kind.as_sensed(job, "unknown")} if job.results(Stored).unknown else {}
         )
 
-    def score_recordings(self, job: Job, scores: np.ndarray) -> MoreScore | None:
-        """The accuracy on whole recordings, where those give several samples."""
-        return None
-
     def score(self, job: Job) -> Classified:
-        return scoring.score(
-            job, self.kind, self.unknowns(job), lambda scores: self.score_recordings(job, scores)
-        )
+        return scoring.score(job, self.kind, self.unknowns(job))
+
+    def remarks(self, scored: Classified) -> Iterable[tuple[str, str]]:
+        return scoring.remarks(scored)
 
     def report(self, job: Job, facts: Facts[Classified]) -> Page:
         return page(job, self.kind, facts)
-
-
-def prediction(file: str, labels: Sequence[str], scores: np.ndarray, sure: bool) -> Prediction:
-    """From a probability for each output."""
-    best = int(scores[: len(labels)].argmax())
-    row: dict[str, JsonValue] = {"file": file, "label": labels[best], "sure": sure}
-    row["scores"] = dict(zip(labels, scores.tolist(), strict=False))
-    return Prediction(row, [(file, labels[best], f"{scores[best]:.0%}{'' if sure else ', not sure'}")])

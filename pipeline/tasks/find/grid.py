@@ -5,6 +5,8 @@ centre is, across and down: 0 to 1 spans the cell and its two neighbours.
 Boxes are as in `inputs/image/geometry.py`.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 STRIDE = 8  # pixels of the input to a cell's side
@@ -24,6 +26,11 @@ def centres(boxes: np.ndarray) -> np.ndarray:
 
 def sides(boxes: np.ndarray) -> np.ndarray:
     return boxes[:, 2:4] - boxes[:, :2]
+
+
+def object_counts(photos: Sequence[np.ndarray], classes: int) -> list[int]:
+    """Of each class, from the boxes of each photo."""
+    return np.bincount(np.concatenate(photos)[:, 4].astype(int), minlength=classes).tolist()
 
 
 def clipped(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

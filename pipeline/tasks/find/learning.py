@@ -13,12 +13,10 @@ from pipeline.runs.plan import Plan
 from pipeline.tasks.find.answer import Finder
 from pipeline.tasks.find.grid import PLACE_OUTPUTS
 from pipeline.tasks.find.objective import GridObjective
-from pipeline.tasks.fitting import published, scheduled_batches, train, uses_bfloat16
+from pipeline.tasks.fitting import as_it_is, published, scheduled_batches, train, uses_bfloat16
 from pipeline.tasks.learnt import LearntTask
-from pipeline.training.checkpoint import State
 from pipeline.training.learner import Learner
 from pipeline.training.optimizers import build_optimizer
-from pipeline.training.validation import scorer
 
 _FIRST_LOGIT = -3.0  # most cells are background
 _RATE = 4e-3  # every layer has much to learn: ImageNet taught it what, and never where
@@ -40,16 +38,15 @@ def fit(job: Job, task: LearntTask, finder: Finder) -> Trained | None:
     batches = scheduled_batches(job, task, model)
     if not batches.epochs:
         print("train: train.epochs is 0 and some weights are untrained, so the answers mean nothing")
-        accuracy = scorer(model, objective)(*task.validation(job))[1]
-        return published(job, task, model, State(kept={"epoch": 0, "val_accuracy": accuracy}), weights)
+        return published(job, task, model, as_it_is(job, task, model), weights)
 
-    settings, frozen = job.config.train.optimizer, first_layers(model, _FROZEN_BLOCKS) if weights else []
-    if weights and not settings.name and settings.learning_rate is None:
-        settings = settings.model_copy(update={"learning_rate": _RATE})
+    frozen, rate = (first_layers(model, _FROZEN_BLOCKS), _RATE) if weights else ([], None)
     for layer in frozen:
         layer.trainable = False
     live = distributed_copy(model)
-    optimizer = build_optimizer(settings, live, job.plan.pretrained, new_head=True)
+    optimizer = build_optimizer(
+        job.config.train.optimizer, live, job.plan.pretrained, new_head=True, rate=rate
+    )
     learner = Learner(
         live, model, optimizer, objective, seed=job.config.seed, bfloat16=uses_bfloat16(job, model)
     )

@@ -16,6 +16,7 @@ from pipeline.runs.job import Job
 from pipeline.tasks.find import sizing
 from pipeline.tasks.find.answer import as_scores
 from pipeline.tasks.find.drawing import drawn
+from pipeline.tasks.find.grid import object_counts
 from pipeline.tasks.find.matching import tallies
 from pipeline.tasks.find.results import ExportedFinder, Found, Gap
 from pipeline.tasks.find.view import boxes_in, in_view, photo_sizes
@@ -40,7 +41,7 @@ class Shown(NamedTuple):
 def page(job: Job, kind: Kind, camera: Camera, facts: Facts[Found]) -> Page:
     scored, classes = facts.evaluate, job.plan.classes
     trained = boxes_in(job.results(Stored).split("train"), camera, classes)
-    objects = np.bincount(np.concatenate(trained)[:, 4].astype(int), minlength=len(classes)).tolist()
+    objects = object_counts(trained, len(classes))
     coarse = [
         Advice("Show the objects larger", doubt) for doubt in sizing.doubts(trained, job.plan.size, classes)
     ]
@@ -49,13 +50,9 @@ def page(job: Job, kind: Kind, camera: Camera, facts: Facts[Found]) -> Page:
         headline=f"{percent(facts.shipped.accuracy)} F1",
         flaw="misses or invents most objects" if facts.shipped.accuracy < _USELESS else None,
         purpose=f"finds and counts {len(classes)} {'class' if len(classes) == 1 else 'classes'} of object",
-        advice=[
-            *advice.too_large(facts),
-            *advice.offline(facts),
-            *coarse,
-            *_on_the_data(scored, dict(zip(classes, objects, strict=True))),
-            *advice.on_the_chip(facts),
-        ],
+        advice=advice.around(
+            facts, [*coarse, *_on_the_data(scored, dict(zip(classes, objects, strict=True)))]
+        ),
         values={
             "rows": list(zip(scored.per_class, objects, job.results(ExportedFinder).thresholds, strict=True)),
             "photos": list(_test_photos(job, kind, camera, scored)),

@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.data.store import Split
 from pipeline.inputs.kind import Kind
 from pipeline.results.data import Stored
-from pipeline.results.evaluate import Accuracy, FileScore, OnnxScore
+from pipeline.results.evaluate import Accuracy
 from pipeline.results.spreadsheet import write_csv
 from pipeline.runs.job import Job
 from pipeline.scoring.inference import tflite_scores
@@ -18,7 +18,7 @@ from pipeline.tasks.find.grid import centres
 from pipeline.tasks.find.matching import f1_of, match, tallies
 from pipeline.tasks.find.results import ExportedFinder, Found, ObjectScore
 from pipeline.tasks.find.view import boxes_in, in_photo, photo_sizes
-from pipeline.tasks.scoring import exported_files, scores_of, write_outcomes
+from pipeline.tasks.scoring import scores_of, shared_figures, write_outcomes
 from stm32_export.frontends.camera.camera import Camera
 
 _RESAMPLES = 2000
@@ -27,15 +27,12 @@ _GAPS_KEPT = 12
 
 def score(job: Job, kind: Kind, camera: Camera) -> Found:
     stored, exported, classes = job.results(Stored), job.results(ExportedFinder), job.plan.classes
-    test, finder, files = stored.split("test"), exported.finder(job.plan), exported_files(job)
+    test, finder = stored.split("test"), exported.finder(job.plan)
     boxes = boxes_in(test, camera, classes, sensed=True)
-    scores = scores_of(files, kind.as_sensed(job, "test"))
+    scores = scores_of(job, kind.as_sensed(job, "test"))
     points = {name: finder.points(as_scores(outputs)) for name, outputs in scores.items()}
     counted = {name: tallies(finder, found, boxes) for name, found in points.items()}
-    scored = {
-        name: FileScore(**dict(f1(counted[name], test.groups)), bytes=file.stat().st_size)
-        for name, file in files.items()
-    }
+    measured = {name: f1(some, test.groups) for name, some in counted.items()}
     shipped = counted[exported.shipped]
     same_counts = (counted["onnx"][..., 1] == shipped[..., 1]).all(axis=1)
 
@@ -57,13 +54,8 @@ def score(job: Job, kind: Kind, camera: Camera) -> Found:
         on_negatives = int(finder.outcomes(as_scores(outputs)).sum())
         remarks.append(("Held-out negatives", f"{on_negatives:,} false points on {stored.unknown:,} photos"))
     return Found(
-        shipped=exported.shipped,
-        images=len(boxes),
+        **shared_figures(job, test, measured, same_counts),
         remarks=remarks,
-        float=scored["float"],
-        ptq=scored["ptq"],
-        qat=scored.get("qat"),
-        onnx=OnnxScore(**dict(scored["onnx"]), agreement=float(same_counts.mean())),
         overall=overall,
         per_class=per_class,
         gap_count=len(gaps),

@@ -21,6 +21,7 @@ from pipeline.runs.plan import Plan
 from pipeline.scoring.inference import tflite_scores
 from pipeline.tasks.find import predicting, report, scoring, sizing
 from pipeline.tasks.find.answer import Finder, finder_for
+from pipeline.tasks.find.grid import object_counts
 from pipeline.tasks.find.labels import boxes_of
 from pipeline.tasks.find.results import ExportedFinder, Found
 from pipeline.tasks.find.thresholds import choose_spacings, choose_thresholds
@@ -61,9 +62,7 @@ class Find(LearntTask[ExportedFinder, Found]):
     def store(self, job: Job) -> Stored:
         stored, classes, camera = super().store(job), job.plan.classes, self._camera(job.config, job.plan)
         photos = {split: boxes_in(load_split(job.out, split), camera, classes) for split in SPLITS}
-        counts = [
-            np.bincount(np.concatenate(photos[s])[:, 4].astype(int), minlength=len(classes)) for s in SPLITS
-        ]
+        counts = [object_counts(photos[split], len(classes)) for split in SPLITS]
         rows = [(name, *(f"{some[label]:,}" for some in counts)) for label, name in enumerate(classes)]
         print_table([("Objects", *SPLITS), *rows])
         predicting.write_objects(job.dataset.labelled, job.out)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline.tasks.find.answer import CELL, LEAST_SPACING, USUAL_THRESHOLD, Finder, as_scores
-from pipeline.tasks.find.grid import centres, sides
+from pipeline.tasks.find.grid import centres, object_counts, sides
 from pipeline.tasks.find.matching import match
 
 _LOWEST, _HIGHEST = 0.1, 0.8
@@ -26,7 +26,7 @@ def choose_thresholds(finder: Finder, outputs: np.ndarray, photos: list[np.ndarr
     )
     classes = np.concatenate([said.classes for said in found])
     confidences = np.concatenate([said.confidences for said in found])
-    objects = np.bincount(np.concatenate(photos)[:, 4].astype(int), minlength=len(labels))
+    objects = object_counts(photos, len(labels))
     return [best_threshold(confidences[classes == n], right[classes == n], objects[n]) for n in labels]
 
 

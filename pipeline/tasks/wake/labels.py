@@ -9,10 +9,6 @@ from pipeline.data.own_labels import from_stems
 from stm32_export.errors import Error
 
 
-def is_meant(files: Files) -> bool:
-    return False  # the same files could be a classifier's
-
-
 def label(files: Files) -> Labelled:
     labelled = by_layout(files, one_class=True)
     named = {entry.label for entry in labelled.entries} - {""}

@@ -1,13 +1,12 @@
 """A wake word's float training."""
 
-from dataclasses import replace
 from typing import cast
 
 from pipeline.backend.devices import distributed_copy
 from pipeline.backend.seeding import seeded_initializers
 from pipeline.results.train import Trained
 from pipeline.runs.job import Job
-from pipeline.tasks.fitting import published, scheduled_batches, train, uses_bfloat16
+from pipeline.tasks.fitting import keeping_the_last, published, scheduled_batches, train, uses_bfloat16
 from pipeline.tasks.learnt import LearntTask
 from pipeline.tasks.wake.batches import WakeBatches
 from pipeline.tasks.wake.mining import miner
@@ -27,21 +26,17 @@ def fit(job: Job, task: LearntTask) -> Trained | None:
         model = task.network(job.plan, (None, None), job.config.model.dropout)
     live, batches = distributed_copy(model), cast(WakeBatches, scheduled_batches(job, task, model))
     batches.miner = miner(live, batches.acoustics, job.plan.size[1], seed, job.checkpoints)
-    optimizer = settings.optimizer
-    if not (optimizer.name or optimizer.learning_rate):
-        optimizer = optimizer.model_copy(update={"learning_rate": _RATE})
+
     learner = Learner(
         live,
         model,
-        build_optimizer(optimizer, live),
+        build_optimizer(settings.optimizer, live, rate=_RATE),
         CrossEntropy(_SMOOTHING_SHARE * settings.label_smoothing),
         seed=seed,
         bfloat16=uses_bfloat16(job, model),
     )
     # The validation's windows cannot tell one false alarm an hour from ten, so they choose no epoch.
-    checkpoint = settings.checkpoint.model_copy(update={"keep": settings.checkpoint.keep or "last"})
-    config = job.config.model_copy(update={"train": settings.model_copy(update={"checkpoint": checkpoint})})
-    state = train(replace(job, config=config), task, learner, batches)
+    state = train(keeping_the_last(job), task, learner, batches)
     logits = model.get_layer(LOGITS)
     logits.set_weights([weights / _TEMPERATURE for weights in logits.get_weights()])
     return published(job, task, model, state, None, batches.has_validation)

@@ -4,7 +4,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from pydantic import JsonValue
 
 from pipeline.config.input import Stream
 from pipeline.inputs.signal.front_end import frames_of, streamed_inputs
@@ -13,6 +12,7 @@ from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
 from pipeline.scoring.alarms import HIGHEST_PERCENT, Alarms, count_alarms, hours_to_show
 from pipeline.scoring.inference import tflite_outputs
+from pipeline.tasks.events import Event, likeliest_class, with_events
 from pipeline.tasks.task import Prediction, Shipped
 from pipeline.tasks.wake.answer import WakeAnswer
 from pipeline.tasks.wake.negatives import NegativeStream
@@ -110,23 +110,15 @@ def prediction(file: str, samples: np.ndarray, shipped: Shipped[ExportedWake]) -
     padded = np.pad(samples, ((front_end.window, AFTER_FRAMES * front_end.frames.step), (0, 0)), "edge")
     outputs = tflite_outputs(shipped.tflite, streamed_inputs(padded, front_end, shipped.plan.shape))
     scores = outputs[:, : len(shipped.labels)]
-    shares = smoothed(scores, detector)
+    peaks = smoothed(scores, detector).max(axis=0)
 
     def seconds(sample: int) -> float:
         return round(min(max(sample, 0), len(samples)) / front_end.rate_hz, 3)
 
-    firings, peaks = detector.firings(scores), shares.max(axis=0)
-    best = int(peaks.argmax())
-    lines: list[tuple[str, ...]] = [
-        (file, shipped.labels[best], f"{peaks[best]:.0%}{'' if firings else ', not sure'}")
-    ]
-    events: list[JsonValue] = []
-    for hop, _, label, percent in firings:
-        start, end = seconds(hop * front_end.hop - front_end.window), seconds(hop * front_end.hop)
+    events = []
+    for hop, _, label, percent in detector.firings(scores):
+        end = hop * front_end.hop
         events.append(
-            {"label": shipped.labels[label], "start_s": start, "end_s": end, "confidence": percent / 100}
+            Event(shipped.labels[label], seconds(end - front_end.window), seconds(end), percent / 100)
         )
-        lines.append((f"  {start:.2f} to {end:.2f} s", shipped.labels[label], f"{percent}%"))
-    row: dict[str, JsonValue] = {"file": file, "label": shipped.labels[best], "sure": bool(firings)}
-    row |= {"scores": dict(zip(shipped.labels, peaks.tolist(), strict=True)), "events": events}
-    return Prediction(row, lines if firings else [*lines, ("  no events",)])
+    return with_events(likeliest_class(file, shipped.labels, peaks, bool(events)), events)

@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from pipeline.data.entry import SPLITS, Entry, Unreadable, printable
-from pipeline.data.findings import Cause, Finding
+from pipeline.data.findings import Cause, Finding, in_file
 from pipeline.data.label_files import split_of_folders
 from pipeline.data.listing import Listing, decoded
 from pipeline.inputs.signal.recording import Recording
@@ -126,10 +126,8 @@ class Negatives:
             return told
 
         for entry, told in decoded(listing, decode):
-            doubts = {"unreadable": str(told)} if isinstance(told, Unreadable) else told.findings
-            for cause, why in doubts.items():
-                name = f"{listing.path.name}/{entry.name}"
-                self._findings.append(Finding(Cause[cause], f"{name} ({why})" if why else name))
+            doubts = {Cause.unreadable: str(told)} if isinstance(told, Unreadable) else told.findings
+            self._findings += in_file(f"{listing.path.name}/{entry.name}", doubts)
 
     def _keep(self, split: str, name: str, start: int, samples: np.ndarray) -> None:
         if split == "train":

@@ -10,7 +10,7 @@ import numpy as np
 from pipeline.inputs.kind import Exhibit, Kind
 from pipeline.inputs.signal.front_end import frames_of
 from pipeline.inputs.sound.files import wav_bytes
-from pipeline.report import curves
+from pipeline.report import advice, curves
 from pipeline.report.facts import Advice, Facts, Page
 from pipeline.report.media import Media, embedded
 from pipeline.report.page import percent
@@ -50,7 +50,7 @@ def page(job: Job, kind: Kind, facts: Facts[Woken]) -> Page:
         f"{'s' * (_rate(rate) != '1')} an hour",
         flaw=f"is over the {exported.rate:g} that you asked for" if too_many else None,
         purpose=f"listens for {', '.join(f'“{word}”' for word in job.plan.classes)}",
-        advice=list(_advice(scored, exported, stored)),
+        advice=advice.around(facts, _advice(scored, exported, stored)),
         values={
             "exported": exported,
             "expected": expected,

@@ -9,12 +9,11 @@ from pipeline.inputs.signal.windows import cut
 from pipeline.results.evaluate import FileScore
 from pipeline.results.export_c import ExportedC
 from pipeline.results.export_onnx import ExportedOnnx
-from pipeline.results.spreadsheet import write_csv
 from pipeline.runs.job import Job
 from pipeline.scoring.alarms import HIGHEST_PERCENT
 from pipeline.scoring.inference import onnx_scores, output_grid, tflite_scores
 from pipeline.scoring.metrics import accuracy
-from pipeline.tasks.scoring import write_outcomes
+from pipeline.tasks.scoring import write_answers, write_outcomes
 from pipeline.tasks.wake.listening import AFTER_FRAMES, listened, listener_of, smoothed
 from pipeline.tasks.wake.results import ExportedWake, Listened, StoredWords, Woken, WordScore
 from pipeline.tasks.wake.storing import duration
@@ -38,11 +37,8 @@ def score(job: Job) -> Woken:
 
     np.save(job.out / Woken.scores_file, peaks)
     write_outcomes(job, test, right)
-    rows = zip(test.names, test.labels, peaks.round(4).tolist(), right, strict=True)
-    write_csv(
-        job.out / Woken.answers_file,
-        ("file", "label", "confidence", "right"),
-        ((name, classes[label], peak, str(fired).lower()) for name, label, peak, fired in rows),
+    write_answers(
+        job, test, ("label", "confidence", "right"), np.take(classes, test.labels), peaks.round(4), right
     )
 
     negatives = (

@@ -17,7 +17,7 @@ from pipeline.results.train import Trained
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
 from pipeline.scoring.alarms import HIGHEST_PERCENT
-from pipeline.tasks.learnt import LearntTask
+from pipeline.tasks.learnt import LearntTask, validation_is_spare
 from pipeline.tasks.task import Prediction, Shipped
 from pipeline.tasks.wake import listening, report, scoring, shaping
 from pipeline.tasks.wake.acoustics import Acoustics
@@ -25,7 +25,6 @@ from pipeline.tasks.wake.bank import Bank
 from pipeline.tasks.wake.negatives import NegativeStream
 from pipeline.tasks.wake.results import ExportedWake, StoredWords, Woken
 from pipeline.tasks.wake.storing import store_words
-from pipeline.training.defaults import FEWEST_TO_CHOOSE_BY
 from pipeline.training.resolution import Epoch
 from stm32_export.errors import Error
 from stm32_export.frontends.front_end import FrontEnd
@@ -80,10 +79,7 @@ class WakeWord(LearntTask[ExportedWake, Woken]):
         from pipeline.tasks.wake.batches import WakeBatches  # OpenCV is slow to import
 
         assert job.plan.signal
-        stored, config = job.results(StoredWords), job.config
-        train = config.train
-        watched = config.data.val_fraction or train.checkpoint.keep == "best" or train.early_stopping.patience
-        with_validation = not watched and stored.count("val") < FEWEST_TO_CHOOSE_BY
+        stored, config, with_validation = job.results(StoredWords), job.config, validation_is_spare(job)
         return WakeBatches(
             np.empty(_WINDOWS_AN_EPOCH),
             epochs,

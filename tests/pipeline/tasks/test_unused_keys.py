@@ -2,7 +2,11 @@ import pytest
 
 from pipeline.config.schema import Config
 from pipeline.config.validation import schema_keys
+from pipeline.runner.as_stored import _asks_for_the_same_model
 from pipeline.runs.graph import RECIPE, RECIPE_KEYS, STAGES
+from pipeline.runs.plan import Plan
+from pipeline.runs.run_folder import RunFolder
+from pipeline.runs.settings import Settings
 from pipeline.tasks.table import TASKS, refuse_unused_keys
 from stm32_export.errors import Error
 
@@ -38,3 +42,10 @@ def test_the_table_names_only_keys_that_exist():
 def test_a_run_without_its_data_still_notices_every_key_that_made_its_model():
     sections = {key.partition(".")[0] for stage in RECIPE for key in STAGES[stage].reads}
     assert sections - {"files", "plan"} <= set(RECIPE_KEYS)
+
+
+def test_a_run_without_its_data_tells_an_explicit_crop_from_the_tasks_own_stretching(tmp_path):
+    folder, plan = RunFolder(tmp_path), Plan(["nut"], (48, 64), "rgb", None, 1, False, False, task="find")
+    folder.run_file.remember(Settings())
+    for resize, same in (("stretch", True), ("crop", False)):
+        assert _asks_for_the_same_model(folder, Config(input={"resize": resize}), plan) == same

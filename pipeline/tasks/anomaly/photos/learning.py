@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.backend.frameworks import keras
+from pipeline.backend.seeding import seeded_initializers
 from pipeline.inputs.kind import Kind
 from pipeline.results.data import Stored
 from pipeline.results.train import Trained
@@ -54,9 +55,10 @@ class _Views:
 
 
 def float_model(job: Job, kind: Kind) -> tuple[keras.Model, HeldOut]:
-    keras.utils.set_random_seed(job.config.seed)
+
     views = _Views.of(job, kind)
-    network = backbone.float_backbone(job.plan, views.normal[0])
+    with seeded_initializers(job.config.seed):
+        network = backbone.float_backbone(job.plan, views.normal[0])
     cells, held_out = _fit(views, backbone.float_features(network), job.config.anomaly.false_alarms)
     return backbone.float_model(network, cells), held_out
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
+from pipeline.results.arrays import Arrays
 from pipeline.tasks.anomaly.signals.features import Features
 
 NEIGHBOURS = 3  # of a state, whose distances tell how far it reaches
@@ -16,18 +16,10 @@ _STATE_BYTES = 2048  # all of their differences from a window are in RAM at once
 
 
 @dataclass(frozen=True)
-class States:
+class States(Arrays):
     centres: np.ndarray  # states x features, in whole levels
     weights: np.ndarray  # views x features. Times the differences from a centre, 1 is a view's limit
     usual: np.ndarray  # each view's mean distance, for windows that were held out
-
-    @classmethod
-    def load(cls, file: Path) -> "States":
-        with np.load(file) as arrays:
-            return cls(**arrays)
-
-    def save(self, file: Path) -> None:
-        np.savez(file, centres=self.centres, weights=self.weights, usual=self.usual)
 
     def over(self, threshold: float) -> "States":
         """The same, with scores that are 1 at that threshold."""

@@ -48,9 +48,9 @@ def _as_watched(
         if isinstance(recording, Recording):
             findings, whole = dict(recording.findings), whole_windows(recording.stretches, signal)
             if not is_normal(entries[0].label, states):  # a dead sensor may be the very fault
-                findings.pop(Cause.silent.name, None)
+                findings.pop(Cause.silent, None)
             if lost := _samples_in(recording.stretches) - _samples_in(whole):
-                findings[Cause.short.name] = f"{lost / signal.rate_hz:.3g} s"
+                findings[Cause.short] = f"{lost / signal.rate_hz:.3g} s"
             recording = replace(recording, stretches=whole, findings=findings)
         yield entries, recording
 

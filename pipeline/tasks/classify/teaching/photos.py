@@ -1,7 +1,6 @@
 """The photos that a model may learn from, numbered through: training, validation, unlabelled."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import IO
 
@@ -12,7 +11,7 @@ from pipeline.inputs.image.decoding import Framing, decode_all
 from pipeline.results.data import Stored
 from pipeline.results.teach import Taught
 from pipeline.runs.job import Job
-from pipeline.training.defaults import FEWEST_TO_CHOOSE_BY
+from pipeline.tasks.learnt import validation_is_spare
 
 
 @dataclass(frozen=True)
@@ -48,19 +47,6 @@ def photos_of(job: Job, with_unlabelled: bool) -> Photos:
 def learnt_photos(job: Job) -> Photos:
     """Once the teacher has spoken."""
     return photos_of(job, with_unlabelled=job.results(Taught).teaches)
-
-
-def validation_is_spare(job: Job) -> bool:
-    """Whether the validation photos choose nothing, and the user has not asked to hold them out."""
-    train = job.config.train
-    watched = train.checkpoint.keep == "best" or train.early_stopping.patience or train.callbacks
-    few = job.results(Stored).count("val") < FEWEST_TO_CHOOSE_BY
-    return few and not (watched or watch_validation(job.callbacks)) and not job.config.data.val_fraction
-
-
-def watch_validation(callbacks: Sequence[object]) -> bool:
-    """Whether one of the Python API's callbacks chooses by a validation figure, as EarlyStopping does."""
-    return any(str(getattr(callback, "monitor", "")).startswith("val_") for callback in callbacks)
 
 
 def decoded_again(job: Job, photos: Photos, size: tuple[int, int], scratch: IO[bytes]) -> list[np.ndarray]:

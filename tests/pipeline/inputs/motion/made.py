@@ -4,6 +4,7 @@ import numpy as np
 
 from pipeline.config.input import Input
 from pipeline.data.entry import Unreadable
+from pipeline.data.findings import Cause
 from pipeline.inputs.motion.choosing import motion_format
 from pipeline.inputs.motion.reading import read_recordings
 from pipeline.tasks.listing import scan
@@ -69,6 +70,6 @@ def assert_clean(folder, rate=100, **keys):
     listing, signal, recordings = read(folder, **keys)
     assert (listing.classes, signal.rate_hz, len(recordings)) == (["lift", "tap"], rate, 6)
     for number, recording in enumerate(recordings):
-        assert len(recording.stretches) == 1 and "gaps" not in recording.findings
+        assert len(recording.stretches) == 1 and Cause.gaps not in recording.findings
         np.testing.assert_allclose(samples_of(recording), swinging(seed=number), atol=0.01)
     return recordings[0].reading

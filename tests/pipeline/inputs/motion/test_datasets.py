@@ -7,6 +7,7 @@ import pytest
 
 import tinykiln
 from pipeline.data.entry import Unreadable
+from pipeline.data.findings import Cause
 from pipeline.inputs.motion.logs import read_log
 from pipeline.inputs.motion.reading import read_recording
 from pipeline.inputs.signal import peeking
@@ -116,7 +117,7 @@ def test_an_error_code_is_a_missing_value(code, tmp_path):
 
     _, signal, recordings = read(write_classes(tmp_path, log))
     np.testing.assert_allclose(samples_of(recordings[0]), swinging(), atol=20)
-    assert signal.channels[2].span < 450 and recordings[0].findings == {"skipped": "3 rows lack a value"}
+    assert signal.channels[2].span < 450 and recordings[0].findings == {Cause.skipped: "3 rows lack a value"}
     with pytest.raises(Error, match=r"column z has no value in 20 of 120 rows.*input\.columns"):
         read(write_classes(tmp_path, lambda *both: log(*both, rows=ROWS[::6])))
 

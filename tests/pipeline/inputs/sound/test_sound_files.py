@@ -8,6 +8,7 @@ import pytest
 import soundfile
 
 from pipeline.data.entry import Unreadable
+from pipeline.data.findings import Cause
 from pipeline.data.listing import open_files
 from pipeline.inputs.signal.front_end import frames_of
 from pipeline.inputs.sound.files import read_sound, sound_blocks
@@ -80,7 +81,7 @@ def test_edge_impulses_json_is_the_same_sound():
     ],
 )
 def test_doubtful_sound_is_noted(samples, rate, finding):
-    assert list(read_sound("a.wav", saved(samples, rate), 16000).findings) == [finding]
+    assert list(read_sound("a.wav", saved(samples, rate), 16000).findings) == [Cause[finding]]
 
 
 @pytest.mark.parametrize(
@@ -103,7 +104,7 @@ def test_what_is_no_sound_is_refused(content, cause):
 def test_a_dead_or_inverted_channel_costs_no_level(gains):
     recording = read_sound("a.wav", saved(chord(16000)[:, None] * gains, 16000), 16000)
     np.testing.assert_array_equal(recording.stretches[0].samples, samples_of(saved(chord(16000), 16000)))
-    assert "channels" in recording.findings
+    assert Cause.channels in recording.findings
 
 
 @pytest.mark.parametrize("stated", [0, 2, 2048, 0xFFFFFFFF])
