@@ -18,8 +18,8 @@ from pipeline.results.data import Stored
 from pipeline.results.export_c import ExportedC
 from pipeline.runner import building
 from pipeline.runs.run_folder import RunFolder
-from pipeline.tasks.find.labels import boxes_of
 from pipeline.tasks.find.matching import match
+from pipeline.tasks.find.truth import boxes_of
 from stm32_export.firmware.host import build_for_host
 
 

@@ -38,7 +38,7 @@ def test_a_model_of_recorded_logs_answers_every_hop_of_a_live_stream(run):
     rows = [json.loads(line) for line in done.stdout.splitlines()]
     times = np.array([row["time_s"] for row in rows])
     window, hop = times[0], np.diff(times).mean()
-    assert list(rows[0]) == ["time_s", "label", "sure", "scores", "events"]
+    assert list(rows[0]) == ["time_s", "label", "sure", "scores", "state", "events"]
     assert np.ptp(np.diff(times)) < 0.0015 and times[-1] == pytest.approx(3 - hop / 2, abs=hop / 2 + 0.015)
     assert {row["label"] for row in rows if row["time_s"] <= 1.5} == {"hum"}
     assert {row["label"] for row in rows if row["time_s"] >= 1.5 + window} == {"whine"}

@@ -69,17 +69,13 @@ def test_the_report_names_the_grouping_and_plays_the_mistake(sound):
 
 
 def test_each_word_of_a_long_stream_fires_once_and_predict_agrees_with_the_c(sound, tmp_path):
-    rng, front_end = np.random.default_rng(1), SignalRun(sound).front_end
+    rng, run = np.random.default_rng(1), SignalRun(sound)
     labels = np.tile([0, 2], 10)
     clips = to_pcm(np.stack([np.pad(whistle({0: "down", 2: "up"}[label], rng), 400) for label in labels]))
     stream = join(clips[..., None], labels, hiss(rng, 20))
     events = listen(sound / "export-c", stream.samples).events
-    assert tally(stream, front_end, [(hop, label) for hop, label in enumerate(events) if label >= 0]) == (
-        20,
-        0,
-        0,
-        0,
-    )
+    fired = [(hop, label) for hop, label in enumerate(events) if label >= 0]
+    assert tally(stream, run, fired) == (20, 0, 0, 0)
 
     write_sound(tmp_path / "long.wav", stream.samples)
     (row,) = tinykiln.predict(tmp_path / "long.wav", run=sound)

@@ -20,6 +20,7 @@ from pipeline.port.lines import Line, left_out, left_out_sentence, sampled, usua
 from pipeline.port.timeline import Timeline, timeline_of
 from stm32_export.errors import Error
 
+_TIME = "time_s"
 _TIME_BYTES = 16  # more than a row's time and its line end take
 _BAR = 20
 _BITS_A_BYTE = 10  # with its start and stop bits
@@ -137,9 +138,11 @@ def _names_in(out: Path, width: int) -> list[str] | None:
     """Logs are matched by their columns' names, so a new one takes those of a log that is there."""
     for file in sorted(out.glob("*/*.csv"))[:1]:
         with suppress(OSError, Unreadable), file.open("rb") as stream:
-            names = [
-                column.name for column in read_log(file.name, b"".join(stream.readlines(1 << 16))).columns
-            ]
+            start = b"".join(stream.readlines(1 << 16))
+            if start.startswith(f"{_TIME},".encode()):  # one of ours, whose header has any clock and units
+                names = next(csv.reader(start.decode(errors="replace").splitlines()))[1:]
+            else:
+                names = [column.name for column in read_log(file.name, start).columns]
             return names if len(names) == width and all(names) else None
     return None
 
@@ -147,7 +150,7 @@ def _names_in(out: Path, width: int) -> list[str] | None:
 def _log(turns: Sequence[Line], timeline: Timeline, headings: list[str]) -> str:
     """A damaged line leaves its time out, so that the samples after it keep theirs."""
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerow(["time_s", *headings])
+    csv.writer(text, lineterminator="\n").writerow([_TIME, *headings])
     timed = zip(timeline.times(len(turns)).tolist(), turns, strict=True)
     text.writelines(f"{time:.6f},{line.text}\n" for time, line in timed if line.width == len(headings))
     return text.getvalue()

@@ -41,6 +41,8 @@ def watch(
         batches = connection.batches(seconds)
         first = _lasting(batches, _FIRST_CHECK_S)
         width = usual_width(first)
+        if not _is_near(timeline_of(sampled(first, width)).rate_hz, signal):
+            first += _lasting(batches, _LATER_CHECK_S)  # a second of a FIFO's bursts shows no rate
         turns = sampled(first, width)
         values = np.array([line.text.split(",") for line in turns if line.width == width], float)
         mixing = model_channels(values, headings, signal)
@@ -86,9 +88,13 @@ def _checked(
         yield batch
 
 
+def _is_near(rate_hz: float, signal: SignalFormat) -> bool:
+    return 1 / NEAR_RATE < rate_hz / signal.rate_hz < NEAR_RATE
+
+
 def _checked_rate(turns: Sequence[Line], signal: SignalFormat) -> float:
     timeline = timeline_of(turns)
-    if not 1 / NEAR_RATE < timeline.rate_hz / signal.rate_hz < NEAR_RATE:
+    if not _is_near(timeline.rate_hz, signal):
         raise Error(
             f"The board's rate is {timeline.rate_hz:.4g} Hz, and the model takes {signal.rate_hz:g} Hz. "
             "Set the sensor to that, or train on logs at the board's rate."

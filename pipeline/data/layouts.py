@@ -153,6 +153,8 @@ def _from_folders(files: list[str], where: str, kind: FileKind, one_class: bool 
 def _from_classes(
     files: list[str], depth: int, split: str | None, where: str, kind: FileKind, one_class: bool
 ) -> list[Entry]:
+    if one_class and (mixed := _beside_folders(files, depth, split)):
+        return mixed
     top = depth
     folders, strays, depth = _unwrap(files, depth)
     if not folders and one_class:
@@ -192,6 +194,21 @@ def _from_classes(
             "above it, or give a CSV of file and label."
         )
     return [Entry(name, label, split) for label, names in folders.items() for name in names]
+
+
+def _beside_folders(files: list[str], depth: int, split: str | None) -> list[Entry]:
+    """Where loose files lie beside a single folder, they have no label, and its files have its name."""
+    folders, loose = _group(files, depth)
+    while len(folders) == 1 and not loose:
+        depth += 1
+        folders, loose = _group(files, depth)
+    if len(folders) != 1:
+        return []
+
+    def label_of(name: str) -> str:
+        return next((part for part in name.split("/")[depth:-1] if not split_named(part)), "")
+
+    return [Entry(name, label_of(name), split or split_of_folders(name)) for name in files]
 
 
 def _from_file_names(files: list[str], split: str | None) -> list[Entry]:

@@ -8,7 +8,7 @@ from pipeline.data.entry import few, printable
 from pipeline.data.findings import Cause, Finding, found, in_words, names_of
 from pipeline.data.grouping import Grouping, apart_from_test
 from pipeline.data.listing import Dataset, Listing
-from pipeline.data.splitting import Sample, Splits, groups_of, hold_out_negatives
+from pipeline.data.splitting import Sample, Splits, groups_of
 from pipeline.inputs.kinds import KINDS
 from pipeline.inputs.spool import Spool
 from stm32_export.errors import Error
@@ -42,14 +42,17 @@ def add_others(
     splits: Splits, others: dict[str, list[Sample]], spool: Spool, seed: int, dataset: Dataset
 ) -> None:
     """A copy of a training sample has a label already, and the like of a held-out one flatters a score."""
-    trained, held_out = {sample.content for sample in splits["train"]}, splits["val"] + splits["test"]
+    held_out = splits["val"] + splits["test"]
+    labelled = {sample.content for sample in splits["train"] + held_out}
     for key, samples in others.items():
         copied = {*compress(samples, spool.are_copies(samples, held_out))}
-        copied |= {sample for sample in samples if sample.content in trained}
+        if key == "negatives" and (len(copied) > len(samples) / 2 or any(s.entry.truth for s in held_out)):
+            copied = set()  # they show a fixed camera's scene, without what is small in it
+        copied |= {sample for sample in samples if sample.content in labelled}
         spool.findings += found(Cause.copied, (sample.entry.name for sample in copied), key)
         others[key] = [sample for sample in samples if sample not in copied]
 
-    rejected, unknown = hold_out_negatives(spool.with_near_copies(others.get("negatives", [])), splits, seed)
+    rejected, unknown = spool.hold_out(spool.with_near_copies(others.get("negatives", [])), splits, seed)
     usable, apart = {"negatives": rejected}, groups_of(held_out + unknown) - groups_of(splits["train"])
     for key in ("unlabelled", "background"):
         samples = others.get(key, [])

@@ -9,7 +9,7 @@ from pipeline.config.data import Data
 from pipeline.data.entry import printable
 from pipeline.data.findings import Finding
 from pipeline.data.listing import Listing
-from pipeline.data.splitting import Sample, Splits, assign, original_of
+from pipeline.data.splitting import Sample, Splits, assign, hold_out_negatives, original_of
 from pipeline.data.store import Origin
 
 
@@ -44,6 +44,11 @@ class Spool(ABC):
         self, samples: list[Sample], data: Data, seed: int, by_group: bool
     ) -> tuple[Splits, list[Sample]]:
         return assign(samples, seed, data.val_fraction, data.test_fraction, by_group)
+
+    def hold_out(
+        self, negatives: list[Sample], splits: Splits, seed: int
+    ) -> tuple[list[Sample], list[Sample]]:
+        return hold_out_negatives(negatives, splits, seed)
 
     def with_near_copies(self, samples: list[Sample]) -> list[Sample]:
         """Those that differ only as two savings of one do now have the same `content`."""

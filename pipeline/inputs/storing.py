@@ -6,11 +6,11 @@ from pathlib import Path
 
 from pipeline.config.data import Data
 from pipeline.data import checks
-from pipeline.data.entry import SPLITS, few, printable
+from pipeline.data.entry import SPLITS, Entry, few, printable
 from pipeline.data.findings import Cause, in_words, names_of
 from pipeline.data.grouping import NO_GROUPS, Grouping, are_people, grouping_of
 from pipeline.data.listing import Dataset, Listing
-from pipeline.data.splitting import Sample, Span, Splits
+from pipeline.data.splitting import Sample, Splits
 from pipeline.data.store import write_split
 from pipeline.inputs.dividing import add_others, divide, refuse_too_few
 from pipeline.inputs.kinds import KINDS
@@ -38,7 +38,7 @@ def store(dataset: Dataset, spool: Spool, data: Data, seed: int, out: Path) -> S
     others = {key: grouping.marked_beside(samples, labelled) for key, samples in others.items()}
     add_others(splits, others, spool, seed, dataset)
 
-    negatives = {sample.spans for sample in others.get("negatives", ())}
+    negatives = {sample.entry for sample in others.get("negatives", ())}
     tallies = {
         split: _write(out, split, splits[split], spool, listing.classes, negatives) for split in splits
     }
@@ -74,11 +74,13 @@ def _write(
     samples: list[Sample],
     spool: Spool,
     classes: list[str],
-    negatives: set[tuple[Span, ...]],
+    negatives: set[Entry],
 ) -> Counter[str | None]:
     """Returns the count of each label's rows, with None for the negatives."""
     rows, inputs = spool.rows(split, samples)
-    labels = [None if row.sample.spans in negatives else row.origin.label for row in rows]
+    labels = [
+        None if row.sample.entry in negatives and split != "unlabelled" else row.origin.label for row in rows
+    ]
     numbers = {name: number for number, name in enumerate([*classes, None])}
     names, origins = [row.name for row in rows], [row.origin for row in rows]
     write_split(

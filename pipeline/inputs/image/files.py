@@ -61,12 +61,12 @@ def load_photo(file: str | Path, size: Size | None, color: str, crop: Crop = WHO
 def decode(stream: BinaryIO, size: Size | None, color: str, crop: Crop = WHOLE) -> Decoded:
     """Upright 8-bit pixels of the part `crop`: enough to be resized to `size`, or else all of them."""
     with _opened(stream) as image:
-        upright = _upright_size(image)
+        # Pillow narrows 16-bit colour as it loads, so only the decoder's arguments show the depth.
+        deep = image.mode.startswith("I") or any(re.search(";16[BLN]", str(tile.args)) for tile in image.tile)
+        upright = _upright_size(image)  # which loads a PNG, to look for EXIF
         if size:
             share = min(crop[2] - crop[0], crop[3] - crop[1])
             image.draft(None, (math.ceil(_DRAFT_MARGIN * max(size) / share),) * 2)
-        # Pillow narrows 16-bit colour as it loads, so only the decoder's arguments show the depth.
-        deep = image.mode.startswith("I") or any(re.search(";16[BLN]", str(tile.args)) for tile in image.tile)
         ImageOps.exif_transpose(image, in_place=True)
         pixels = resizing.cropped(_pixels(image, "L" if color == "gray" else "RGB"), crop)
         lost_colour = color == "gray" and _has_colour(image)

@@ -4,9 +4,10 @@
 and the class.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
+if TYPE_CHECKING:  # listing the data imports this module, and NumPy is slow to import
+    import numpy as np
 
 
 class Shape(NamedTuple):
@@ -21,5 +22,5 @@ class Shape(NamedTuple):
 
 
 class Scene(NamedTuple):
-    pixels: np.ndarray  # uint8, height x width x channels
-    boxes: np.ndarray  # they may hang over the edge
+    pixels: "np.ndarray"  # uint8, height x width x channels
+    boxes: "np.ndarray"  # they may hang over the edge

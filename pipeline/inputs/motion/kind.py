@@ -39,7 +39,10 @@ class Motion(Signals):
         return read_recording(file, signal)
 
     def labelled(self, file: Path, signal: SignalFormat) -> list[Stretch]:
-        return read_recording(file, signal, with_labels=True).stretches
+        try:
+            return read_recording(file, signal, with_labels=True).stretches
+        except (Unreadable, OSError) as error:
+            raise Error(f"Cannot read the labels of {file}: {error}.") from error
 
     def exhibit(self, job: Job, split: str, index: int) -> Exhibit:
         store = store_of(job)

@@ -69,8 +69,10 @@ def refuse_other_units(parts: list[Stretch], channels: Sequence[Channel]) -> Non
 class Magnitudes:
     """How large each sensor's values are in each log, which shows one that is in other units."""
 
-    def __init__(self, columns: Sequence[Column]) -> None:
-        self._columns = columns
+    def __init__(self, columns: Sequence[Column], one_class: bool) -> None:
+        """With `one_class`, a label covers every state, so only gravity is alike in its logs."""
+        self._columns, self._one_class = columns, one_class
+        self._steady: list[list[bool]] = []  # whether a sensor's mean is most of its size
         self._sensors = triads([column.name for column in columns]) or [
             [index] for index in range(len(columns))
         ]
@@ -81,6 +83,8 @@ class Magnitudes:
     def add(self, entries: list[Entry], log: Log, parts: list[Stretch]) -> None:
         samples = np.concatenate([part.samples for part in parts])
         sizes = [float(np.median(np.linalg.norm(samples[:, axes], axis=1))) for axes in self._sensors]
+        means = [np.linalg.norm(samples[:, axes].mean(axis=0)) for axes in self._sensors]
+        self._steady.append([bool(mean > size / 2) for mean, size in zip(means, sizes, strict=True)])
         labels = " ".join(entry.label for entry in entries)
         self._logs.append((entries[0].name, labels, any(column.unit for column in log.columns), sizes))
 
@@ -88,12 +92,13 @@ class Magnitudes:
         if not self._logs:
             return
         names, labels, named, sizes = map(np.array, zip(*self._logs, strict=True))
-        for axes, size in zip(self._sensors, sizes.T, strict=True):
+        for axes, size, steady in zip(self._sensors, sizes.T, np.transpose(self._steady), strict=True):
             live = size > 0
             logs, unlike = np.log(np.where(live, size, 1)), np.zeros(len(size), bool)
             if len(known := logs[named & live]):
                 unlike = ~named & ((logs < known.min() - _UNLIKE) | (logs > known.max() + _UNLIKE))
-            for label in set(labels) - {""} if len(axes) == 3 else ():
+            comparable = len(axes) == 3 and (steady.all() or not self._one_class)
+            for label in set(labels) - {""} if comparable else ():
                 if (peers := (labels == label) & live).sum() >= 3:
                     off = np.abs(logs - np.median(logs[peers]))
                     most = np.clip(20 * np.median(off[peers]), _UNLIKE, _FAR_UNLIKE)

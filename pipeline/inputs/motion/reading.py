@@ -29,7 +29,7 @@ def read_recordings(
     listing: Listing, signal: SignalFormat
 ) -> Iterator[tuple[list[Entry], Recording | Unreadable]]:
     """After the last, it refuses those that seem to be in other units than the rest."""
-    sizes, takes = Magnitudes(_columns(signal)), take_folders(listing.entries)
+    sizes, takes = Magnitudes(_columns(signal), len(listing.classes) == 1), take_folders(listing.entries)
     for entries, log in read_logs(listing, signal.log_keys, _columns(signal)):
         try:
             if isinstance(log, Unreadable):
@@ -69,7 +69,7 @@ def read_recording(file: Path, signal: SignalFormat, with_labels: bool = False) 
         if of_several
         else []
     )
-    recording = recording_of(read(take or [file]), signal)
+    recording = recording_of(read(take or [file]), signal, for_windows=not with_labels)
     if Cause.units in recording.findings:
         refuse_other_units(recording.stretches, signal.channels)
     return recording
@@ -99,7 +99,7 @@ def read_logs(
                 yield own, error
 
 
-def recording_of(log: Log, signal: SignalFormat) -> Recording:
+def recording_of(log: Log, signal: SignalFormat, for_windows: bool = True) -> Recording:
     wanted = _columns(signal)
     findings, notes = {}, list(log.notes)
     if any(column.unit for column in wanted) and not any(column.unit for column in log.columns):
@@ -109,7 +109,7 @@ def recording_of(log: Log, signal: SignalFormat) -> Recording:
     lengths = np.array([len(part.samples) for part in cut.stretches])
     if not lengths.any():
         raise Unreadable(f"it has no stretch as long as one sample at {signal.rate_hz:g} Hz")
-    if cut.gaps:
+    if cut.gaps and for_windows:
         findings[Cause.gaps] = f"{cut.gaps:,}"
         if (scraps := lengths[lengths < SHORTEST * signal.window].sum() / lengths.sum()) > MOST_LOST:
             raise Unreadable(

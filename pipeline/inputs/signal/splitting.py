@@ -44,6 +44,18 @@ def divide(
     return splits, leaked, by_time
 
 
+def without_ends(samples: list[Sample], signal: SignalFormat) -> tuple[list[Sample], list[Sample]]:
+    """For recordings too few to spare one: what is left of them, and the end of each that is long."""
+    kept: _Timeline = []
+    ends: _Timeline = []
+    for alike in copies(samples):
+        left = [(alike[0], span) for span in alike[0].spans]
+        if (wanted := round(_TIME_FRACTION * sum(span.end - span.first for _, span in left))) > signal.window:
+            ends += _take_from_end(left, wanted, signal)
+        kept += left
+    return _joined(kept), _joined(ends)
+
+
 def _take_from_end(left: _Timeline, wanted: int, signal: SignalFormat) -> Iterator[tuple[Sample, Span]]:
     """A cut inside a span leaves a gap of one window, which no split has."""
     window = signal.window

@@ -16,7 +16,7 @@ from pipeline.data.splitting import Sample, Span, Splits, in_order
 from pipeline.inputs.signal.front_end import frames_of
 from pipeline.inputs.signal.peeking import refuse_too_many_windows
 from pipeline.inputs.signal.recording import Recording, Stretch
-from pipeline.inputs.signal.splitting import divide
+from pipeline.inputs.signal.splitting import divide, without_ends
 from pipeline.inputs.signal.store import Store
 from pipeline.inputs.signal.windows import SHORTEST, WINDOW, windows_of
 from pipeline.inputs.spool import Row, Spool, origin_of
@@ -75,6 +75,12 @@ class SignalSpool(Spool):
         splits, leaked, by_time = divide(samples, self.signal, data, seed, by_group)
         self.findings += found(Cause.by_time, by_time)
         return splits, leaked
+
+    def hold_out(
+        self, negatives: list[Sample], splits: Splits, seed: int
+    ) -> tuple[list[Sample], list[Sample]]:
+        trained, unknown = super().hold_out(negatives, splits, seed)
+        return (trained, unknown) if unknown else without_ends(trained, self.signal)
 
     def rows(self, split: str, samples: list[Sample]) -> tuple[list[Row], Iterable[bytes]]:
         rows, places, quiet = [], [np.zeros(0, WINDOW)], Counter[str]()

@@ -116,8 +116,8 @@ def _advice(facts: Facts[Detected]) -> Iterator[Advice]:
     if not detected.all_faults:
         yield Advice(
             "Try it on a fault",
-            f"Nothing here says what it catches. Cause a harmless fault, and put its {facts.files} in a "
-            "folder of test/ that names it. They only score the model.",
+            f"Nothing here says what it catches. Cause a harmless fault, and put its {facts.files} in "
+            "test/FAULT/, and move the normal ones to train/good/. Faults only score the model.",
         )
     elif detected.all_faults.flagged < 0.8 and held_out.false_alarms < 0.05:
         yield Advice(

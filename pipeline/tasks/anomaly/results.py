@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from pydantic import BaseModel
 
+from pipeline.data.entry import few
 from pipeline.results.base import File
 from pipeline.results.evaluate import Evaluated
 from pipeline.results.export_tflite import ExportedTflite
@@ -33,12 +34,20 @@ class HeldOut(BaseModel):
     groups: int  # files, or what keeps files together
     flagged: float
     lone: Sequence[str] = ()  # recordings that no other is like, and that were held out in parts
+    rare: Sequence[str] = ()  # files with a state that few others have
     suspects: Sequence[Outlier] = ()  # the least normal first
 
     @property
     def needed(self) -> int:
         """With fewer, not even the absence of any false alarm shows the rate with 95% confidence."""
         return math.ceil(3 / self.false_alarms)
+
+    @property
+    def odd_ones(self) -> list[str]:
+        """The warning about them, if there are any."""
+        names = sorted({*self.lone, *self.rare})
+        warning = f"Little else is like what {few(names)} hold, so it is learnt as a normal state of its own."
+        return [f"{warning} Take out any that is not healthy."] if names else []
 
     @property
     def too_few_groups(self) -> bool:

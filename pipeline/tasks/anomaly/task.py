@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import JsonValue
 
 from pipeline.backend.cluster import is_chief
-from pipeline.data.entry import few
 from pipeline.inputs.kind import Exhibit
 from pipeline.inputs.kinds import KINDS
 from pipeline.inputs.preview import write_sheet
@@ -80,7 +79,7 @@ class Detect(Task[ExportedDetector, Detected]):
         (job.out / "ptq.tflite").write_bytes(tflite)
         samples = f"{KINDS[job.plan.kind].sample}s"
         print(f"The threshold flags {held_out.flagged:.1%} of {held_out.count:,} held-out {samples}.")
-        for warning in (*in_words(held_out, samples), *_of_lone(held_out)):
+        for warning in (*in_words(held_out, samples), *held_out.odd_ones):
             print(f"Warning: {warning}")
         return QuantizedDetector(
             shipped="ptq",
@@ -108,11 +107,3 @@ def prediction(file: str, score: float, why: str) -> Prediction:
     return Prediction(
         row, [(file, "unusual" if unusual else "normal", f"{score / THRESHOLD:.2f}", why * unusual)]
     )
-
-
-def _of_lone(held_out: HeldOut) -> Iterator[str]:
-    if held_out.lone:
-        yield (
-            f"No other recording is like {few(held_out.lone)}, so each is learnt as a normal state. "
-            "Take out any that is not healthy."
-        )

@@ -11,11 +11,14 @@ from pipeline.tasks.classify.results import ExportedClassifier, Listening, Train
 from pipeline.tasks.classify.states import tuned_evidence
 from pipeline.tasks.classify.sureness import choose_threshold, default_threshold
 from pipeline.training.defaults import FEWEST_TO_CHOOSE_BY
+from stm32_export.errors import Error
 
 
 def calibrated(job: Job, tflite: bytes, exported: ExportedClassifier) -> ExportedClassifier:
     trained, classes = job.results(TrainedOnStreams), len(job.plan.classes)
     folds, is_set = folds_in(trained), exported.threshold_source == "setting"
+    if is_set and exported.stream.false_alarms_an_hour is not None:
+        raise Error("answers.threshold and stream.false_alarms_an_hour both set the detector. Remove one.")
     if folds and not is_set:
         exported = _with_threshold_of(folds, job, exported)
     front_end, detector, tracker = listener_of(job.plan, exported.stream, exported)

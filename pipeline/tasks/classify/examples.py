@@ -98,6 +98,11 @@ def folds_of(job: Job) -> list[list[str]]:
         return []
     examples = Examples.of(job, "train", "val")
     labelled = examples[examples.labels < len(job.plan.classes)]
+    # A model that never met a class cannot be tested on it, so a class's only source always trains.
+    sources = [
+        set(labelled.groups[labelled.labels == label].tolist()) for label in np.unique(labelled.labels)
+    ]
+    labelled = labelled[np.isin(labelled.groups, [min(own) for own in sources if len(own) == 1], invert=True)]
     people = sorted(set(labelled.groups[labelled.of_a_person].tolist()))
     if obstacle := _obstacle(job, len(people)):
         if wanted:

@@ -48,6 +48,8 @@ def cross_validate(job: Job, kind: Signals, learner: Learner) -> None:
         if is_chief():
             learner.average.measure_statistics(as_trained(batches, job.plan.size), job.plan.size)
             own = examples[held & (examples.labels < len(job.plan.classes))]
+            if (learnt := np.isin(own.labels, rest.labels)).any():
+                own = own[learnt]
             fold = _tested(job, own, number, len(folds), answers)
             fold.save(files[number])
             scores = group_scores(fold.right(len(job.plan.classes)), fold.people.tolist())

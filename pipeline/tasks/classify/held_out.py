@@ -1,7 +1,7 @@
 """A model's answers to recordings that it never trained on, and the thresholds that are chosen by them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from stm32_export.errors import Error
 from stm32_export.frontends.signal.signal import Signal
 
 MOST_WINDOWS = 1500  # the length of all held-out streams together
+_MOST_FOR_A_RATE = 7200  # where the user asks for one, and there are no folds
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ def held_out_streams(job: Job, folds: Sequence[Fold], tflite: bytes, front_end: 
     if folds:
         return [fold.heard(front_end.hop) for fold in folds]
     examples = with_negatives(job, Examples.of(job, "val"), part=0, parts=2)
-    samples, truth = joined(store_of(job), examples, are_lasting(job), MOST_WINDOWS)
+    most = MOST_WINDOWS if job.config.stream.false_alarms_an_hour is None else _MOST_FOR_A_RATE
+    samples, truth = joined(store_of(job), examples, are_lasting(job), most)
     inputs = streamed_inputs(samples, front_end, job.plan.shape, exact=False)
     return [Heard(quick_outputs(tflite, inputs), truth)]
 
@@ -69,4 +71,13 @@ def with_negatives(job: Job, examples: Examples, part: int, parts: int) -> Examp
     if not job.results(Stored).unknown:
         return examples
     negatives = Examples.of(job, "unknown")
-    return examples + negatives[np.unique(negatives.groups, return_inverse=True)[1] % parts == part]
+    groups = np.unique(negatives.groups, return_inverse=True)[1]
+    if groups.max() + 1 >= parts:
+        return examples + negatives[groups % parts == part]
+    # Too few to deal out, so each part gets its share of every recording.
+    first, length = negatives.windows["first"], negatives.windows["end"] - negatives.windows["first"]
+    windows = negatives.windows.copy()
+    windows["first"], windows["end"] = (first + length * edge // parts for edge in (part, part + 1))
+    long_enough = length >= parts * store_of(job).signal.window
+    shared = replace(negatives, windows=windows)[long_enough]
+    return examples + shared + negatives[~long_enough & (groups % parts == part)]

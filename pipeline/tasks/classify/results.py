@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from pipeline.results.evaluate import Accuracy, Evaluated
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.results.train import Trained
+from pipeline.scoring.alarms import hours_to_show
 
 ThresholdSource = Literal["setting", "validation", "folds", "default"]
 
@@ -39,6 +40,9 @@ class Listening(BaseModel):
                 f"A threshold for {self.rate:g} false alarms an hour would miss too much; {counted}. "
                 "stream.false_alarms_an_hour insists on a rate."
             )
+        if not self.false_alarms and self.minutes < 60 * hours_to_show(self.rate):
+            shown = 60 * hours_to_show(1) / self.minutes
+            counted += f", which shows only that there are under {shown:,.1f} an hour"
         missed = 60 * self.false_alarms > self.rate * self.minutes
         aim = "No threshold keeps to" if missed else "It is chosen for"
         return f"{aim} {self.rate:g} false alarms an hour (stream.false_alarms_an_hour); {counted}."

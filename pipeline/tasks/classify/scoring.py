@@ -90,7 +90,8 @@ def remarks(evaluated: Classified) -> Iterator[tuple[str, str]]:
         lag = "" if states.lag_s is None else f", {states.lag_s:.1f} s late"
         yield (
             "State",
-            f"right {states.right:.1%} of the time{lag}; {states.changes_an_hour:,.0f} changes an hour",
+            f"right {states.right:.1%} of the time{lag}; {states.changes_an_hour:,.0f} changes an hour, "
+            f"where the test has {states.true_changes_an_hour:,.0f}",
         )
 
 

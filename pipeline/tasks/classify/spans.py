@@ -49,10 +49,8 @@ def with_states(
     ]
     row = prediction.row | {"states": states}
     row["minutes"] = {name: round(total, 3) for name, total in minutes.items()}
-    lines = [
-        prediction.lines[0],
-        *((f"  {start:.2f} to {end:.2f} s", names[label]) for label, start, end in spans),
-    ]
+    lines = [*prediction.lines]
+    lines += [(f"  {start:.2f} to {end:.2f} s", names[label], "state") for label, start, end in spans]
     lines += [("  in all", name, f"{total:.1f} min") for name, total in minutes.items() if total]
 
     truth, others = _truth(labelled, shipped)

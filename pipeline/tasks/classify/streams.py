@@ -10,6 +10,7 @@ import numpy as np
 from pipeline.config.schema import Config
 from pipeline.inputs.signal.kind import Signals
 from pipeline.results.export_tflite import ExportedTflite
+from pipeline.results.quantize import Quantized
 from pipeline.results.train import Trained
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
@@ -71,6 +72,12 @@ class ClassifyStreams(Classify):
             return None
         known = dict(trained) | {"trained_on_validation": bool(folds)}
         return TrainedOnStreams(**known, folds=folds, measures_alarms=True)
+
+    def quantize(self, job: Job) -> Quantized | None:
+        if not job.results(TrainedOnStreams).folds:  # then validation was held out, whatever is set now
+            train = job.config.train.model_copy(update={"folds": 0})
+            job = replace(job, config=job.config.model_copy(update={"train": train}))
+        return super().quantize(job)
 
     def calibrate(self, job: Job, tflite: bytes, exported: ExportedTflite) -> ExportedClassifier:
         return calibrated(job, tflite, super().calibrate(job, tflite, exported))

@@ -12,8 +12,8 @@ from pipeline.results.data import Stored
 from pipeline.scoring.inference import tflite_scores
 from pipeline.tasks.find.answer import as_scores
 from pipeline.tasks.find.drawing import drawn
-from pipeline.tasks.find.labels import boxes_of
 from pipeline.tasks.find.results import ExportedFinder
+from pipeline.tasks.find.truth import boxes_of
 from pipeline.tasks.find.view import in_view
 from pipeline.tasks.task import Prediction, Shipped
 from stm32_export.frontends.camera.resizing import Layout, cropped, lay_out, resize

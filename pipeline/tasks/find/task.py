@@ -22,9 +22,9 @@ from pipeline.scoring.inference import tflite_scores
 from pipeline.tasks.find import predicting, report, scoring, sizing
 from pipeline.tasks.find.answer import Finder, finder_for
 from pipeline.tasks.find.grid import object_counts
-from pipeline.tasks.find.labels import boxes_of
 from pipeline.tasks.find.results import ExportedFinder, Found
 from pipeline.tasks.find.thresholds import choose_spacings, choose_thresholds
+from pipeline.tasks.find.truth import boxes_of
 from pipeline.tasks.find.view import boxes_in, within
 from pipeline.tasks.learnt import LearntTask
 from pipeline.tasks.task import Prediction, Shipped

@@ -4,7 +4,7 @@ import numpy as np
 
 from pipeline.data.store import Split
 from pipeline.tasks.find.grid import clipped
-from pipeline.tasks.find.labels import boxes_of
+from pipeline.tasks.find.truth import boxes_of
 from stm32_export.frontends.camera.camera import Camera
 from stm32_export.frontends.camera.resizing import Crop, Layout, Rectangle, Size
 

@@ -73,7 +73,9 @@ def calibrated(job: Job, tflite: bytes, exported: ExportedTflite) -> ExportedWak
     elif alarms.hours < hours_to_show(rate):
         print(
             f"It rests on {duration(alarms.hours)} of held-out negatives, which by counting show only under "
-            f"{alarms.interval(percent)[1]:.3g} an hour. The rest is fitted to their strongest moments."
+            f"{alarms.interval(percent)[1]:.3g} an hour."
+            + " The rest is fitted to their strongest moments."
+            * bool(alarms.expected(percent))
         )
     return ExportedWake(**dict(exported), percent=percent, rate=rate, held_out=held_out)
 

@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from pipeline.data.entry import SPLITS, Entry, Unreadable, printable
-from pipeline.data.findings import Cause, Finding, in_file
+from pipeline.data.findings import Cause, Finding, found, in_file
 from pipeline.data.label_files import split_of_folders
 from pipeline.data.listing import Listing, decoded
 from pipeline.inputs.signal.recording import Recording
@@ -84,7 +84,7 @@ class Negatives:
                 if entry.split in (None, "train") and not isinstance(peeked, Unreadable):
                     offsets[listing.path, entry.name] = total
                     total += round(peeked[1] * self._signal.rate_hz)
-        given = any(entry.split == "val" for listing in listings for entry in listing.entries)
+        given = any(entry.split == "val" for entry in listings[0].entries)  # not a few idle clips after it
         period = max(1, total // _PARTS)
         held = not given and min(_HELD_OUT * period, _MOST_HELD_OUT_SECONDS * self._signal.rate_hz / _PARTS)
 
@@ -101,18 +101,19 @@ class Negatives:
 
         for listing in listings:
             self.read(listing, partial(take, listing, {entry.name: entry.split for entry in listing.entries}))
+        if 0 < self._samples["test"] < _LEAST_SECONDS / 6 * self._signal.rate_hz:  # they make no stream
+            self._findings += found(Cause.short, {part.file for part in self._parts["test"]})
+            self._samples["test"] = 0
         for split, parts in self._parts.items():
             NegativeStream(self._folder, split).parts_file.write_text(json.dumps(parts))
 
     def check(self) -> None:
-        train, val, test = (3600 * hours for hours in self.hours.values())
+        train, val, _ = (3600 * hours for hours in self.hours.values())
         if train + val < _LEAST_SECONDS or min(train, val) < _LEAST_SECONDS / 6:
             raise Error(
                 f"The negatives give {train:.0f} s of sound to train on and {val:.0f} s to set the threshold "
                 f"by. A wake word needs {_LEAST_SECONDS} s at the very least, and hours to be of use."
             )
-        if 0 < test < _LEAST_SECONDS / 6:
-            raise Error(f"The negatives' test folder has only {test:.0f} s of sound. Add more, or remove it.")
 
     def read(self, listing: Listing, take: Callable[[str, int, np.ndarray], object]) -> None:
         """`take` gets each block that is not silent, with its file's name and its place there."""

@@ -37,11 +37,7 @@ def page(job: Job, kind: Kind, facts: Facts[Woken]) -> Page:
     assert job.plan.signal
     scored, exported, stored = facts.evaluate, job.results(ExportedWake), job.results(StoredWords)
     expected = exported.held_out.alarms.expected(scored.percent)
-    tested = scored.negatives.split == "test"
-    rate = scored.false_alarms_an_hour if tested else max(expected, exported.rate or 0)
-    about = (
-        "" if tested or exported.held_out.alarms.hours >= hours_to_show(max(rate, 1e-3)) else "an estimated "
-    )
+    about, rate = _headline_rate(scored, exported)
     too_many = exported.rate and max(expected, scored.false_alarms_interval[0]) > exported.rate
     window_s = job.plan.signal.window / job.plan.signal.rate_hz
     return Page(
@@ -64,6 +60,17 @@ def page(job: Job, kind: Kind, facts: Facts[Woken]) -> Page:
             "busy": (facts.emulate or facts.firmware).estimated_ms / 1000 / window_s,
         },
     )
+
+
+def _headline_rate(scored: Woken, exported: ExportedWake) -> tuple[str, float]:
+    """False alarms an hour, after the words that say how well they are known."""
+    counted, asked = scored.false_alarms_an_hour, exported.rate or 0
+    expected, hours = exported.held_out.alarms.expected(scored.percent), scored.negatives.alarms.hours
+    if hours >= hours_to_show(max(counted, asked or 1)):
+        return "", counted
+    if counted or expected:
+        return "an estimated ", max(counted, expected, asked)
+    return "under ", scored.false_alarms_interval[1]
 
 
 def _rate(an_hour: float) -> str:

@@ -87,11 +87,17 @@ class _WordSpool(SignalSpool):
     def divide(
         self, samples: list[Sample], data: Data, seed: int, by_group: bool
     ) -> tuple[Splits, list[Sample]]:
-        """A word with too few recordings to hold any out is split take by take."""
+        """A recording is split take by take if its word has too few others, or it has most of the takes."""
         lacking = len({"val", "test"} - {sample.entry.split for sample in samples})
         ours = [sample for sample in samples if sample.entry.split in (None, "train")]
         counts = Counter(family[0].entry.label for family in families(ours))
-        parted = [s for s in ours if counts[s.entry.label] <= lacking and len(s.spans) > 1 and not by_group]
+        takes_of = Counter(sample.entry.label for sample in ours for _ in sample.spans)
+        parted = [
+            sample
+            for sample in ours
+            if lacking and len(sample.spans) > 1 and not by_group
+            if counts[sample.entry.label] <= lacking or len(sample.spans) > takes_of[sample.entry.label] / 2
+        ]
         self.findings += found(Cause.by_take, {sample.entry.label for sample in parted})
         takes = [
             Sample(s.entry, s.content + bytes(str(number), "ascii"), (span,), (f"{s.entry.name} {number}",))

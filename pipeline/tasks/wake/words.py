@@ -1,5 +1,6 @@
 """Where the words lie in a recording, and which frames of their takes are the same sound."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ KNOTS = 32  # places in a word, from its start to its end
 _RANGE_DB = 50  # under a recording's peak, below which nothing counts
 _STANDS_OUT_DB = 5
 _SYLLABLE, _PAUSE = 5, 14  # frames: a shorter sound is a click, and a shorter gap lies within a word
+_PHRASE_PAUSE = 35  # frames, at most
 _WORD = 25  # frames: a longer sound weighs no more, or one long noise would outweigh every word
 _AROUND = 110  # frames on either side of a peak
 _FRAMES_AT_ONCE = 3000
@@ -64,7 +66,17 @@ def find_words(levels: np.ndarray) -> list[Extent]:
                 taken[word.start : word.end], found[word] = True, weight
     usual = np.percentile(list(found.values()), 85) if found else 0
     least = 0.7 if len(levels) <= 2 * CLIP_FRAMES else 0.25  # a few seconds have one voice, at one loudness
-    return sorted(word for word, weight in found.items() if weight > least * usual)
+    return _phrases(sorted(word for word, weight in found.items() if weight > least * usual))
+
+
+def _phrases(words: list[Extent]) -> list[Extent]:
+    """The pause in “Hey, Jarvis” is short, and much shorter than that between two takes."""
+    gaps = [after.start - before.end for before, after in pairwise(words)]
+    within = min(_PHRASE_PAUSE, np.percentile(gaps, 75) / 2) if len(gaps) > 1 else _PHRASE_PAUSE
+    phrases = words[:1]
+    for word, gap in zip(words[1:], gaps, strict=True):
+        phrases.append(Extent(phrases.pop().start, word.end) if gap < within else word)
+    return phrases
 
 
 def _sounds(broad: np.ndarray, judged_by: slice) -> dict[Extent, float]:

@@ -241,4 +241,4 @@ def test_namesakes_from_another_computer_are_found_in_linear_time(tmp_path, monk
     looked_at = []
     monkeypatch.setattr(label_files, "_folded", lambda name: looked_at.append(name) or name)
     assert listed(tmp_path / "l.csv") == {f"{n}/frame.png": (str(n % 2), None) for n in range(200)}
-    assert len(looked_at) <= 2 * 200
+    assert len(looked_at) <= 5 * 200

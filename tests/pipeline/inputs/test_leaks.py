@@ -215,3 +215,21 @@ def test_a_split_that_was_stored_without_groups_counts_each_recording_as_one(tmp
     (tmp_path / "test-origins.json").unlink()
     test = load_split(tmp_path, "test")
     assert len(test.groups) == 10 and len(set(test.groups)) == 2
+
+
+def test_the_end_of_a_lone_long_negative_is_held_out(tmp_path):
+    negatives = clips(tmp_path / "talk", ["radio.wav"], seconds=10)
+    record = stored(clips(tmp_path / "data", said_by(PEOPLE)), negatives=negatives)
+    trained, held_out = (Store(tmp_path, SIGNAL).windows(split)[-1] for split in ("train", "unknown"))
+    assert record.unknown and held_out["first"] - trained["end"] == SIGNAL.window
+    assert held_out["end"] - held_out["first"] == 1.5 * SIGNAL.rate_hz
+
+
+def test_a_fixed_cameras_empty_scene_is_no_copy_of_the_scene_with_a_small_thing_in_it(tmp_path):
+    for seed, name in enumerate(["nut", "bolt", "empty"] * 10):
+        scene = np.array(photo("belt"), float) + np.random.default_rng(seed).normal(0, 1, (96, 96, 3))
+        scene[2 * seed : 2 * seed + 3, 40:43] += 60 * (name != "empty")
+        folder = tmp_path / (name if name == "empty" else f"data/{name}")
+        write(folder, {f"{seed}.png": encode(scene.clip(0, 255).astype(np.uint8))})
+    record = stored(tmp_path / "data", negatives=tmp_path / "empty")
+    assert record.negatives + record.unknown == 10

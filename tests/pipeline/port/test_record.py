@@ -56,6 +56,13 @@ def test_ctrl_c_keeps_what_was_recorded_beside_the_logs_that_are_there(tmp_path)
     assert len(rows_of(file)) >= 1000 and (np.diff(rows_of(file)[:, 1]) == 1).all()
 
 
+def test_a_later_log_gets_the_header_of_ours_with_its_clock_and_units(tmp_path):
+    (tmp_path / "walk").mkdir()
+    (tmp_path / "walk/walk_001.csv").write_text(header := "time_s,ms,ax[mg],ay[mg]\n")
+    with board(printed(numbered(9000))) as port:
+        assert record(port, "run", 0.5, tmp_path, 115_200).read_text().startswith(header)
+
+
 def test_the_one_usb_port_needs_no_name_and_the_time_is_kept_to(tmp_path, monkeypatch):
     with board(printed(numbered(9000)), 100) as port:
         present = [SimpleNamespace(device=port, vid=0x0483), SimpleNamespace(device="built-in", vid=None)]

@@ -196,7 +196,7 @@ def test_in_chromium_the_page_is_whole_offline_and_odd_names_stay_text(tmp_path)
         ]
         assert seen["rows"] == seen["titles"] == ODD_NAMES
         assert seen["pictures"] == [[name, 6] for name in ODD_NAMES]
-        assert set(seen["links"]) == {"data:", "#data", "#next"}
+        assert set(seen["links"]) == {"data:", "#conf", "#data", "#next"}
         assert (seen["scripts"], seen["overflow"], seen["curves"]) == (0, 0, [True, True])
         assert seen["flash"] == pytest.approx(256 / 512, abs=0.01)
 

@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
 
-from pipeline.training import regression
 from pipeline.training.ridge import classifier, regress, softmax
 
 
 @pytest.mark.parametrize("features", [3, 40])
 def test_held_out_answers_are_those_of_a_fit_without_that_row(features, monkeypatch):
-    monkeypatch.setattr(regression, "_PENALTIES", np.array([0.05]))
+    monkeypatch.setattr("pipeline.training.ridge._PENALTIES", np.array([0.05]))
     rng = np.random.default_rng(0)
     x, y, weights = rng.normal(2, 1, (12, features)), rng.normal(size=(12, 2)), rng.uniform(1, 3, 12)
     weights /= weights.mean()

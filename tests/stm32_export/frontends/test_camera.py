@@ -219,9 +219,8 @@ def test_a_frame_that_cannot_be_is_refused_unread(camera, frame):
 def test_it_compiles_for_a_chip_without_a_warning(tmp_path, compiler, mode, color):
     write_camera(LABELS, mode, color, tmp_path)
     write_toy(tmp_path, channels=1 if color == "gray" else 3)
-    linker = Linker(
-        tmp_path, "model", "m0plus", compiler, tmp_path, "-O2", ["-Wpedantic"], Camera(SIZE, mode)
-    )
+    camera = Camera(SIZE, mode, answer=ClassAnswer(tuple(LABELS), 0, False, 8))
+    linker = Linker(tmp_path, "model", "m0plus", compiler, tmp_path, "-O2", ["-Wpedantic"], camera)
     assert LABELS[1].encode() in (tmp_path / linker.objects[1]).read_bytes()
 
 

@@ -17,7 +17,7 @@ from pipeline.tasks.anomaly.photos import backbone
 from pipeline.tasks.anomaly.photos.cells import DIRECTIONS, Cells, fit_cells, spots
 from pipeline.tasks.anomaly.photos.views import blemished, moved
 from pipeline.tasks.anomaly.results import HeldOut
-from pipeline.tasks.anomaly.threshold import folds_of, threshold_of
+from pipeline.tasks.anomaly.threshold import folds_of, rare_groups, threshold_of
 from stm32_export.errors import Error
 
 _FOLDS = 5
@@ -55,7 +55,6 @@ class _Views:
 
 
 def float_model(job: Job, kind: Kind) -> tuple[keras.Model, HeldOut]:
-
     views = _Views.of(job, kind)
     with seeded_initializers(job.config.seed):
         network = backbone.float_backbone(job.plan, views.normal[0])
@@ -93,12 +92,21 @@ def _fit(
     def fitted(photos: np.ndarray) -> Cells:
         return fit_cells(np.concatenate(normal[:, photos]), np.concatenate(changes[:, photos]), step)
 
+    def held_out_maps(folds: np.ndarray) -> np.ndarray:
+        maps = np.zeros((2, *normal.shape[1:4]))
+        for fold in np.unique(folds):
+            cells = fitted(folds != fold)
+            maps[:, folds == fold] = [cells.maps(view) for view in normal[:2, folds == fold]]
+        return maps
+
+    groups = np.array(views.pool.groups)
     folds = folds_of(views.pool.groups, _FOLDS)
-    maps = np.zeros((2, *normal.shape[1:4]))
-    for fold in np.unique(folds):
-        cells = fitted(folds != fold)
-        maps[:, folds == fold] = [cells.maps(view) for view in normal[:2, folds == fold]]
-    scores = spots(maps).max(axis=(2, 3))
+    maps = held_out_maps(folds)
+    scores = first_scores = spots(maps).max(axis=(2, 3))
+    if rare := rare_groups(scores[0], groups):
+        for number, name in enumerate(rare):
+            folds[groups == name] = number % _FOLDS
+        scores = spots(held_out_maps(folds)).max(axis=(2, 3))
     threshold = max(
         threshold_of(scores.ravel(), false_alarms), np.quantile(scores[0], 1 - false_alarms, method="higher")
     )
@@ -108,6 +116,7 @@ def _fit(
         independent=len(folds),
         groups=len(set(views.pool.groups)),
         flagged=np.mean(scores[0] > threshold),
-        suspects=list(views.pool.suspects(scores[0] / threshold, maps[0] / threshold)),
+        rare=rare,
+        suspects=list(views.pool.suspects(first_scores[0] / threshold, maps[0] / threshold)),
     )
     return fitted(folds >= 0).over(threshold), held_out

@@ -38,14 +38,16 @@ def lone_groups(rows: np.ndarray, groups: np.ndarray) -> list[str]:
         return names.tolist()
     strictness, lone = 1 if len(names) >= _FEW_RECORDINGS else 0.5, []
     for name in names[counts >= _PARTS].tolist():
-        own, others = (
-            some[:: -(-len(some) // most)]
-            for some, most in zip((rows[groups == name], rows[groups != name]), _MOST_COMPARED, strict=True)
-        )
-        within, between = _apart_db(*np.array_split(own, 2)), _apart_db(own, others)
-        if between > strictness * max(_LONE_DB, _LONE_RATIO * within):
+        if is_unlike(rows[groups == name], rows[groups != name], strictness):
             lone.append(name)
     return lone
+
+
+def is_unlike(own: np.ndarray, others: np.ndarray, strictness: float = 1) -> bool:
+    """Whether a recording's typical window lies much farther from the others than from its own."""
+    own, others = map(_some, (own, others), _MOST_COMPARED)
+    within = np.median(_apart_db(*np.array_split(own, 2)))
+    return bool(np.median(_apart_db(own, others)) > strictness * max(_LONE_DB, _LONE_RATIO * within))
 
 
 def in_parts(folds: np.ndarray, groups: np.ndarray, lone: list[str]) -> np.ndarray:
@@ -55,6 +57,20 @@ def in_parts(folds: np.ndarray, groups: np.ndarray, lone: list[str]) -> np.ndarr
         count = np.count_nonzero(groups == name)
         folds[groups == name] = (folds[groups == name] + np.arange(count) * _PARTS // count) % MOST_FOLDS
     return folds
+
+
+def rare_windows(rows: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """Those of a state that no other fold has, such as the one minute in which the machine was off."""
+    within = np.median(np.abs(np.diff(rows, axis=0)).mean(axis=1)) * LEVEL_DB
+    apart = np.zeros(len(rows))
+    for fold in np.unique(folds):
+        apart[folds == fold] = _apart_db(rows[folds == fold], _some(rows[folds != fold], _MOST_COMPARED[1]))
+    return apart > max(_LONE_DB, _LONE_RATIO * within)
+
+
+def with_rare_spread(folds: np.ndarray, rare: np.ndarray) -> np.ndarray:
+    """They are dealt to all folds, in pairs since neighbours overlap. So a mere bump is still held out."""
+    return np.where(rare, (np.cumsum(rare) - 1) // 2 % MOST_FOLDS, folds)
 
 
 def fit_states(rows: np.ndarray, folds: np.ndarray, features: Features) -> Fitted:
@@ -74,7 +90,7 @@ def fit_states(rows: np.ndarray, folds: np.ndarray, features: Features) -> Fitte
 
 def _centres(rows: np.ndarray, spread: np.ndarray, features: Features) -> np.ndarray:
     """By Ward's clustering, as on the chip. Unlike k-means, it owes nothing to a seed."""
-    rows = rows[:: -(-len(rows) // _MOST_CLUSTERED)]
+    rows = _some(rows, _MOST_CLUSTERED)
     count = min(most_states(features), len(rows) // 2)
     members = fcluster(linkage(rows / spread, "ward"), count, "maxclust") if count else np.zeros(len(rows))
     return np.rint([rows[members == state].mean(axis=0) for state in np.unique(members)])
@@ -89,6 +105,10 @@ def _weighed(centres: np.ndarray, differences: np.ndarray, features: Features) -
     return States(centres, weights, weights @ sizes.mean(axis=0))
 
 
-def _apart_db(rows: np.ndarray, others: np.ndarray) -> float:
-    """The mean difference of a typical row's features from those of the nearest other."""
-    return LEVEL_DB * np.median(cdist(rows, others, "cityblock").min(axis=1)) / rows.shape[1]
+def _some(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows[:: -(-len(rows) // most)]
+
+
+def _apart_db(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The mean difference of each row's features from those of the nearest other."""
+    return LEVEL_DB * cdist(rows, others, "cityblock").min(axis=1) / rows.shape[1]

@@ -1,5 +1,7 @@
 """The `train` stage for sound and motion."""
 
+from collections import Counter
+
 import numpy as np
 
 from pipeline.backend.frameworks import keras
@@ -9,7 +11,14 @@ from pipeline.tasks.anomaly.float_graph import FloatGraph
 from pipeline.tasks.anomaly.normal import Pool
 from pipeline.tasks.anomaly.results import HeldOut
 from pipeline.tasks.anomaly.signals.features import Features
-from pipeline.tasks.anomaly.signals.fitting import MOST_FOLDS, fit_states, in_parts, lone_groups
+from pipeline.tasks.anomaly.signals.fitting import (
+    MOST_FOLDS,
+    fit_states,
+    in_parts,
+    lone_groups,
+    rare_windows,
+    with_rare_spread,
+)
 from pipeline.tasks.anomaly.signals.network import distance
 from pipeline.tasks.anomaly.signals.states import States
 from pipeline.tasks.anomaly.threshold import folds_of, margin_for, threshold_of
@@ -28,15 +37,18 @@ def learn_states(job: Job) -> tuple[States, HeldOut]:
         )
     rows, groups = features.of(pool.inputs()), np.array(pool.groups)
     whole, lone, count = folds_of(pool.groups, MOST_FOLDS), lone_groups(rows, groups), len(set(pool.groups))
-    fitted = fit_states(rows, in_parts(whole, groups, lone), features)
+    folds = in_parts(whole, groups, lone)
+    rare = rare_windows(rows, folds)
+    fitted = fit_states(rows, with_rare_spread(folds, rare), features)
     false_alarms = job.config.anomaly.false_alarms
     threshold = threshold_of(fitted.held_out, false_alarms) * margin_for(count)
     states, scores = fitted.states.over(threshold), fitted.held_out / threshold
     flagged, differences = np.mean(scores > 1), fitted.differences
-    if 0 < len(lone) < count / 2:  # they are the first to be doubted, so are shown as the others see them
-        apart = np.isin(groups, lone)
-        differences[apart] = fit_states(rows, whole, features).differences[apart]
-        scores[apart] = (np.abs(differences[apart]) @ states.blended.T).max(axis=1)
+    # These are the first to be doubted, so are shown as the others see them.
+    for apart, without in ((rare, folds), (np.isin(groups, lone) & (len(lone) < count / 2), whole)):
+        if apart.any():
+            differences[apart] = fit_states(rows, without, features).differences[apart]
+            scores[apart] = (np.abs(differences[apart]) @ states.blended.T).max(axis=1)
     return states, HeldOut(
         false_alarms=false_alarms,
         count=len(rows),
@@ -44,6 +56,7 @@ def learn_states(job: Job) -> tuple[States, HeldOut]:
         groups=count,
         flagged=flagged,
         lone=lone if count > 1 else [],
+        rare=[name for name, windows in Counter(groups[rare].tolist()).items() if windows >= _FEWEST_WINDOWS],
         suspects=list(pool.suspects(scores, differences)),
     )
 

@@ -44,18 +44,30 @@ class AnnotationFiles:
 
     def listed_splits(self) -> dict[str, str]:
         """By photo, from lists such as Pascal VOC's ImageSets/Main/val.txt and Darknet's test.txt."""
-        splits: dict[str, str] = {}
+        splits = {} if self.given else self._splits_of_yaml()
         for name in [] if self.given else self.source.names:
             stem, suffix = posixpath.splitext(posixpath.basename(name))
             if (
                 suffix == ".txt"
-                and (split := split_named(stem))
+                and (split := split_named(stem.removeprefix("autosplit_")))
                 and not re.search("Segmentation|Layout", name)
             ):
                 with self.blaming(name):
                     lines = filter(None, map(str.strip, self._text(name).splitlines()))
                     for photo in filter(None, (self.photos.find(line, name) for line in lines)):
                         splits[photo] = max(split, splits.get(photo, split), key=SPLITS.index)
+        return splits
+
+    def _splits_of_yaml(self) -> dict[str, str]:
+        """YOLO's data.yaml names the folders of each split. One that it names twice is the first's."""
+        splits: dict[str, str] = {}
+        for name in filter(yolo.is_list_of_names, self.source.names):
+            with self.blaming(name):
+                names = yolo.read_names(name, self._text(name))
+            for split, path in names.folders if names else ():
+                for folder, photos in self.photos.by_folder.items():
+                    if folder and (f"/{folder}".endswith(f"/{path}") or path.endswith(f"/{folder}")):
+                        splits = dict.fromkeys(photos, split) | splits
         return splits
 
     @contextmanager

@@ -6,11 +6,11 @@ import unicodedata
 from collections import defaultdict
 from functools import cached_property
 
-from pipeline.data.entry import few, split_named
+from pipeline.data.entry import few, grouped, split_named
 from pipeline.data.labelling import Files
 from pipeline.inputs.image.geometry import Shape
 
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # Label Studio's
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio's
 
 
 class PhotoIndex:
@@ -28,7 +28,15 @@ class PhotoIndex:
         for name in filter(self._files.kind.owns, self._files.source.names):
             by_name[_parts(name)[-1]].append(name)
             by_stem[posixpath.splitext(_parts(name)[-1])[0]].append(name)
+        for index in (by_name, by_stem):  # as Label Studio spells an upload, unless a photo is named so
+            for spelling, photos in list(index.items()):
+                index.setdefault(re.sub(r"[^-\w.]", "", spelling.replace(" ", "_")), photos)
         return by_name, by_stem
+
+    @cached_property
+    def by_folder(self) -> dict[str, list[str]]:
+        photos = grouped(filter(self._files.kind.owns, self._files.source.names), posixpath.dirname)
+        return {posixpath.dirname(some[0]): some for some in photos}
 
     def shape(self, photo: str) -> Shape | None:
         """None for one that cannot be read, which the data stage lists with any others."""
@@ -44,6 +52,12 @@ class PhotoIndex:
     def beside(self, file: str) -> str | None:
         """The photo that `file` is named after, as 1.xml or 1.jpg.json are."""
         return self.find(posixpath.splitext(posixpath.basename(file))[0], file, by_stem=False)
+
+    def of_sidecar(self, written: str, file: str) -> str | None:
+        """An annotation in a subfolder of photos is of one of those, and not of a namesake in another."""
+        photo, folder = self.beside(file) or self.find(written, file), posixpath.dirname(file)
+        elsewhere = photo and posixpath.dirname(photo) != folder
+        return None if elsewhere and folder and folder in self.by_folder else photo
 
     def find(self, written: str, file: str, by_stem: bool = True) -> str | None:
         """`file` is the one that has `written` in it. With `by_stem`, the photo may have another suffix."""

@@ -47,6 +47,7 @@ def in_shares(annotation: Annotation, shape: Shape, as_stored: bool) -> list[Mar
 
 def inside(mark: Mark) -> Mark | None:
     """The part that is in the photo."""
-    if max(mark.left, mark.top) > 1 or min(mark.right, mark.bottom) < 0:
-        return None
+    for low, high in ((mark.left, mark.right), (mark.top, mark.bottom)):
+        if low > 1 or high < 0 or (low < high and (low == 1 or high == 0)):
+            return None
     return Mark(mark.label, *(min(max(value, 0.0), 1.0) for value in mark[1:]))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pipeline.data.entry import Entry, counted, few
+from pipeline.data.entry import SPLITS, Entry, counted, few
 from pipeline.data.labelling import Files
 from pipeline.data.left_out import left_out
 from pipeline.data.sources import Folder
@@ -63,6 +63,7 @@ def read_photos(files: Files, index: PhotoIndex) -> tuple[list[Photo], list[str]
     found = [photo for _, photo in photos.values()]
     if len({photo.split for photo in found}) == 1:  # a lone test_labels.csv is simply all the data
         found = [photo._replace(split=None) for photo in found]
+    found = _without_leaked_copies(found, notes)
     return found, [*_sentences(notes), *_unused(files, matches, list(read))]
 
 
@@ -71,7 +72,7 @@ def _matched(reader: AnnotationFiles, read: dict[str, list[Annotation]], notes: 
     for file, annotations in read.items():
         for annotation in annotations:
             with reader.blaming(file):
-                photo = (annotation.is_sidecar and index.beside(file)) or index.find(annotation.photo, file)
+                photo = (index.of_sidecar if annotation.is_sidecar else index.find)(annotation.photo, file)
             if photo:
                 yield _Match(file, annotation, photo, index.shape(photo))
             else:
@@ -83,6 +84,28 @@ def _matched(reader: AnnotationFiles, read: dict[str, list[Annotation]], notes: 
         )
     if missing:
         notes["Left out the annotations of {} that the data lacks"] = missing
+
+
+def _without_leaked_copies(photos: list[Photo], notes: _Notes) -> list[Photo]:
+    """Roboflow names each augmented copy after its photo, and an export may have them in several splits."""
+
+    def original(photo: Photo) -> str:
+        name, is_copy, _ = posixpath.basename(photo.name).partition(".rf.")
+        return name if is_copy else photo.name
+
+    def rank(photo: Photo) -> int:
+        return SPLITS.index(photo.split or "train")
+
+    last = {original(photo): rank(photo) for photo in sorted(photos, key=rank)}
+    leaked = [photo.name for photo in photos if rank(photo) < last[original(photo)]]
+    if len(leaked) > sum(not rank(photo) for photo in photos) / 2:
+        raise Error(
+            f"By their names, most training photos were made from validation or test photos: {few(leaked)}. "
+            "Export the data with each photo in one split, or rename them if they are different photos."
+        )
+    if leaked:
+        notes["Left out {} made from one that a validation or test split has too"] = leaked
+    return [photo for photo in photos if rank(photo) == last[original(photo)]]
 
 
 def _refuse_other_sizes(matches: list[_Match], where: str) -> None:

@@ -15,7 +15,7 @@ _SNIFFED_LINES = 20
 # The headings of each column, in lower case and without what is no letter or digit, the likeliest first.
 _HEADINGS = {
     "photo": "filename file imagename imagefile imagepath filepath image photo path img frame imageid",
-    "label": "classname labelname class label category type name classid categoryid",
+    "label": "classname labelname class label category species kind object type name classid categoryid",
     "split": "split set subset",
     "left": "xmin minx x1 left xtl",
     "top": "ymin miny y1 top ytl",
@@ -50,6 +50,8 @@ class _Row:
 def read_table(text: str, size_of: Callable[[str], Pair | None]) -> list[Annotation]:
     """Nothing, for a table of something else. `size_of` takes a photo's name as the table writes it."""
     lines = text.splitlines(keepends=True)
+    if "original_width" in text and "annotation_id" in lines[0]:
+        raise ValueError("it is Label Studio's CSV, and we read its JSON")
     if not re.search(
         r"(?i)x|left|(\d[\d.]*\s*[,;\t|]\s*){4}", "".join(lines[:1])
     ):  # sniffing is slow to import
@@ -64,6 +66,11 @@ def read_table(text: str, size_of: Callable[[str], Pair | None]) -> list[Annotat
         if any(cells[len(first) :]):
             raise ValueError(f"line {line} has more cells than the first; put a name with a comma in quotes")
         if any(cells) and (cells != first or line == 1):  # tables that were joined repeat their headings
+            if "label" not in columns and (words := _unread_words(cells, first, columns)):
+                raise ValueError(
+                    f"no column is headed class, and line {line} has {words}. If that is the class, head it "
+                    "so; if not, add a column of classes"
+                )
             row = _Row(line, {key: "".join(cells[at : at + 1]) for key, at in columns.items()})
             if not row.cells["photo"]:
                 raise ValueError(f"line {line} names no photo")
@@ -106,6 +113,11 @@ def _columns(first: list[str]) -> dict[str, int]:
         for key, words in _HEADINGS.items()
     }
     return {key: places[0] for key, places in found.items() if places}
+
+
+def _unread_words(cells: list[str], headings: list[str], columns: dict[str, int]) -> str:
+    unread = (at for at, cell in enumerate(cells) if at not in columns.values() and cell[:1].isalpha())
+    return next((f"'{cells[at]}' under {headings[at]}" for at in unread), "")
 
 
 def _is_a_box(cells: list[str]) -> bool:

@@ -1,8 +1,10 @@
 """Pascal VOC and CVAT."""
 
+import posixpath
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
+from pipeline.data.entry import split_named
 from pipeline.tasks.find.annotations.annotation import Annotation, Mark, stated_size
 
 
@@ -32,7 +34,8 @@ def _voc_mark(item: Element) -> Mark:
 
 def _cvat(image: Element) -> Annotation:
     marks = [mark for shape in image for mark in _cvat_marks(shape)]
-    return Annotation(image.attrib["name"], marks, stated_size(image.get("width"), image.get("height")))
+    subset, size = image.get("subset", ""), stated_size(image.get("width"), image.get("height"))
+    return Annotation(posixpath.join(subset, image.attrib["name"]), marks, size, split=split_named(subset))
 
 
 def _cvat_marks(shape: Element) -> Iterator[Mark]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ruamel.yaml import YAML, YAMLError
 
+from pipeline.data.entry import SPLITS
 from pipeline.tasks.find.annotations.annotation import Annotation, Mark
 
 _NAME_LISTS = ("classes.txt", "_classes.txt", "labels.txt", "_darknet.labels")
@@ -17,6 +18,7 @@ class Names:
     file: str
     labels: dict[int, str]
     has_key_points: bool = False  # they follow the box, where an outline would be taken for it
+    folders: tuple[tuple[str, str], ...] = ()  # a split, and the path of some of its photos
 
 
 def is_list_of_names(name: str) -> bool:
@@ -39,10 +41,24 @@ def read_names(file: str, text: str) -> Names | None:
         raise ValueError(" ".join(str(error).split())) from error
     match content:
         case {"names": list(names)}:
-            return Names(file, dict(enumerate(names)), "kpt_shape" in content)
+            return Names(file, dict(enumerate(names)), "kpt_shape" in content, _folders(content))
         case {"names": dict(names)}:
-            return Names(file, {int(number): name for number, name in names.items()}, "kpt_shape" in content)
+            return Names(
+                file,
+                {int(number): name for number, name in names.items()},
+                "kpt_shape" in content,
+                _folders(content),
+            )
     return None
+
+
+def _folders(content: dict[str, str | list[str]]) -> tuple[tuple[str, str], ...]:
+    stated = {split: content.get(split, []) for split in SPLITS}
+    return tuple(
+        (split, re.sub(r"^(\.+/)+|/$", "", path.replace("\\", "/")))
+        for split, paths in stated.items()
+        for path in ([paths] if isinstance(paths, str) else paths)
+    )
 
 
 def read_yolo(file: str, text: str, names: Names | None) -> Annotation:

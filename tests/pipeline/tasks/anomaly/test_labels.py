@@ -50,3 +50,10 @@ def test_a_fault_never_trains_wherever_it_lies(tmp_path):
 def test_folders_of_which_none_is_named_normal_are_all_normal_states(tmp_path):
     listing = listed(tmp_path, ["slow", "fast"], "anomaly")
     assert listing.classes == ["fast", "slow"] and "learnt as normal" in listing.notes[-1]
+
+
+@pytest.mark.parametrize("faults", [["bent"], ["test/bent"], ["test/bent", "test/worn"]])
+@pytest.mark.parametrize("wrapper", ["", "pump/"])
+def test_loose_files_beside_a_folder_of_faults_are_the_normal_ones(faults, wrapper, tmp_path):
+    listing = listed(tmp_path, [wrapper + name for name in ("", *faults)], "anomaly")
+    assert sides(listing) == sorted([("normal", ""), *((name[-4:], "test") for name in faults)])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pipeline.scoring.inference import tflite_scores
-from pipeline.tasks.anomaly.graph import Int8Graph, Tensor
+from pipeline.tasks.anomaly.graph import Int8Graph, Int8Tensor
 from pipeline.tasks.anomaly.photos import why
 from pipeline.tasks.anomaly.photos.answer import PhotoVerdicts
 from pipeline.tasks.anomaly.photos.cells import fit_cells, spots
@@ -59,7 +59,7 @@ def write_backbone(writer, graph):
     first, means = writer.activation("image", SHAPE, PIXELS), writer.activation("means", (*CELLS, 3), PIXELS)
     window = {"padding": 1, "strideH": 8, "strideW": 8, "filterHeight": 8, "filterWidth": 8}
     writer.operator("AVERAGE_POOL_2D", [first], means, window)
-    return first, graph.mixed(Tensor(means, (*CELLS, 3), PIXELS), MIXING, FEATURES)
+    return first, graph.mixed(Int8Tensor(means, (*CELLS, 3), PIXELS), MIXING, FEATURES)
 
 
 @pytest.fixture(scope="module")

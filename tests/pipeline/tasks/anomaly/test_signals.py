@@ -19,7 +19,14 @@ from pipeline.tasks.anomaly.signals import why
 from pipeline.tasks.anomaly.signals.alarm import Alarm
 from pipeline.tasks.anomaly.signals.answer import watching
 from pipeline.tasks.anomaly.signals.features import Features, profile_of
-from pipeline.tasks.anomaly.signals.fitting import MOST_FOLDS, fit_states, in_parts, lone_groups
+from pipeline.tasks.anomaly.signals.fitting import (
+    MOST_FOLDS,
+    fit_states,
+    in_parts,
+    lone_groups,
+    rare_windows,
+    with_rare_spread,
+)
 from pipeline.tasks.anomaly.signals.listening import Monitor
 from pipeline.tasks.anomaly.signals.made_up import windows_near
 from pipeline.tasks.anomaly.signals.network import int8_model, stand_in
@@ -261,3 +268,14 @@ def test_a_model_takes_at_most_32_kib_of_flash_and_8_of_ram(rate_hz, window, cha
     needs = estimate_needs(int8_model(plan.shape, Features.planned(plan), states), front_end, "m4")
     assert needs.flash_bytes <= 32 * 1024
     assert needs.arena_bytes + needs.stack_bytes + front_end.buffer_bytes <= 8 * 1024
+
+
+def test_a_state_that_fills_a_part_of_one_recording_does_not_raise_the_threshold():
+    some = windows(200, 12, speeds=[33])
+    some[44:52] = np.random.default_rng(0).normal([0, 0, 1], 0.002, some[44:52].shape)  # switched off
+    rows, folds = rows_of(some), np.arange(200) // 20
+    rare = rare_windows(rows, folds)
+    assert np.flatnonzero(rare).tolist() == list(range(44, 52))
+    fitted = fit_states(rows, with_rare_spread(folds, rare), FEATURES)
+    states = fitted.states.over(threshold_of(fitted.held_out, 0.01))
+    assert states.scores(rows_of(windows(5, 13, "whine", speeds=[33]))).min() > 1

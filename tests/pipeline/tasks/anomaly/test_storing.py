@@ -63,3 +63,21 @@ def test_a_setting_that_it_cannot_use_is_refused_by_its_key(key, tmp_path):
     name, value = key.split("=")
     with pytest.raises(Error, match=name):
         stored(tmp_path, {"a.wav": 30}, **{name: json.loads(value) if value[0].isdigit() else value})
+
+
+def test_a_state_that_was_recorded_once_is_learnt_however_many_there_are(tmp_path):
+    rng, time = np.random.default_rng(0), np.arange(30 * RATE) / RATE
+    (tmp_path / "data").mkdir()
+    for speed in range(7):
+        clip = 0.5 ** (speed + 1) * (np.sin(2000 * time) + rng.normal(0, 0.2, len(time)))
+        soundfile.write(tmp_path / f"data/{speed}.wav", clip, RATE)
+    assert len(files(stored(tmp_path, {}).split("train"))) == 7
+
+
+def test_a_machine_that_is_off_is_not_taken_for_other_units(tmp_path):
+    rng = np.random.default_rng(0)
+    (tmp_path / "data").mkdir()
+    for number, size in enumerate([100] * 5 + [3]):
+        values = rng.normal(0, size, (3000, 3))
+        np.savetxt(tmp_path / f"data/{number}.csv", values, "%.2f", ",", header="x,y,z", comments="")
+    assert "5.csv" in files(stored(tmp_path, {}, **{"input.rate_hz": 100}).split("train"))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pipeline.tasks.anomaly.scoring import auroc
-from pipeline.tasks.anomaly.threshold import folds_of, threshold_of
+from pipeline.tasks.anomaly.threshold import folds_of, rare_groups, threshold_of
 
 
 @pytest.mark.parametrize(("share", "above"), [(0.01, 9), (0.05, 49), (0.5, 499)])
@@ -26,3 +26,9 @@ def test_a_group_stays_in_one_fold_beside_its_neighbours():
 
 def test_auroc_counts_a_tie_as_half():
     assert auroc(np.array([1, 2]), np.array([2, 3])) == 3.5 / 4
+
+
+def test_several_photos_far_above_the_rest_may_be_a_state_and_one_is_not():
+    groups = np.array(list("abcdefghij"))
+    assert rare_groups(np.array([1] * 7 + [5] * 3), groups) == list("hij")
+    assert rare_groups(np.array([1] * 9 + [5]), groups) == []

@@ -107,3 +107,12 @@ def test_folds_that_cannot_be_had_are_refused(words, wearers):
         folds_of(with_keys(words, train={"folds": 3}))
     with pytest.raises(Error, match="need a validation split"):
         folds_of(with_keys(wearers, train={"folds": 3, "checkpoint": {"keep": "best"}}))
+
+
+def test_the_only_source_of_a_class_is_in_no_fold(tmp_path):
+    rng = np.random.default_rng(0)
+    for person in range(5):
+        for name, hertz in (("slow", 1), ("fast", 5), ("rowing", 3))[: 2 + (person == 1)]:
+            split = "train" if person else "test"
+            write_log(tmp_path / f"data/{split}/{name}/user0{person}_1.csv", swing(hertz, rng, 12))
+    assert folds_of(job_on(tmp_path / "data")) == [["user02"], ["user03"], ["user04"]]

@@ -54,6 +54,15 @@ def test_predict_gives_a_long_logs_spans_minutes_and_score(run, tmp_path, capsys
     assert "skip are of no class" in capsys.readouterr().err
 
 
+def test_predict_scores_a_log_with_a_gap_and_brief_labels(run, tmp_path):
+    labels = np.where(np.arange(3000) % 100 < 20, "run", "walk")
+    write_log(tmp_path / "day.csv", swing(1, np.random.default_rng(1), 60), labels=labels)
+    lines = (tmp_path / "day.csv").read_text().splitlines(keepends=True)
+    (tmp_path / "day.csv").write_text("".join(lines[:1001] + lines[1101:]))
+    (row,) = tinykiln.predict(tmp_path / "day.csv", run=run)
+    assert 0.7 < row["score"]["right"] < 0.8
+
+
 def test_a_long_hop_trains_nothing_again_and_saves_charge(run):
     def results(stage):
         return json.loads((run / stage / "stage.json").read_text())["results"]

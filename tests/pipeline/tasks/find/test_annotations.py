@@ -121,7 +121,13 @@ def test_two_files_that_disagree_are_refused(tmp_path):
 
 
 def test_a_box_outside_the_photo_or_drawn_twice_is_named(tmp_path):
-    boxes = [*OBJECTS["a.png"], OBJECTS["a.png"][0], ("nut", 90, 0, 99, 9)]
+    boxes = [
+        *OBJECTS["a.png"],
+        OBJECTS["a.png"][0],
+        ("nut", 90, 0, 99, 9),
+        ("nut", 80, 0, 95, 9),
+        ("nut", -9, 0, 0, 9),
+    ]
     listing = scan(write(tmp_path, voc() | {"Annotations/a.xml": voc_file("a.png", boxes)}))
     assert objects(listing) == IN_SHARES
     assert noted(listing, "wholly outside", "a.png") and noted(listing, "twice", "a.png")
@@ -246,3 +252,50 @@ def test_data_classes_merges_and_drops_objects(tmp_path):
     merged, one = (scan(tmp_path, classes=some) for some in ({"part": ["nut", "bolt"]}, {"nut": ["nut"]}))
     assert (merged.classes, len(objects(merged)["a.png"])) == (["part"], 2)
     assert (one.classes, objects(one)["a.png"]) == (["nut"], IN_SHARES["a.png"][1:])
+
+
+LINE = "0 .5 .5 .1 .1"
+
+
+def test_the_splits_that_an_export_states_are_kept(tmp_path):
+    def splits(folder, files):
+        return [entry.split for entry in scan(write(tmp_path / folder, files)).entries]
+
+    files = {f"images/day{n}/{n}.png": encode(noise(n)) for n in range(3)}
+    files |= {f"labels/day{n}/{n}.txt": LINE for n in range(3)}
+    stated = "names: [nut]\ntrain: [./images/day1]\nval: ../images/day2/\ntest: /home/anna/images/day0\n"
+    assert splits("yaml", files | {"data.yaml": stated}) == ["test", "train", "val"]
+    assert splits("auto", files | {"autosplit_val.txt": "./images/day1/1.png"}) == [None, "val", None]
+
+    box = '<box label="nut" xtl="1" ytl="1" xbr="4" ybr="4"/>'
+    images = "".join(f'<image name="1.png" subset="{subset}">{box}</image>' for subset in ("Test", "Train"))
+    files = {f"images/{subset}/1.png": encode(noise(subset)) for subset in ("Test", "Train")}
+    assert splits("cvat", files | {"annotations.xml": f"<annotations>{images}</annotations>"}) == [
+        "test",
+        "train",
+    ]
+
+
+def test_a_copy_of_a_test_photo_that_roboflow_put_in_training_is_left_out(tmp_path):
+    names = ["train/p_jpg.rf.a", "train/q_jpg.rf.b", "train/r_jpg.rf.c", "test/p_jpg.rf.d"]
+    files = {f"{name}.png": encode(noise(name)) for name in names} | {f"{name}.txt": LINE for name in names}
+    listing = scan(write(tmp_path, files))
+    assert len(listing.entries) == 3 and noted(listing, "Left out", "train/p_jpg.rf.a.png")
+
+
+def test_the_annotation_of_a_lost_photo_does_not_land_on_a_namesake(tmp_path):
+    files = photos("day1/") | photos("day2/") | {f"day1/{n[0]}.xml": voc_file(n, OBJECTS[n]) for n in OBJECTS}
+    del files["day1/a.png"]
+    listing = scan(write(tmp_path, files), task="find")
+    assert set(objects(listing)) == {"b.png", "c.png"} and noted(listing, "the data lacks", "day1/a.xml")
+
+
+@pytest.mark.parametrize("uploaded", ["1a2b3c4d-belt_1", "1a2b3c4d__belt_1"])
+def test_label_studios_names_find_their_photos(uploaded, tmp_path):
+    files = {"images/belt (1).png": encode(noise(0)), f"labels/{uploaded}.txt": LINE}
+    assert list(objects(scan(write(tmp_path, files)))) == ["belt (1).png"]
+
+
+def test_a_column_that_may_be_the_class_is_not_passed_over(tmp_path):
+    with pytest.raises(Error, match=r"no column is headed class.*'moth' under insect"):
+        scan(write(tmp_path, photos() | {"points.csv": "file,insect,x,y\na.png,moth,5,5\n"}))

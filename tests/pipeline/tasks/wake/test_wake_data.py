@@ -92,6 +92,7 @@ def test_takes_are_aligned_by_their_sounds_and_not_by_their_length():
         (["hey/train/1.wav"], "hey/train", ["hey"]),
         (["words/train/hey/1.wav", "words/test/2.wav"], "words", ["hey"]),
         (["words/hey/1.wav", "words/stop/1.wav"], "words", ["hey", "stop"]),
+        (["hey/1.wav", "hey/noise/1.wav"], "hey", ["hey", "noise"]),
         (["hey you.wav"], "hey you.wav", ["hey you"]),
     ],
 )
@@ -216,3 +217,24 @@ def test_the_threshold_goes_under_even_odds_only_where_counting_shows_the_rate()
 def test_a_longer_hop_keeps_the_detectors_times(job):
     front_end, detector = listener_of(job.plan, Config(stream={"hop_ms": 250}).stream, 60)
     assert (front_end.hop_ms, detector.smoothing, detector.pause) == (240, 1, 3)
+
+
+def test_a_pause_within_a_phrase_does_not_make_two_takes():
+    phrase = (500, 0.3), (0, 0.4), (3000, 0.5), (0, 1.5)
+    assert [one.length for one in find_words(levels(tones((0, 1), *phrase * 6)))] == pytest.approx(
+        [61] * 6, abs=2
+    )
+
+
+def test_a_recording_with_most_of_the_takes_is_not_held_out_whole(talk, tmp_path):
+    write(tmp_path / "hey/me.wav", tones(*[(0, 1), *word()] * 20, (0, 1)))
+    write_clips(tmp_path / "hey", count=3, seed=1)
+    assert stored(tmp_path / "hey", talk, tmp_path / "run")[1].counts["train"]["hey"] >= 18
+
+
+def test_a_few_idle_clips_in_the_splits_neither_set_the_threshold_alone_nor_stop_the_run(talk, tmp_path):
+    write_clips(tmp_path / "words/train/hey")
+    for seed, split in enumerate(("val", "test"), 10):
+        write(tmp_path / f"words/{split}/unknown/1.wav", tones((900, 1), seed=seed))
+    _, data = stored(tmp_path / "words", talk, tmp_path / "run")
+    assert (round(3600 * data.hours["val"]), data.hours["test"], data.findings["short"]) == (21, 0, 1)
