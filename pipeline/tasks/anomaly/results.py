@@ -46,7 +46,9 @@ class HeldOut(BaseModel):
     def odd_ones(self) -> list[str]:
         """The warning about them, if there are any."""
         names = sorted({*self.lone, *self.rare})
-        warning = f"Little else is like what {few(names)} hold, so it is learnt as a normal state of its own."
+        warning = (
+            f"Little else is like what is in {few(names)}, so it is learnt as a normal state of its own."
+        )
         return [f"{warning} Take out any that is not healthy."] if names else []
 
     @property

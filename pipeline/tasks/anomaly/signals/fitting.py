@@ -61,11 +61,10 @@ def in_parts(folds: np.ndarray, groups: np.ndarray, lone: list[str]) -> np.ndarr
 
 def rare_windows(rows: np.ndarray, folds: np.ndarray) -> np.ndarray:
     """Those of a state that no other fold has, such as the one minute in which the machine was off."""
-    within = np.median(np.abs(np.diff(rows, axis=0)).mean(axis=1)) * LEVEL_DB
     apart = np.zeros(len(rows))
     for fold in np.unique(folds):
         apart[folds == fold] = _apart_db(rows[folds == fold], _some(rows[folds != fold], _MOST_COMPARED[1]))
-    return apart > max(_LONE_DB, _LONE_RATIO * within)
+    return apart > max(_LONE_DB, _LONE_RATIO * np.median(apart))
 
 
 def with_rare_spread(folds: np.ndarray, rare: np.ndarray) -> np.ndarray:
