@@ -10,7 +10,7 @@ from pipeline.inputs.signal.front_end import frames_of, streamed_inputs
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.runs.job import Job
 from pipeline.runs.plan import Plan
-from pipeline.scoring.alarms import HIGHEST_PERCENT, Alarms, count_alarms, hours_to_show
+from pipeline.scoring.alarms import HIGHEST_PERCENT, count_alarms, hours_to_show
 from pipeline.scoring.inference import tflite_outputs
 from pipeline.tasks.events import Event, likeliest_class, with_events
 from pipeline.tasks.task import Prediction, Shipped
@@ -18,6 +18,7 @@ from pipeline.tasks.wake.answer import WakeAnswer
 from pipeline.tasks.wake.negatives import NegativeStream
 from pipeline.tasks.wake.results import ExportedWake, Listened, Moment, StoredWords
 from pipeline.tasks.wake.shaping import HOP, LAST_FRAMES, POOLED
+from pipeline.tasks.wake.speeds import at_several_speeds
 from pipeline.tasks.wake.storing import duration
 from stm32_export.errors import Error
 from stm32_export.firmware.listening import listen
@@ -29,9 +30,8 @@ AFTER_FRAMES = 2 * LAST_FRAMES  # a word has fired by so long after its end
 
 _SMOOTHED_HOPS = 2
 _LOWEST_PERCENT = 25  # easy negatives, such as a fan's hum, would let anything else fire
-_LOWEST_ESTIMATED = (
-    50  # label smoothing squeezes the weak scores, so a tail fitted to those alone is too thin
-)
+# Label smoothing squeezes the weak scores, so a tail that is fitted to those alone is too thin.
+_LOWEST_ESTIMATED = 50
 _MOMENTS = 12
 
 
@@ -66,30 +66,37 @@ def calibrated(job: Job, tflite: bytes, exported: ExportedTflite) -> ExportedWak
     if threshold is not None:
         percent = min(max(round(100 * threshold), 1), HIGHEST_PERCENT)
         return ExportedWake(**dict(exported), percent=percent, rate=None, held_out=held_out)
-    percent = percent_for(alarms, rate)
+    percent = percent_for(held_out, rate)
     print(f"The threshold is {percent}%, for {rate:g} false alarm{'s' * (rate != 1)} an hour.")
-    if alarms.expected(percent) > rate:
-        print(f"Warning: no threshold reaches that. Expect {alarms.expected(percent):.2g} an hour.")
+    if held_out.expected(percent) > rate:
+        print(f"Warning: no threshold reaches that. Expect {held_out.expected(percent):.2g} an hour.")
     elif alarms.hours < hours_to_show(rate):
         print(
             f"It rests on {duration(alarms.hours)} of held-out negatives, which by counting show only under "
             f"{alarms.interval(percent)[1]:.3g} an hour."
-            + " The rest is fitted to their strongest moments."
-            * bool(alarms.expected(percent))
+            + " The rest is estimated, from the same sound at other speeds."
+            * bool(held_out.expected(percent))
         )
     return ExportedWake(**dict(exported), percent=percent, rate=rate, held_out=held_out)
 
 
-def percent_for(alarms: Alarms, rate: float) -> int:
-    return alarms.percent_for(
-        rate, _LOWEST_PERCENT if alarms.hours >= hours_to_show(rate) else _LOWEST_ESTIMATED
-    )
+def percent_for(held_out: Listened, rate: float) -> int:
+    """The lowest threshold that is expected to keep to the rate, or else the highest of all."""
+    alarms = held_out.alarms
+    lowest = _LOWEST_PERCENT if alarms.hours >= hours_to_show(rate) else _LOWEST_ESTIMATED
+    percents = range(max(lowest, min((held_out.varied or alarms).counts)), HIGHEST_PERCENT + 1)
+    return next((percent for percent in percents if held_out.expected(percent) <= rate), HIGHEST_PERCENT)
 
 
 def listened(job: Job, c_dir: Path, split: str, front_end: Signal, detector: Detector) -> Listened:
     """Streams a split's negatives through the C."""
     stored = job.results(StoredWords)
-    scores = listen(c_dir, NegativeStream(stored.folder, split).samples).outputs[:, : len(job.plan.classes)]
+    samples, hours, words = (
+        NegativeStream(stored.folder, split).samples,
+        stored.hours[split],
+        len(job.plan.classes),
+    )
+    scores = listen(c_dir, samples).outputs[:, :words]
     shares, moments = smoothed(scores, detector), list[Moment]()
     strongest = shares.max(axis=1)
     while len(moments) < _MOMENTS and strongest.max() > 0:
@@ -97,7 +104,9 @@ def listened(job: Job, c_dir: Path, split: str, front_end: Signal, detector: Det
         label, percent = int(shares[hop].argmax()), int(100 * strongest[hop])
         moments.append(Moment(sample=hop * front_end.hop, label=label, percent=percent))
         strongest[max(0, hop - detector.pause) : hop + detector.pause + 1] = 0
-    return Listened(split=split, alarms=count_alarms(scores, detector, stored.hours[split]), moments=moments)
+    more = at_several_speeds(c_dir, samples, hours) if split == "val" else None
+    varied = count_alarms(more[0][:, :words], detector, more[1]) if more else None
+    return Listened(split=split, alarms=count_alarms(scores, detector, hours), moments=moments, varied=varied)
 
 
 def smoothed(scores: np.ndarray, detector: Detector) -> np.ndarray:

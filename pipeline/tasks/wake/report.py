@@ -36,7 +36,7 @@ class Played(NamedTuple):
 def page(job: Job, kind: Kind, facts: Facts[Woken]) -> Page:
     assert job.plan.signal
     scored, exported, stored = facts.evaluate, job.results(ExportedWake), job.results(StoredWords)
-    expected = exported.held_out.alarms.expected(scored.percent)
+    expected = exported.held_out.expected(scored.percent)
     about, rate = _headline_rate(scored, exported)
     too_many = exported.rate and max(expected, scored.false_alarms_interval[0]) > exported.rate
     window_s = job.plan.signal.window / job.plan.signal.rate_hz
@@ -65,7 +65,7 @@ def page(job: Job, kind: Kind, facts: Facts[Woken]) -> Page:
 def _headline_rate(scored: Woken, exported: ExportedWake) -> tuple[str, float]:
     """False alarms an hour, after the words that say how well they are known."""
     counted, asked = scored.false_alarms_an_hour, exported.rate or 0
-    expected, hours = exported.held_out.alarms.expected(scored.percent), scored.negatives.alarms.hours
+    expected, hours = exported.held_out.expected(scored.percent), scored.negatives.alarms.hours
     if hours >= hours_to_show(max(counted, asked or 1)):
         return "", counted
     if counted or expected:
@@ -85,11 +85,11 @@ def _tradeoff(scored: Woken) -> curves.Chart:
         decades = math.log10(min(max(rate, 10**low), 10**high))
         return (decades - low) / (high - low), scored.missed_by_percent[threshold]
 
-    shown = [p for p in sorted(alarms.counts) if 10**low <= alarms.expected(p) <= 10**high]
+    shown = [p for p in sorted(alarms.counts) if 10**low <= scored.negatives.expected(p) <= 10**high]
     series = {
-        "fitted": [point(p, alarms.expected(p)) for p in shown],
+        "fitted": [point(p, scored.negatives.expected(p)) for p in shown],
         "counted": [point(p, alarms.count(p) / alarms.hours) for p in shown if alarms.count(p)],
-        "chosen": [point(scored.percent, alarms.expected(scored.percent))],
+        "chosen": [point(scored.percent, scored.negatives.expected(scored.percent))],
     }
     return curves.share_chart(series, across=[f"{10.0**decade:g}" for decade in _DECADES], anchor=0)
 
@@ -114,7 +114,7 @@ def _misses(job: Job, kind: Kind, scored: Woken) -> Iterator[Played]:
 
 def _advice(scored: Woken, exported: ExportedWake, stored: StoredWords) -> Iterator[Advice]:
     alarms, missed = exported.held_out.alarms, 1 - scored.shipped_score.accuracy
-    if scored.negatives.alarms.count(scored.percent) or alarms.expected(scored.percent) > (
+    if scored.negatives.alarms.count(scored.percent) or exported.held_out.expected(scored.percent) > (
         exported.rate or 100
     ):
         yield Advice(

@@ -10,6 +10,8 @@ from pipeline.results.evaluate import Evaluated
 from pipeline.results.export_tflite import ExportedTflite
 from pipeline.scoring.alarms import Alarms
 
+_COUNTED = 3  # false alarms, from which on their count is a better guide than a fitted tail
+
 
 class StoredWords(Stored):
     """Its splits hold a window for each take of a word."""
@@ -36,6 +38,14 @@ class Listened(BaseModel):
     split: str
     alarms: Alarms
     moments: list[Moment]  # the strongest first
+    varied: Alarms | None = None  # in the same sound at several speeds
+
+    def expected(self, percent: int) -> float:
+        """False alarms an hour, in more sound of this sort."""
+        if not self.varied:
+            return self.alarms.expected(percent)
+        count, hours = self.varied.count(percent), self.varied.hours
+        return count / hours if count >= _COUNTED else min(self.varied.expected(percent), _COUNTED / hours)
 
 
 class ExportedWake(ExportedTflite):

@@ -19,7 +19,7 @@ from pipeline.tasks.table import task_of
 from pipeline.tasks.wake.bank import SILENCE
 from pipeline.tasks.wake.listening import listener_of, percent_for
 from pipeline.tasks.wake.negatives import NegativeStream
-from pipeline.tasks.wake.results import StoredWords
+from pipeline.tasks.wake.results import Listened, StoredWords
 from pipeline.tasks.wake.scripts import Scriptwriter
 from pipeline.tasks.wake.words import KNOTS, aligned, find_words, levels_of
 from pipeline.training.resolution import Epoch
@@ -209,9 +209,22 @@ def test_a_batch_is_the_same_when_a_run_resumes_and_holds_what_was_mined(job):
     assert targets.mean(axis=0) == pytest.approx([0.14, 0.14, 0.72], abs=0.03)
 
 
+def heard(alarms, varied=None):
+    return Listened(split="val", alarms=alarms, moments=[], varied=varied)
+
+
+def test_one_strong_moment_counts_by_the_share_of_the_speeds_at_which_it_fires():
+    def alarms(hours, peaks):
+        return Alarms(hours=hours, counts={p: sum(peak >= p for peak in peaks) for p in range(99, 9, -1)})
+
+    plain = alarms(1 / 3, [90, *range(10, 30)])
+    assert percent_for(heard(plain), 1) > 90
+    assert percent_for(heard(plain, alarms(4, [90, 85, 80, 75, 70, 65, *[20] * 200])), 1) == 71
+
+
 def test_the_threshold_goes_under_even_odds_only_where_counting_shows_the_rate():
     counts = {percent: 30 * (percent < 10) for percent in range(99, 8, -1)}
-    assert [percent_for(Alarms(hours=hours, counts=counts), 1) for hours in (3, 4)] == [50, 25]
+    assert [percent_for(heard(Alarms(hours=hours, counts=counts)), 1) for hours in (3, 4)] == [50, 25]
 
 
 def test_a_longer_hop_keeps_the_detectors_times(job):
