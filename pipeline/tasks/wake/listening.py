@@ -30,8 +30,8 @@ AFTER_FRAMES = 2 * LAST_FRAMES  # a word has fired by so long after its end
 
 _SMOOTHED_HOPS = 2
 _LOWEST_PERCENT = 25  # easy negatives, such as a fan's hum, would let anything else fire
-# Label smoothing squeezes the weak scores, so a tail that is fitted to those alone is too thin.
-_LOWEST_ESTIMATED = 50
+# Few negatives lack the rare words that sound alike, which score far above all that they do hold.
+_LOWEST_UNTRIED = 75
 _MOMENTS = 12
 
 
@@ -83,7 +83,7 @@ def calibrated(job: Job, tflite: bytes, exported: ExportedTflite) -> ExportedWak
 def percent_for(held_out: Listened, rate: float) -> int:
     """The lowest threshold that is expected to keep to the rate, or else the highest of all."""
     alarms = held_out.alarms
-    lowest = _LOWEST_PERCENT if alarms.hours >= hours_to_show(rate) else _LOWEST_ESTIMATED
+    lowest = round(np.interp(alarms.hours, (0, hours_to_show(rate)), (_LOWEST_UNTRIED, _LOWEST_PERCENT)))
     percents = range(max(lowest, min((held_out.varied or alarms).counts)), HIGHEST_PERCENT + 1)
     return next((percent for percent in percents if held_out.expected(percent) <= rate), HIGHEST_PERCENT)
 

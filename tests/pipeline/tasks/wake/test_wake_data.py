@@ -222,9 +222,10 @@ def test_one_strong_moment_counts_by_the_share_of_the_speeds_at_which_it_fires()
     assert percent_for(heard(plain, alarms(4, [90, 85, 80, 75, 70, 65, *[20] * 200])), 1) == 71
 
 
-def test_the_threshold_goes_under_even_odds_only_where_counting_shows_the_rate():
+def test_the_lowest_threshold_falls_as_the_negatives_near_the_hours_that_show_the_rate():
     counts = {percent: 30 * (percent < 10) for percent in range(99, 8, -1)}
-    assert [percent_for(heard(Alarms(hours=hours, counts=counts)), 1) for hours in (3, 4)] == [50, 25]
+    lowest = [percent_for(heard(Alarms(hours=hours, counts=counts)), 1) for hours in (0.01, 3.69 / 2, 4)]
+    assert lowest == [75, 50, 25]
 
 
 def test_a_longer_hop_keeps_the_detectors_times(job):
