@@ -2,7 +2,7 @@
 #
 #   make CONFIG=configs/activities.yaml DATA=activities RUN=runs/activities
 #
-# See docs/benchmarks-signals.md. The data is HAPT, by Reyes-Ortiz, Anguita, Oneto, Parra and others; mind
+# See docs/signals.md. The data is HAPT, by Reyes-Ortiz, Anguita, Oneto, Parra and others; mind
 # its notice on commercial use: https://archive.ics.uci.edu/dataset/341. Save each labelled span of the six
 # basic activities as activities/train/ACTIVITY/userNN_N.csv, or under test/ for its official test people,
 # with the header acc_x[g],acc_y[g],acc_z[g],gyro_x[rad/s],gyro_y[rad/s],gyro_z[rad/s].

@@ -2,7 +2,7 @@
 #
 #   make CONFIG=configs/sounds.yaml DATA=esc10 RUN=runs/sounds
 #
-# See docs/benchmarks-signals.md. The data is Karol Piczak's ESC-10 (CC BY 3.0), a part of
+# See docs/signals.md. The data is Karol Piczak's ESC-10 (CC BY 3.0), a part of
 # https://github.com/karolpiczak/ESC-50. Of the files whose `esc10` is True in meta/esc50.csv, put
 # fold 5 in esc10/test/CATEGORY/ and the others in esc10/train/CATEGORY/.
 
