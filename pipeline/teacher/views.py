@@ -1,4 +1,4 @@
-"""Views: windows on photos, some blended with a second photo. The teacher answers each view once.
+"""Views: windows on photos, some turned or blended with a second photo. The teacher answers each view once.
 
 A view is a few numbers and no pixels, so the teacher and the student each draw it at their own size.
 """
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
+import cv2
 import numpy as np
 
 from pipeline.inputs.image.transforms import at_size
@@ -16,11 +17,13 @@ VIEW = np.dtype(
         ("photos", np.int32, 2),
         ("windows", np.float32, (2, 4)),  # top, left, height and width, as shares of the photo's
         ("shares", np.float32, 2),  # of each photo in the blend
+        ("turn", np.float32),  # in degrees, anticlockwise
     ]
 )
 
 _LEAST_SIDE = 0.4
 _MOST_STRETCH = 4 / 3
+_MOST_TURN = 45
 
 
 def whole_views(photos: np.ndarray) -> np.ndarray:
@@ -36,7 +39,7 @@ def seeds_of(contents: Sequence[str], seed: int) -> np.ndarray:
 
 
 def random_views(photos: np.ndarray, seeds: np.ndarray, count: int) -> np.ndarray:
-    """Each of `photos` comes first about equally often. Half of the views are blends.
+    """Each of `photos` comes first about equally often. Half of the views are blends, and half are turned.
 
     A photo's windows follow from its own seed, so a photo that is added leaves the others theirs.
     """
@@ -53,6 +56,7 @@ def random_views(photos: np.ndarray, seeds: np.ndarray, count: int) -> np.ndarra
         view["windows"] = np.hstack([rng.random((2, 2)) * (1 - sides), sides])
         second = rng.uniform(0, 0.5) * (rng.random() < 0.5)
         view["shares"] = 1 - second, second
+        view["turn"] = rng.uniform(-_MOST_TURN, _MOST_TURN) * (rng.random() < 0.5)
     return views
 
 
@@ -77,7 +81,14 @@ def draw(view: np.void, photos: Sequence[np.ndarray], size: tuple[int, int]) -> 
         _window(photos[photo], window) for photo, window in zip(view["photos"], view["windows"], strict=True)
     ]
     images = at_size(parts[: len(shares)], size)
-    return images[0] if len(shares) == 1 else np.rint(np.tensordot(shares, images, 1)).astype(np.uint8)
+    image = images[0] if len(shares) == 1 else np.rint(np.tensordot(shares, images, 1)).astype(np.uint8)
+    return _turned(image, float(view["turn"])) if view["turn"] else image
+
+
+def _turned(image: np.ndarray, degrees: float) -> np.ndarray:
+    height, width = image.shape[:2]
+    matrix = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, 1)
+    return np.atleast_3d(cv2.warpAffine(image, matrix, (width, height), borderMode=cv2.BORDER_REFLECT))
 
 
 def _window(photo: np.ndarray, window: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from pipeline.backend.tracing import graphs_for
 from pipeline.training.batches import Batches
 from pipeline.training.ridge import Linear
 
-_LEAST_ROWS, _ROWS_A_CLASS = 768, 20
+_ROWS_A_CLASS = 20
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def ends_in_dense(model: keras.Model) -> bool:
     return isinstance(model.layers[-1], keras.layers.Dense) and model.layers[-1].input.shape.rank == 2
 
 
-def features_of(model: keras.Model, batches: Batches, learning: bool) -> HeadInputs:
+def features_of(model: keras.Model, batches: Batches, learning: bool, least_rows: int) -> HeadInputs:
     """With `learning`, as the next steps of training will see them; without, as the deployed model does."""
     layer = model.layers[-1].input.node.layer
     while isinstance(layer, keras.layers.Dropout):
@@ -44,7 +44,7 @@ def features_of(model: keras.Model, batches: Batches, learning: bool) -> HeadInp
         images, targets = batches.batch(step)
         return traced(images).numpy(), targets
 
-    traced, rows = compute.get_concrete_function(), max(_LEAST_ROWS, _ROWS_A_CLASS * model.output_shape[-1])
+    traced, rows = compute.get_concrete_function(), max(least_rows, _ROWS_A_CLASS * model.output_shape[-1])
     steps = range(min(batches.steps_per_epoch, math.ceil(rows / batches.batch_size)))
     with graphs_for(len(steps)):
         values, targets = map(np.concatenate, zip(*on_every_core(of_step, steps), strict=True))

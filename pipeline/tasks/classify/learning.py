@@ -36,7 +36,6 @@ from stm32_export.errors import Error
 
 _ORDER_SAMPLES = 500  # on which the order of a file's outputs is checked
 _NEW_HEAD_BOOST = 10  # it has everything to learn, at a rate that is meant to spare the backbone
-_SKILL_FOR_A_HEAD = 0.5  # a weaker teacher may see less than the model has learnt from the labels
 
 
 # Has the use of the learner before it trains, and leaves it as it was.
@@ -112,14 +111,15 @@ def _train(
         )
     taught = job.results(Taught) if job.plan.teacher else Taught()
     on_backbone, negatives = new_head if job.plan.pretrained else (), job.results(Stored).negatives
-    transfer = Transfer(model, batches, job.plan.size, on_backbone, lessons_of(taught), negatives)
+    keeps_its_head = (job.plan.pretrained and not new_head) or settings.class_weights
+    skill = 0 if keeps_its_head else taught.skill
+    transfer = Transfer(model, batches, job.plan.size, on_backbone, lessons_of(taught), negatives, skill)
     labels = (
         transfer.lessons.targets.argmax(axis=1) if transfer.lessons else cast(OneHot, batches.targets).labels
     )
     with transfer.freezing(wanted=job.config.model.freeze is None):
         state = _fit(job, task, transfer, labels[labels >= 0], trial)
-    keeps_its_head = (job.plan.pretrained and not new_head) or settings.class_weights
-    if is_chief() and not keeps_its_head and taught.skill >= _SKILL_FOR_A_HEAD:
+    if is_chief():
         own = model.get_weights()
         if transfer.adopt_teachers_head():
             accuracy = scorer(model, task.objective(job))(val.images, val.labels)[1]

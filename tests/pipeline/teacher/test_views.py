@@ -17,6 +17,12 @@ def test_a_view_shows_the_same_scene_whatever_size_its_photos_are_stored_at():
     assert np.abs(small - large).mean() < 2 < np.abs(small - small[::-1]).mean() / 10
 
 
+def test_a_turned_view_keeps_its_shape_and_middle_in_gray_too():
+    view, photo = whole_views(np.array([0])), RAMP[:41, :41, :1]
+    view["turn"] = 90
+    assert (Views(view, [photo], (41, 41))[:1] == np.rot90(photo)).all()
+
+
 def test_views_come_from_the_given_photos_alone_and_from_each_as_often():
     views = random_views(np.array([2, 5, 7]), seeds_of("abc", 0), 30)
     assert set(views["photos"].flat) == {2, 5, 7}

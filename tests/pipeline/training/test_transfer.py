@@ -16,14 +16,15 @@ IMAGES = np.uint8(
 )
 
 
-def transfer(model=None, new_head=("logits",), lessons=None, labels=LABELS):
+def transfer(model=None, new_head=("logits",), lessons=None, labels=LABELS, **others):
     if model is None:
         keras.utils.set_random_seed(0)
         layers = [keras.layers.Rescaling(1 / 255), keras.layers.Conv2D(8, 3), keras.layers.GlobalAvgPool2D()]
         layers += [keras.layers.Dropout(0.5), keras.layers.Dense(3, name="logits")]
         stack = keras.Sequential([keras.Input((None, None, 3)), *layers])
         model = keras.Model(stack.input, stack.output)
-    return Transfer(model, labelled_batches(IMAGES, labels, 3, [], 16, seed=0), (8, 8), new_head, lessons)
+    batches = labelled_batches(IMAGES, labels, 3, [], 16, seed=0)
+    return Transfer(model, batches, (8, 8), new_head, lessons, **others)
 
 
 def lessons_that_say(answers):
@@ -62,11 +63,28 @@ def test_only_the_labels_part_of_a_target_is_smoothed():
     assert transfer().label_share == 1 and transfer(lessons=lessons_that_say(LABELS)).label_share == 0.5
 
 
-def test_with_few_photos_the_head_moves_three_quarters_of_the_way_to_the_teachers():
-    taught = transfer(lessons=replace(lessons_that_say(LABELS), logits=lessons_that_say(2 - LABELS).logits))
+@pytest.mark.parametrize(
+    ("others", "own_class"),
+    [
+        ({"skill": 0.9}, 0.726),
+        ({"skill": 0.65}, 0.863),
+        ({"skill": 0.4}, 1),
+        ({"skill": 1, "negatives": 9}, 1),
+    ],
+)
+def test_targets_are_softened_only_as_far_as_the_teachers_head_can_be_relied_on(others, own_class):
+    taught = transfer(lessons=lessons_that_say(LABELS), **others)
     taught.start()
-    blend = 0.25 * taught.model(np.float32(IMAGES)).numpy() + 0.75 * taught.lessons.logits
-    assert taught.adopt_teachers_head()
+    assert taught.batches.targets[0, 0] == pytest.approx(own_class, abs=0.001)
+
+
+@pytest.mark.parametrize(("skill", "share"), [(0.4, 0), (0.5, 0.75), (0.9, 1)])
+def test_with_few_photos_the_head_moves_to_the_teachers_as_far_as_it_has_skill(skill, share):
+    lessons = replace(lessons_that_say(LABELS), logits=lessons_that_say(2 - LABELS).logits)
+    taught = transfer(lessons=lessons, skill=skill)
+    taught.start()
+    blend = (1 - share) * taught.model(np.float32(IMAGES)).numpy() + share * taught.lessons.logits
+    assert taught.adopt_teachers_head() == bool(share)
     assert taught.model(np.float32(IMAGES)).numpy() == pytest.approx(blend, abs=0.5)
 
 

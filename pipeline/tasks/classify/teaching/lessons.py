@@ -1,11 +1,13 @@
 """What the teacher hands on to training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.lib.recfunctions import require_fields
 
 from pipeline.results.arrays import Arrays
 from pipeline.results.teach import Taught
+from pipeline.teacher.views import VIEW
 
 LABEL_SHARE = 0.5  # of a labelled photo's target. The rest is the teacher's answer
 
@@ -19,4 +21,7 @@ class Lessons(Arrays):
 
 
 def lessons_of(taught: Taught) -> Lessons | None:
-    return Lessons.load(taught.lessons_file) if taught.teaches else None
+    if not taught.teaches:
+        return None
+    lessons = Lessons.load(taught.lessons_file)
+    return replace(lessons, views=require_fields(lessons.views, VIEW))  # one that a run lacks is 0

@@ -111,7 +111,11 @@ def _logits(embeddings: np.ndarray, photos: Photos, outputs: int) -> np.ndarray:
 
 
 def _targets(views: np.ndarray, answers: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """A view's own answer, mixed with what is known of the whole photos in it."""
+    """A view's own answer, mixed with what is known of the whole photos in it.
+
+    A turned view may be of another class than its photo, as an arrow is, so there the teacher speaks alone.
+    """
     known = np.where(labels[:, None] < 0, answers[: len(labels)], np.eye(answers.shape[1])[labels])
     of_photos = (known[views["photos"]] * views["shares"][..., None]).sum(axis=1)
-    return LABEL_SHARE * of_photos + (1 - LABEL_SHARE) * answers
+    label_shares = LABEL_SHARE * (views["turn"][:, None] == 0)
+    return label_shares * of_photos + (1 - label_shares) * answers
