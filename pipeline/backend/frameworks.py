@@ -6,6 +6,7 @@ Take all three from here: what is set below counts only while they load.
 import os
 import sys
 
+from pipeline.backend.allocator import reuse_freed_memory
 from pipeline.backend.cores import one_thread_suits
 from stm32_export.environment import environment_restored
 
@@ -21,8 +22,10 @@ with environment_restored():
     import tensorflow_model_optimization as tfmot
     import tf_keras as keras
 
-# This cannot be undone, so a caller who already uses TensorFlow keeps its threads.
-if _first_to_import and one_thread_suits():
-    tf.config.threading.set_intra_op_parallelism_threads(1)
+# These cannot be undone, so a caller who already uses TensorFlow keeps its own.
+if _first_to_import:
+    reuse_freed_memory()
+    if one_thread_suits():
+        tf.config.threading.set_intra_op_parallelism_threads(1)
 
 __all__ = ["keras", "tf", "tfmot"]

@@ -1,8 +1,11 @@
 """What a dataset holds, found without decoding it."""
 
+import io
 import json
 import os
+from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,6 +14,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, TypeVar
 
+from pipeline.backend.cores import core_count
 from pipeline.data.entry import Entry, Unreadable, few
 from pipeline.data.label_files import split_of_table
 from pipeline.data.left_out import is_paperwork
@@ -22,6 +26,7 @@ T = TypeVar("T")
 
 _TAR_SUFFIXES = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 _ARCHIVE_SUFFIXES = (".zip", *_TAR_SUFFIXES)
+_SMALL_BYTES, _FILES_AHEAD = 1 << 18, 8
 
 
 @dataclass(frozen=True)
@@ -103,11 +108,34 @@ def decoded(
     listing: Listing, decode: Callable[[str, IO[bytes]], T]
 ) -> Iterator[tuple[Entry, T | Unreadable]]:
     """What `decode` makes of each file's name and content, or why it cannot."""
-    for entry, file in open_files(listing):
-        try:
-            yield entry, decode(entry.name, content_of(file))
-        except Unreadable as error:
-            yield entry, error
+    return (_outcome(entry, file, decode) for entry, file in open_files(listing))
+
+
+def decoded_on_every_core(
+    listing: Listing, decode: Callable[[str, IO[bytes]], T]
+) -> Iterator[tuple[Entry, T | Unreadable]]:
+    """The same, and in the same order. Small files are decoded side by side, and a large one alone."""
+    pending: deque[Future[tuple[Entry, T | Unreadable]]] = deque()
+    with ThreadPoolExecutor(core_count()) as pool:
+        for entry, file in open_files(listing):
+            ahead = 0  # a file is open only until the next
+            if not isinstance(file, OSError):
+                if len(start := file.read(_SMALL_BYTES)) < _SMALL_BYTES:
+                    file, ahead = io.BytesIO(start), _FILES_AHEAD
+                file.seek(0)
+            pending.append(pool.submit(_outcome, entry, file, decode))
+            while len(pending) > ahead:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def _outcome(
+    entry: Entry, file: IO[bytes] | OSError, decode: Callable[[str, IO[bytes]], T]
+) -> tuple[Entry, T | Unreadable]:
+    try:
+        return entry, decode(entry.name, content_of(file))
+    except Unreadable as error:
+        return entry, error
 
 
 def looked_at(listing: Listing, peek: Callable[[str, IO[bytes]], T]) -> list[tuple[Entry, T]]:

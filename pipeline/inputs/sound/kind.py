@@ -13,7 +13,7 @@ import numpy as np
 
 from pipeline.config.input import MOTION_KEYS, Input
 from pipeline.data.entry import Entry, Unreadable
-from pipeline.data.listing import Listing, decoded, looked_at
+from pipeline.data.listing import Listing, decoded_on_every_core, looked_at
 from pipeline.inputs.kind import Exhibit, Variation
 from pipeline.inputs.signal.front_end import as_model_input, frames_of
 from pipeline.inputs.signal.kind import Signals, store_of
@@ -55,7 +55,7 @@ class Sound(Signals):
     def read_all(
         self, listing: Listing, signal: SignalFormat
     ) -> Iterator[tuple[list[Entry], Recording | Unreadable]]:
-        recordings = decoded(listing, partial(read_sound, rate_hz=signal.rate_hz))
+        recordings = decoded_on_every_core(listing, partial(read_sound, rate_hz=signal.rate_hz))
         return (([entry], recording) for entry, recording in recordings)
 
     def read_one(self, file: Path, signal: SignalFormat) -> Recording:

@@ -8,6 +8,8 @@ import pytest
 from PIL import Image
 
 from pipeline.data import sources
+from pipeline.data.entry import Unreadable
+from pipeline.data.listing import decoded_on_every_core
 from pipeline.inputs.image.native import native_format
 from pipeline.tasks.listing import scan
 from stm32_export.errors import Error
@@ -122,3 +124,18 @@ def test_the_cache_follows_a_table_and_the_files_that_it_names_elsewhere(photos,
     assert scan(table, tmp_path / "cache").digest != before
     table.write_text(rows.replace(",dog", ",hound"))
     assert scan(table, tmp_path / "cache").classes == ["cat", "hound"]
+
+
+def test_small_large_and_bad_files_are_decoded_whole_and_in_order(tmp_path):
+    sizes = [100 + number for number in range(30)]
+    sizes[3], sizes[20] = 2**18, 2**20
+    files = {f"{'ab'[n // 15]}/{n:02}.wav": bytes([n]) * size for n, size in enumerate(sizes)}
+
+    def length(name, file):
+        if name == "a/05.wav":
+            raise Unreadable("bad")
+        return len(file.read())
+
+    listing = scan(write(tmp_path / "data", files), tmp_path / "cache")
+    outcomes = [outcome for _, outcome in decoded_on_every_core(listing, length)]
+    assert str(outcomes.pop(5)) == "bad" and outcomes == sizes[:5] + sizes[6:]

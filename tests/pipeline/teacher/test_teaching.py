@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from pipeline.runs.run_folder import RunFolder
 from pipeline.tasks.classify.teaching import teach as teaching
 from pipeline.tasks.classify.teaching.lessons import lessons_of
 from pipeline.teacher import dinov2
+from pipeline.training.ridge import softmax
 from tests.commands import write_photos
 
 SETTINGS = {"model.name": "resnet8", "model.width": 0.25, "input.size": 12, "teacher.name": "dinov2-small"}
@@ -163,3 +165,18 @@ def test_a_teacher_that_is_no_good_is_done_without_and_the_user_is_told(teacher,
     said = capsys.readouterr().out
     assert "learns from the labels alone" in said and "does not learn from the 1 unlabelled" in said
     assert "It labelled" not in said and len(rows_of(tmp_path / "run/teach/suspects.csv")) == 1
+
+
+def test_a_turned_view_takes_nothing_from_its_photos_label(teacher):
+    lessons = lessons_of(run("teach").results(Taught))
+    turned = lessons.views["turn"] != 0
+    from_labels = np.abs(lessons.targets - softmax(lessons.logits)).max(axis=1)
+    assert 0.3 < turned.mean() < 0.7 and from_labels[turned].max() < 1e-5 < from_labels[~turned].max()
+
+
+def test_lessons_whose_views_have_no_turn_are_read_as_upright(teacher):
+    taught = run("teach").results(Taught)
+    lessons = lessons_of(taught)
+    replace(lessons, views=lessons.views[["photos", "windows", "shares"]]).save(taught.lessons_file)
+    views = lessons_of(taught).views
+    assert not views["turn"].any() and (views["windows"] == lessons.views["windows"]).all()
