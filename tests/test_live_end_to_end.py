@@ -63,7 +63,7 @@ def test_no_window_spans_a_pause_and_events_are_printed_as_they_come(run, capsys
         (vibration("hum", 3000), 500, r"rate is (49\d|50\d).* Hz, and the model takes (99\d|100\d)"),
         ([b"1,2\n", b"2,1\n"] * 2000, 1000, "sends 2 values a line, and the model takes 3 channels"),
     ],
-    ids=["rate", "channels"],
+    ids=["rate, and then silence", "channels"],
 )
 def test_a_stream_that_is_not_the_models_is_refused_before_any_answer(run, lines, rate_hz, message, capsys):
     with board(lines, rate_hz) as port, pytest.raises(Error, match=message):

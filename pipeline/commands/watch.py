@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from time import monotonic
 
 import numpy as np
 
@@ -60,12 +61,12 @@ def watch(
 
 
 def _lasting(batches: Iterator[list[Line]], seconds: float) -> list[Line]:
-    """The next batches, until their samples span so long or the stream ends."""
+    """The next batches, for so long by the clock: a board may fall silent meanwhile."""
     lines: list[Line] = []
+    end = monotonic() + seconds
     for batch in batches:
         lines += batch
-        turns = sampled(lines, usual_width(lines))
-        if turns[-1].arrival - turns[0].arrival >= seconds:
+        if monotonic() >= end:
             break
     return lines
 
