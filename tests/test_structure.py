@@ -26,6 +26,7 @@ HEAVY = {
     *(
         "scipy.special",
         "scipy.fft",
+        "scipy.signal",
         "scipy.spatial",
         "clevercsv",
         "huggingface_hub",

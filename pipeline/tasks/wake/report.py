@@ -136,7 +136,7 @@ def _advice(scored: Woken, exported: ExportedWake, stored: StoredWords) -> Itera
             "will live.",
         )
     if exported.rate and missed > _MANY_MISSED and (looser := min(100, 5 * exported.rate)) > exported.rate:
-        then = scored.missed_by_percent[percent_for(alarms, looser)]
+        then = scored.missed_by_percent[percent_for(exported.held_out, looser)]
         if then < missed:
             yield Advice(
                 "Allow more false alarms",
