@@ -24,7 +24,7 @@ from pipeline.runs.log import noise_to
 from pipeline.runs.record import FORMAT, Record
 from pipeline.runs.run_file import NAME
 from pipeline.runs.run_folder import RunFolder
-from pipeline.runs.settings import Options
+from pipeline.runs.settings import DATA, Options
 from pipeline.runs.status import Status
 from stm32_export.errors import Error
 
@@ -43,7 +43,7 @@ def opened(folder: RunFolder, options: Options | None) -> Iterator[Status]:
         _check_before_writing(folder, options)
     with folder.locked(), noise_to(folder.log), workers.failure_told(folder), collected_seldom():
         orphan = folder.run_file.is_blank and folder.record("train")
-        status = assess(folder, folder.run_file.settings().updated(options or Options()))
+        status = _assess_with(folder, options or Options())
         if orphan and not status.keeps_its_model:
             raise _lost_settings(folder)
         if options:
@@ -69,6 +69,23 @@ def confirm(status: Status) -> None:
     """From here the settings stay, even if a later stage refuses."""
     if is_chief():
         status.folder.run_file.confirm(status.config.model_dump(mode="json"))
+
+
+def _assess_with(folder: RunFolder, options: Options) -> Status:
+    """Settings that were meant for other data are an unseen cause, so a refusal of new data names them."""
+    settings = folder.run_file.settings().updated(options)
+    try:
+        return assess(folder, settings)
+    except Error as error:
+        earlier = [f"{key}={one.text}" for key, one in settings.keys.items() if key not in options.keys]
+        if settings.file and not options.config:
+            earlier.insert(0, str(settings.file))
+        if not (earlier and DATA in options.keys):
+            raise
+        raise Error(
+            f"{error}\n{folder.path} remembers from earlier commands: {', '.join(earlier)}. "
+            "To start without those, name a new run folder with RUN or --run."
+        ) from error
 
 
 def _check_before_writing(folder: RunFolder, options: Options) -> None:

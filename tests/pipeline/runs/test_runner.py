@@ -141,6 +141,13 @@ def test_options_are_remembered_and_printed_in_any_working_folder(project, monke
     assert "model.name=resnet8 input.size=[12, 20] seed=4 train.epochs=2" in printed
 
 
+def test_a_refusal_of_other_data_names_what_the_run_remembers(project):
+    run("data", data="photos", set="seed=4")
+    (project / "nothing").mkdir()
+    with pytest.raises(tinykiln.Error, match=r"(?s)holds no .* remembers from earlier commands: seed=4\. "):
+        run("data", data="nothing", set="train.epochs=2")
+
+
 def test_a_config_starts_the_settings_afresh_but_keeps_the_data(project):
     run("data", config="config.yaml", set=["seed=4"])
     Path("other.yaml").write_text("input: {size: 12}\nmodel: {name: resnet8}")
