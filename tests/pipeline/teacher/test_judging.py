@@ -66,3 +66,10 @@ def test_neighbours_carry_two_labels_a_class_further():
         for rows in (plain, among_neighbours(plain, 3))
     )
     assert after > before + 0.05
+
+
+def test_a_teacher_that_was_right_on_a_few_photos_still_shows_which_others_it_doubts():
+    labels = np.arange(15) % 3
+    logits = np.array([[30.0, 0, 0], [0, 12, 0], [0, 0, 20]])
+    sure, doubted, between = shares = judge(clusters(labels, 0.05), labels, 3).confidences(logits)
+    assert doubted + 0.01 < between < sure - 0.01 and 0.92 < shares.mean() <= 16 / 17

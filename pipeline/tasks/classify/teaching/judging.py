@@ -14,6 +14,7 @@ _ODDS_AGAINST = 10
 _NEIGHBOURS, _PHOTOS_A_NEIGHBOUR = 10, 20  # a class needs that many photos for each one
 _ROWS_AT_ONCE = 1024
 _FOLDS = 10
+_TEMPERATURES = np.geomspace(1, 20, 60)
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,17 @@ class Judgement:
         likely_wrong = self.knowable & (odds > _ODDS_AGAINST) & (others.max(axis=1) > 0.5)
         doubted = sorted(np.flatnonzero(likely_wrong), key=lambda row: -odds[row])
         return [(int(row), int(others[row].argmax())) for row in doubted]
+
+    def confidences(self, logits: np.ndarray) -> np.ndarray:
+        """In each row's likeliest class, softened until their mean is no more than the test has shown.
+
+        A teacher that is right on a few photos takes itself for always right, which hides its doubts.
+        """
+        shown = (self._right.sum() + 1) / (len(self.judged) + 2)  # Laplace's rule of succession
+        for temperature in _TEMPERATURES:
+            if (shares := softmax(logits / temperature).max(axis=1)).mean() <= shown:
+                break
+        return shares
 
     @property
     def _right(self) -> np.ndarray:

@@ -46,9 +46,13 @@ def teach(job: Job) -> Taught:
 
     logits = _logits(embeddings, photos, outputs)
     answers = softmax(logits)
-    unlabelled = sorted(np.flatnonzero((labels < 0) & judgement.is_useful), key=lambda n: answers[n].max())
-    if unlabelled:
-        rows = [(photos.names[n], names[answers[n].argmax()], round(answers[n].max(), 4)) for n in unlabelled]
+    unlabelled = np.flatnonzero((labels < 0) & judgement.is_useful)
+    if len(unlabelled):
+        sureness = judgement.confidences(logits[unlabelled])
+        rows = [
+            (photos.names[n], names[answers[n].argmax()], round(share, 4))
+            for share, n in sorted(zip(sureness.tolist(), unlabelled, strict=True))
+        ]
         write_csv(job.out / Taught.labels_file, ("file", "label", "confidence"), rows)
 
     taught = np.flatnonzero(np.isin(views["photos"][:, 0], photos.learnt))
