@@ -27,6 +27,7 @@ class Core:
     cycles_an_instruction: float
     qemu: Qemu
     has_helium: bool = False
+    stand_in: str = ""  # the core that QEMU runs its code on, if that is another
 
     def cycles(self, instructions: float, modelled_cycles: float | None = None) -> int:
         """An estimate. If they are known, it scales the cycles of the M4 or the M55, whose code it runs."""
@@ -40,7 +41,16 @@ _AN547 = Qemu("mps3-an547", 20, 0x4930_2000, 0x2100_0000, 0x2800_0000, vectors_a
 
 CORES = {
     # QEMU has no Cortex-M0+ with enough memory. An M3 runs its code, and can fault on unaligned access too.
-    "m0plus": Core("Cortex-M0+", "cortex_m0plus", "cortex-m0plus", False, False, 1.5, Qemu("mps2-an385")),
+    "m0plus": Core(
+        "Cortex-M0+",
+        "cortex_m0plus",
+        "cortex-m0plus",
+        False,
+        False,
+        1.5,
+        Qemu("mps2-an385"),
+        stand_in="Cortex-M3",
+    ),
     "m4": Core("Cortex-M4", "cortex_m4", "cortex-m4", True, True, 1.5, Qemu("mps2-an386")),
     "m7": Core("Cortex-M7", "cortex_m7", "cortex-m7", True, True, 1.0, Qemu("mps2-an500")),
     "m33": Core(
@@ -54,5 +64,15 @@ CORES = {
     ),
     "m55": Core("Cortex-M55", "cortex_m55+mve", "cortex-m55", True, True, 1.3, _AN547, has_helium=True),
     # GCC 12.2 and QEMU know no Cortex-M85. It runs the M55's code.
-    "m85": Core("Cortex-M85", "cortex_m55+mve", "cortex-m55", True, True, 1.1, _AN547, has_helium=True),
+    "m85": Core(
+        "Cortex-M85",
+        "cortex_m55+mve",
+        "cortex-m55",
+        True,
+        True,
+        1.1,
+        _AN547,
+        has_helium=True,
+        stand_in="Cortex-M55",
+    ),
 }

@@ -51,11 +51,12 @@ def print_settings(status: Status) -> None:
     files = f"{len(status.dataset.labelled.entries):,} {KINDS[plan.kind].file}s"
     if not status.dataset.labelled.entries:
         files = "not found, and so not checked. The run uses its stored samples"
+    classes = f"{len(plan.classes)} class{'es' * (len(plan.classes) != 1)}"
     print_table(
         [
             ("Run", _shown(status.folder.path)),
             ("Config", config_file),
-            ("Data", f"{data}: {files}, {len(plan.classes)} classes"),
+            ("Data", f"{data}: {files}, {classes}"),
             ("Board", board.name if board else "none named"),
             ("Settings", " ".join(keys) or "none"),
             ("Model", model_title(plan, _shown(config.model.file) if config.model.file else None)),
@@ -160,9 +161,12 @@ def _memory(linked: Linked | None, emulated: Emulated | None) -> list[tuple[str,
         ("RAM", linked.ram_bytes, linked.ram_available_bytes),
     ):
         rows.append((name, kib(needs), kib(has) + (": does not fit" if needs > has else "")))
-    rows.append(("Time", f"{(emulated or linked).estimated_ms:,.1f} ms, estimated"))
-    if duty := linked.duty:
-        rows.append(("Awake", f"{100 * duty.awake:.3g}% of the time, estimated"))
+    duty = linked.duty
+    whole = ", for a whole window" if duty else ""
+    rows.append(("Time", f"{(emulated or linked).estimated_ms:,.1f} ms, estimated{whole}"))
+    if duty:
+        each = f"{duty.awake * duty.hop_ms:,.1f} ms in each hop of {duty.hop_ms:,.0f} ms"
+        rows.append(("Awake", f"{100 * duty.awake:.3g}% of the time, estimated: {each}"))
         if duty.mah_a_day is not None:
             rows.append(("Charge", f"{duty.mah_a_day:.3g} mAh a day, estimated"))
     return rows

@@ -76,7 +76,9 @@ def _print(results: Emulated, board: Board) -> None:
     if count := results.front_end_instructions:
         rows.append(("", "front end", "", f"{count:,}", f"{count / results.instructions:.1%}"))
     print_table(rows)
-    print(f"On an emulated {CORES[board.core].title}, all {results.images} samples gave the host's bytes.")
+    core = CORES[board.core]
+    emulated = f"{core.stand_in} that runs the {core.title}'s code" if core.stand_in else core.title
+    print(f"On an emulated {emulated}, all {results.images} samples gave the host's bytes.")
     if results.self_test:
         print("firmware.bin itself passed its self-test on an emulated STM32F405.")
     stack, milliseconds = kib(results.stack_bytes), results.estimated_ms

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 import numpy as np
 
 from pipeline.config.schema import Config
+from pipeline.data.entry import counted
 from pipeline.planning.remedies import refusal
 from pipeline.results.data import Stored
 from pipeline.results.export_c import ExportedC
@@ -119,11 +120,15 @@ def _write_self_test(job: Job, model: SelfTest, board: Board) -> SelfTestImage |
         )
         return None
     add_notice(job.out, task_of(job.plan).notice(job.plan))
-    if len(np.unique(vectors.expected, axis=0)) == 1:
-        print("The model gives every sample of the self-test the same output, so that test proves little.")
+    if vectors.prove_little:
+        print(
+            "The model gives every sample of the self-test the same output, so that test proves little."
+            + " target.self_test=data gives it your test samples." * bool(made_up)
+        )
     coarser = f", stored at 1/{vectors.step} of their size to fit" if vectors.step > 1 else ""
     print(
-        f"The self-test runs {len(vectors.samples)} {'made-up' if made_up else 'test'} samples{coarser}.",
+        f"The self-test runs {counted(vectors.samples, 'made-up sample' if made_up else 'test sample')}"
+        f"{coarser}.",
         *_what_to_expect(board),
         sep="\n",
     )

@@ -21,6 +21,13 @@ class Vectors:
     expected: np.ndarray  # int8, a row a sample
     outcome_count: int  # how many different answers those are
 
+    @property
+    def prove_little(self) -> bool:
+        """A wrong computation could give them too: they are all alike, or the only one is saturated."""
+        if len(self.expected) == 1:
+            return bool(np.isin(self.expected, (-128, 127)).all())
+        return len(np.unique(self.expected, axis=0)) == 1
+
 
 def take_turns(classes: np.ndarray) -> np.ndarray:
     """Indices in this order: the first of each class, then the second of each, and so on."""

@@ -34,7 +34,7 @@ class Listening(BaseModel):
             return "answers.threshold sets it."
         if self.source == "release":
             return "An earlier release gave it to this model. stream.false_alarms_an_hour has one measured."
-        counted = f"{self.minutes:.3g} minutes of held-out recordings gave {self.false_alarms:,} at it"
+        counted = f"it gave {self.false_alarms:,} in {self.minutes:.3g} minutes of held-out recordings"
         if self.source == "misses":
             return (
                 f"A threshold for {self.rate:g} false alarms an hour would miss too much; {counted}. "

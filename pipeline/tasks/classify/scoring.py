@@ -82,7 +82,7 @@ def remarks(evaluated: Classified) -> Iterator[tuple[str, str]]:
         yield (
             f"Events from {events.percent}%",
             f"{events.missed:,} of {events.count:,} missed, "
-            f"and {events.false_alarms_an_hour:.3g} false alarms an hour",
+            f"and {events.false_alarms_an_hour:.3g} false alarms an hour, in {events.minutes:.3g} minutes",
         )
         if events.never_fired:
             yield "Never fired", few(events.never_fired)

@@ -69,7 +69,8 @@ def _headline_rate(scored: Woken, exported: ExportedWake) -> tuple[str, float]:
     if hours >= hours_to_show(max(counted, asked or 1)):
         return "", counted
     if counted or expected:
-        return "an estimated ", max(counted, expected, asked)
+        estimate = max(counted, expected)
+        return ("an estimated ", estimate) if estimate >= asked else ("a target of ", asked)
     return "under ", scored.false_alarms_interval[1]
 
 

@@ -8,7 +8,7 @@ from stm32_export.boards import BOARDS, KIB
 from stm32_export.firmware.elf import Elf
 from stm32_export.firmware.emulator import emulate, emulated_board
 from stm32_export.firmware.self_test import HARNESS_RAM_BYTES, SelfTest
-from stm32_export.firmware.vectors import choose_vectors
+from stm32_export.firmware.vectors import Vectors, choose_vectors
 from stm32_export.firmware.verdict import boot
 from tests.stm32_export.firmware.toy import BRIGHTEST, COMPILERS, WEIGHTS, needs_qemu, write_toy
 from tests.stm32_export.frontends.test_signal import SIGNALS, hard_windows, write_echo
@@ -157,3 +157,11 @@ def test_the_stack_read_from_the_file_is_the_one_measured(tmp_path, compiler):
     c_dir = write_toy(tmp_path / "c", run)
     measured = emulate(c_dir, photos()[:1], "m4", compiler).stack_bytes
     assert 1644 + 640 < measured == SelfTest(c_dir, "m4", compiler, tmp_path).stack_bytes
+
+
+@pytest.mark.parametrize(
+    ("outputs", "little"),
+    [([[-53, 53]], False), ([[-128, 127]], True), ([[1, 2], [1, 2]], True), ([[1, 2], [2, 1]], False)],
+)
+def test_outputs_prove_little_if_they_are_alike_or_the_only_one_is_saturated(outputs, little):
+    assert Vectors((1, 1, 1), 1, np.zeros(len(outputs)), np.int8(outputs), 1).prove_little is little

@@ -56,7 +56,7 @@ class Monitor:
         if not windows:
             raise Error(f"Cannot use {file}: it is shorter than the model's window, {signal.title}.")
         median = sorted(windows, key=_SCORE)[(len(windows) - 1) // 2]
-        return self._prediction(file, max([median, *(event.worst for event in events)], key=_SCORE), events)
+        return self._prediction(file, max([*(event.worst for event in events), median], key=_SCORE), events)
 
     def live(self) -> Live:
         front_end, watch = self._front_end, Watch(self._verdicts.alarm)
