@@ -3,7 +3,7 @@
 #   make CONFIG=configs/anomaly.yaml DATA=healthy RUN=runs/anomaly
 #
 # See docs/anomaly.md, whose figures come from these settings. For data to try it on, run
-# `tinykiln init --example anomaly`, or anomaly-sound or anomaly-photos.
+# `tinykiln init DIR --example anomaly`, or anomaly-sound or anomaly-photos.
 
 task: anomaly
 anomaly: {false_alarms: 0.01}
