@@ -111,7 +111,9 @@ class Stream(Section):
         "Unset: a tenth of the window, or a quarter for motion.",
     )
     smoothing_ms: float | None = Field(
-        None, ge=0, description="The detector averages the answers of so long. Unset: three hops."
+        None,
+        ge=0,
+        description="The detector averages the answers of so long. Unset: three hops, or more for words.",
     )
     false_alarms_an_hour: float | None = Field(
         None,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pipeline.runs.job import Job
-from pipeline.tasks.classify.events import chosen_percent
+from pipeline.tasks.classify.events import chosen_percent, steadiest
 from pipeline.tasks.classify.examples import are_lasting
 from pipeline.tasks.classify.held_out import Fold, folds_in, held_out_streams
 from pipeline.tasks.classify.listening import listener_of
@@ -29,6 +29,9 @@ def calibrated(job: Job, tflite: bytes, exported: ExportedClassifier) -> Exporte
 
     listening = Listening(percent=detector.percent, source="setting" if is_set else "release")
     if measures:
+        assert job.plan.signal
+        if job.plan.signal.brief and not job.plan.signal.channels and exported.stream.smoothing_ms is None:
+            detector = steadiest(streams, front_end, detector, classes)
         listening = chosen_percent(streams, front_end, detector, classes, rate)
         print(f"The detector's threshold is {listening.percent}%. {listening.reason}")
     evidence = tuned_evidence(streams, front_end, tracker) if lasting else None

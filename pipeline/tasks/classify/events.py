@@ -17,6 +17,8 @@ from stm32_export.frontends.signal.signal import Signal
 DEFAULT_RATE = 10  # false alarms an hour
 
 _MOST_LOST = 0.1  # the share of the events that the default rate may cost
+_LOST_TO_SMOOTHING = 0.05  # likewise, at one threshold. A lower one wins them back
+_FEWEST_EVENTS = 20  # that show what a longer average costs
 _SHOWN_PERCENTS = (50, 60, 70, 80, 90)
 
 
@@ -45,6 +47,24 @@ def tally(streams: Sequence[Heard], front_end: Signal, detector: Detector, class
     return counts
 
 
+def steadiest(streams: Sequence[Heard], front_end: Signal, detector: Detector, classes: int) -> Detector:
+    """With the longest average, up to its pause, that the held-out events bear.
+
+    A word scores high for as long as the window holds it, and a sound that is only like it for a moment.
+    """
+
+    def missed(one: Detector) -> float:
+        tallies = [tally(streams, front_end, replace(one, percent=p), classes) for p in _SHOWN_PERCENTS]
+        return float(np.mean([counts.missed.sum() / max(1, counts.events.sum()) for counts in tallies]))
+
+    if tally(streams, front_end, detector, classes).events.sum() < _FEWEST_EVENTS:
+        return detector
+    most = missed(detector) + _LOST_TO_SMOOTHING
+    lengths = np.unique(np.linspace(detector.smoothing, min(detector.pause, 255), 4).round().astype(int))
+    longer = (replace(detector, smoothing=int(hops)) for hops in lengths[::-1] if hops > detector.smoothing)
+    return next((one for one in longer if missed(one) <= most), detector)
+
+
 def chosen_percent(
     streams: Sequence[Heard], front_end: Signal, detector: Detector, classes: int, rate: float | None
 ) -> Listening:
@@ -67,6 +87,7 @@ def chosen_percent(
     percent = limit if gives_way else (percent + highest_missing(tallies[percent].missed.sum())) // 2
     return Listening(
         percent=percent,
+        smoothing=detector.smoothing,
         source="misses" if gives_way else "false_alarms",
         rate=rate or DEFAULT_RATE,
         minutes=60 * alarms.hours,

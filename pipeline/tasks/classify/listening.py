@@ -48,12 +48,13 @@ def listener_of(plan: Plan, stream: Stream, exported: ExportedClassifier | None)
     """A stream tries far more often than a test does, so its detector has a threshold of its own."""
     assert plan.signal
     front_end, percent = front_end_of(plan.signal, stream), _UNMEASURED_PERCENT
+    smoothing = smoothed_hops(front_end, stream)
     if exported and exported.threshold_source == "setting":
         percent = min(max(round(100 * exported.threshold), 1), 99)
     elif exported and exported.listening:
-        percent = exported.listening.percent
+        percent, smoothing = exported.listening.percent, exported.listening.smoothing or smoothing
     detector = Detector(
-        smoothing=smoothed_hops(front_end, stream),
+        smoothing=smoothing,
         percent=percent,
         # A word stays in the window so long, and its tail is like others.
         pause=0

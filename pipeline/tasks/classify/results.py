@@ -24,6 +24,7 @@ class Listening(BaseModel):
 
     percent: int
     source: Literal["false_alarms", "misses", "setting", "release"]
+    smoothing: int | None = None  # the hops that it was measured with
     rate: float = 0  # the false alarms an hour that were aimed at
     minutes: float = 0  # of held-out recordings
     false_alarms: int = 0  # in those

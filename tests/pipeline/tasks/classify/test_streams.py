@@ -6,7 +6,7 @@ import pytest
 from pipeline.inputs.signal.store import Store
 from pipeline.inputs.signal.windows import WINDOW
 from pipeline.runs.signal_format import Channel, SignalFormat
-from pipeline.tasks.classify.events import chosen_percent, scored_events
+from pipeline.tasks.classify.events import chosen_percent, scored_events, steadiest
 from pipeline.tasks.classify.examples import Examples
 from pipeline.tasks.classify.groups import group_scores
 from pipeline.tasks.classify.joining import Heard, Truth, joined
@@ -58,6 +58,13 @@ def test_only_a_rate_that_the_user_asks_for_may_cost_many_events():
     default, asked = (chosen_percent(stream, FRONT_END, DETECTOR, 6, rate) for rate in (None, 10))
     assert (default.percent, default.source, default.false_alarms) == (75, "misses", 30)
     assert asked.percent > 80 and asked.false_alarms == 0
+
+
+@pytest.mark.parametrize(("words", "lasting", "hops"), [(20, 6, 6), (20, 4, 4), (20, 3, 3), (5, 6, 3)])
+def test_a_detector_averages_for_as_long_as_enough_words_score_high(words, lasting, hops):
+    stream = heard(*([(0, 0, 95)] * 12 + [(1, 1, 95)] * lasting) * words, *[(0, 0, 95)] * 6)
+    detector = Detector(smoothing=3, percent=70, pause=6, idle=(0,))
+    assert steadiest([stream], FRONT_END, detector, 6).smoothing == hops
 
 
 def test_a_state_is_wrong_until_it_has_followed_a_change():
