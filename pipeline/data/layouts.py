@@ -196,17 +196,27 @@ def _from_classes(
     return [Entry(name, label, split) for label, names in folders.items() for name in names]
 
 
-def _beside_folders(files: list[str], depth: int, split: str | None) -> list[Entry]:
-    """Where loose files lie beside a single folder, they have no label, and its files have its name."""
+def _beside_folders(files: list[str], top: int, split: str | None) -> list[Entry]:
+    """Where loose files lie beside a single folder, they have no label, and that holds a class or several.
+
+    Under a split's folder, the next one is a class with all that lies in it.
+    """
+    depth = top
     folders, loose = _group(files, depth)
     while len(folders) == 1 and not loose:
         depth += 1
         folders, loose = _group(files, depth)
     if len(folders) != 1:
         return []
+    classes, _, below = _unwrap(folders.popitem()[1], depth)
+    if split:
+        depth = below = top
+    elif not classes:
+        below = depth
 
     def label_of(name: str) -> str:
-        return next((part for part in name.split("/")[depth:-1] if not split_named(part)), "")
+        parts = name.split("/")[:-1]
+        return next((part for part in (*parts[below:], *parts[depth:below]) if not split_named(part)), "")
 
     return [Entry(name, label_of(name), split or split_of_folders(name)) for name in files]
 

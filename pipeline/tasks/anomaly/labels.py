@@ -1,5 +1,7 @@
 """Normal files to learn from, and faults that only ever score."""
 
+import posixpath
+
 from pipeline.data.entry import Entry, few
 from pipeline.data.labelling import Files, Labelled, by_layout
 from stm32_export.errors import Error
@@ -11,7 +13,7 @@ _UNNAMED = "normal"
 
 def is_meant(files: Files) -> bool:
     try:
-        trained = _trained(by_layout(files, one_class=True).entries)
+        trained = list(filter(None, _trained(_by_layout(files).entries)))
     except Error:
         return False
     return len(trained) == 1 and trained[0].casefold() in _MEANT
@@ -19,7 +21,7 @@ def is_meant(files: Files) -> bool:
 
 def label(files: Files) -> Labelled:
     """The classes are the normal states. Where one is named as normal, all the others are faults."""
-    labelled = by_layout(files, one_class=True)
+    labelled = _by_layout(files)
     entries, notes = labelled.entries, labelled.notes
     trained, noun = _trained(entries), files.kind.file
     if not trained:
@@ -44,6 +46,23 @@ def label(files: Files) -> Labelled:
 
 def is_normal(name: str, states: list[str]) -> bool:
     return name in states or name.casefold() in _NORMAL
+
+
+def _by_layout(files: Files) -> Labelled:
+    """Beside files that lie right in good/, a folder is more of the same, and no fault."""
+    labelled = by_layout(files, one_class=True)
+    homes = {posixpath.dirname(entry.name) for entry in labelled.entries if not entry.label}
+    home = min(homes, default="", key=len)
+    name = posixpath.basename(home) or files.source.path.name
+    if not homes or name.casefold() not in _MEANT:
+        return labelled
+    entries = [
+        entry._replace(label=name)
+        if entry.split != "test" and f"/{entry.name}".startswith(posixpath.join("/", home, ""))
+        else entry
+        for entry in labelled.entries
+    ]
+    return labelled._replace(entries=entries)
 
 
 def _trained(entries: list[Entry]) -> list[str]:

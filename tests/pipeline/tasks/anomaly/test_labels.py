@@ -57,3 +57,27 @@ def test_folders_of_which_none_is_named_normal_are_all_normal_states(tmp_path):
 def test_loose_files_beside_a_folder_of_faults_are_the_normal_ones(faults, wrapper, tmp_path):
     listing = listed(tmp_path, [wrapper + name for name in ("", *faults)], "anomaly")
     assert sides(listing) == sorted([("normal", ""), *((name[-4:], "test") for name in faults)])
+
+
+@pytest.mark.parametrize(
+    ("names", "wanted"),
+    [
+        (["", "bottle/good", "bottle/broken"], [("broken", "test"), ("good", ""), ("normal", "")]),
+        (["", "faults/bent", "faults/worn"], [("bent", "test"), ("normal", ""), ("worn", "test")]),
+        (
+            ["", "bottle/train/good", "bottle/test/good", "bottle/test/crack"],
+            [("crack", "test"), ("good", "test"), ("good", "train")],
+        ),
+        (["good", "good/day2"], [("good", "")]),
+        (
+            ["train/good", "train/good/day2", "test/broken", "test/broken/more"],
+            [("broken", "test"), ("good", "train")],
+        ),
+    ],
+)
+def test_neither_a_stray_file_nor_a_subfolder_changes_what_is_normal(names, wanted, tmp_path):
+    assert sides(listed(tmp_path, names, "anomaly")) == wanted
+
+
+def test_a_stray_file_beside_the_good_ones_leaves_the_task_as_it_is(tmp_path):
+    assert listed(tmp_path, ["", "good"]).task == "anomaly"

@@ -102,6 +102,13 @@ def test_a_word_is_named_by_its_folder_or_its_file(names, given, classes, tmp_pa
     assert scan(tmp_path / given, task="wake").classes == classes
 
 
+def test_a_stray_recording_never_makes_one_word_of_several(tmp_path):
+    for name in ("stray.wav", "words/hey/1.wav", "words/stop/1.wav", "words/unknown/1.wav"):
+        write(tmp_path / name, tones(*word()))
+    with pytest.raises(Error, match="in no word's folder"):
+        scan(tmp_path, task="wake")
+
+
 def test_one_long_recording_is_cut_into_takes_and_a_long_noise_is_named(talk, tmp_path):
     write(tmp_path / "hey.wav", tones(*[(0, 1), *word()] * 20, (0, 1), (900, 2), (0, 1)))
     _, data = stored(tmp_path / "hey.wav", talk, tmp_path / "run")
