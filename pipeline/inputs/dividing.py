@@ -54,12 +54,16 @@ def add_others(
 
     rejected, unknown = spool.hold_out(spool.with_near_copies(others.get("negatives", [])), splits, seed)
     usable, apart = {"negatives": rejected}, groups_of(held_out + unknown) - groups_of(splits["train"])
+    # Of a negative whose end alone is held out, the rest may serve as background too.
+    cut = {sample.content for sample in unknown}
+    rests = {sample.content: sample for sample in rejected if sample.content in cut}
     for key in ("unlabelled", "background"):
         samples = others.get(key, [])
         akin = {*compress(samples, spool.are_copies(samples, unknown))}
         akin |= {sample for sample in samples if apart.intersection(sample.groups)}
+        akin -= {sample for sample in samples if sample.content in rests}
         spool.findings += found(Cause.akin, (sample.entry.name for sample in akin))
-        usable[key] = [sample for sample in samples if sample not in akin]
+        usable[key] = [rests.get(sample.content, sample) for sample in samples if sample not in akin]
 
     for key in sorted(dataset.others.keys() - {"unlabelled"}):
         if not usable[key]:

@@ -225,6 +225,13 @@ def test_the_end_of_a_lone_long_negative_is_held_out(tmp_path):
     assert held_out["end"] - held_out["first"] == 1.5 * SIGNAL.rate_hz
 
 
+def test_negatives_that_are_the_background_too_lend_it_only_what_trains(tmp_path):
+    noises = clips(tmp_path / "noises", ["radio.wav"], seconds=10)
+    stored(clips(tmp_path / "data", said_by(PEOPLE)), negatives=noises, background=noises)
+    trained, mixed = (Store(tmp_path, SIGNAL).windows(split)[-1] for split in ("train", "background"))
+    assert mixed["end"] - mixed["first"] == trained["end"] - trained["first"] < 8.5 * SIGNAL.rate_hz
+
+
 def test_a_fixed_cameras_empty_scene_is_no_copy_of_the_scene_with_a_small_thing_in_it(tmp_path):
     for seed, name in enumerate(["nut", "bolt", "empty"] * 10):
         scene = np.array(photo("belt"), float) + np.random.default_rng(seed).normal(0, 1, (96, 96, 3))
