@@ -57,6 +57,12 @@ def test_no_window_spans_a_pause_and_events_are_printed_as_they_come(run, capsys
     }
 
 
+def test_a_board_that_starts_late_is_measured_from_its_first_sample(run):
+    lines = [*[b""] * 140, *vibration("hum", 300)]
+    with board(lines, 100, then_unplugged=True) as port, pytest.raises(Error, match=r"rate is (99|100)\b"):
+        watch(RunFolder(run), port, 115_200, None, as_json=True)
+
+
 @pytest.mark.parametrize(
     ("lines", "rate_hz", "message"),
     [

@@ -61,8 +61,8 @@ def watch(
 
 
 def _lasting(batches: Iterator[list[Line]], seconds: float) -> list[Line]:
-    """The next batches, for so long by the clock: a board may fall silent meanwhile."""
-    lines: list[Line] = []
+    """The next batches, for so long by the clock from the first: a board may start late, or fall silent."""
+    lines = list(next(batches, []))
     end = monotonic() + seconds
     for batch in batches:
         lines += batch
