@@ -123,7 +123,8 @@ def _train(
         own = model.get_weights()
         if transfer.adopt_teachers_head():
             accuracy = scorer(model, task.objective(job))(val.images, val.labels)[1]
-            if _validation_chooses(job) and accuracy < state.kept["val_accuracy"]:
+            worse = _validation_chooses(job) and accuracy < state.kept["val_accuracy"]
+            if worse and not transfer.reliance:  # or its own head has learnt to be unsure
                 model.set_weights(own)
             else:
                 state.kept["val_accuracy"] = accuracy

@@ -48,7 +48,7 @@ class Transfer:
     @property
     def label_share(self) -> float:
         """How much of a target is a label. The teacher's part is soft already, and needs no smoothing."""
-        return LABEL_SHARE * (1 - self._reliance) if self.lessons else 1
+        return LABEL_SHARE * (1 - self.reliance) if self.lessons else 1
 
     def freezing(self, wanted: bool) -> AbstractContextManager[None]:
         share = _FROZEN_SHARE * self._scarcity if wanted and self.new_head else 0
@@ -63,7 +63,7 @@ class Transfer:
             return None
         if self.lessons:
             soft = softmax(self.lessons.logits / _TEMPERATURE)
-            shares = (1 - self._reliance) * self.lessons.targets + self._reliance * soft
+            shares = (1 - self.reliance) * self.lessons.targets + self.reliance * soft
             self.batches.targets = np.hstack([shares, self.lessons.embeddings], dtype=np.float32)
         features = self._features(self.batches.targets, _ROWS_FOR_A_START, learning=True)
         shares, embeddings = np.hsplit(features.targets, [self._head.units])
@@ -76,7 +76,7 @@ class Transfer:
         if not (self.lessons and self._takes_teachers_head):
             return False
         features = self._features(self.lessons.logits, _ROWS_FOR_A_HEAD, learning=False)
-        share = max(_TEACHERS_SHARE * self._scarcity, self._reliance)
+        share = max(_TEACHERS_SHARE * self._scarcity, self.reliance)
         move_head(self._head, regress(features.values, features.targets), share)
         return True
 
@@ -86,7 +86,7 @@ class Transfer:
         return few and self.skill >= _SKILL_FOR_A_HEAD and ends_in_dense(self.model)
 
     @property
-    def _reliance(self) -> float:
+    def reliance(self) -> float:
         """From 0 to 1: how far a good teacher's softened answers take the place of a few photos' labels.
 
         They leave a model unsure until it has the teacher's head. That head knows no blurred negatives.
