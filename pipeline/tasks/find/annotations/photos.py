@@ -56,6 +56,9 @@ class PhotoIndex:
     def of_sidecar(self, written: str, file: str) -> str | None:
         """An annotation in a subfolder of photos is of one of those, and not of a namesake in another."""
         photo, folder = self.beside(file) or self.find(written, file), posixpath.dirname(file)
+        # YOLO keeps the boxes of images/day1/ in labels/day1/.
+        mirrored = "/".join("images" if part == "labels" else part for part in folder.split("/"))
+        folder = folder if folder in self.by_folder else mirrored
         elsewhere = photo and posixpath.dirname(photo) != folder
         return None if elsewhere and folder and folder in self.by_folder else photo
 
@@ -70,6 +73,8 @@ class PhotoIndex:
             found = found or names.get(spelling) or stems.get(spelling, [])
         if by_stem:
             found = found or stems.get(posixpath.splitext(name)[0], [])
+        if folders and (home := posixpath.dirname(exact)) and home in self.by_folder:
+            found = [photo for photo in found if posixpath.dirname(photo) == home]
         # Numbering often starts again in each split, and test/1.xml is never of train/1.jpg.
         if split := split_of(posixpath.dirname(file)):
             found = [photo for photo in found if split_of(posixpath.dirname(photo)) in (split, None)]
@@ -92,8 +97,9 @@ def split_of(path: str) -> str | None:
 
 
 def split_in_name(file: str) -> str | None:
-    """As in instances_val2017.json or test_labels.csv."""
-    return split_of("/".join(re.split(r"[ _.-]", posixpath.basename(file))))
+    """As in instances_val2017.json or test_labels.csv, and not in train_test.csv."""
+    named = set(filter(None, map(split_of, re.split(r"[ _.-]", posixpath.basename(file)))))
+    return named.pop() if len(named) == 1 else None
 
 
 def _parts(path: str) -> list[str]:

@@ -46,12 +46,17 @@ def read_photos(files: Files, index: PhotoIndex) -> tuple[list[Photo], list[str]
     # A half turn or a square photo cannot tell how the tool showed it, but the tool showed all alike.
     told = {placing.ignores_rotation(match.annotation, match.shape) for match in matches if match.shape}
     listed = reader.listed_splits()
+    folders = defaultdict(set)
+    for match in matches:
+        folders[match.file].add(_split_by_folder(match))
     photos: dict[str, tuple[str, Photo]] = {}
     for match in matches:
         if match.annotation.unusable:
             notes[f"Left out {{}} that {match.annotation.unusable}"].append(match.photo)
             continue
-        split = match.annotation.split or listed.get(match.photo) or _split_by_names(match)
+        split = (
+            match.annotation.split or listed.get(match.photo) or _split_by_names(match, folders[match.file])
+        )
         size = match.shape.size if match.shape else (1, 1)
         photo = Photo(match.photo, split, size, _marks(match, told - {None} == {True}, notes))
         file, first = photos.setdefault(match.photo, (match.file, photo))
@@ -147,11 +152,17 @@ def _marks(match: _Match, usually_as_stored: bool, notes: _Notes) -> list[Mark]:
     return marks
 
 
-def _split_by_names(match: _Match) -> str | None:
-    by_file = None if match.annotation.is_sidecar else split_in_name(match.file)
+def _split_by_folder(match: _Match) -> str | None:
     outside = posixpath.isabs(match.photo) or match.photo.startswith("../")
-    by_folder = None if outside else split_of(posixpath.dirname(match.photo))
-    return by_file or by_folder or split_of(posixpath.dirname(match.file))
+    return None if outside else split_of(posixpath.dirname(match.photo))
+
+
+def _split_by_names(match: _Match, folders: set[str | None]) -> str | None:
+    """`folders` are the splits in which its file's photos lie. A train.csv of several leaves them so."""
+    by_file = None if match.annotation.is_sidecar else split_in_name(match.file)
+    if by_file == "train" and len(folders) > 1:
+        return _split_by_folder(match) or by_file
+    return by_file or _split_by_folder(match) or split_of(posixpath.dirname(match.file))
 
 
 def _agree(first: list[Mark], second: list[Mark]) -> bool:

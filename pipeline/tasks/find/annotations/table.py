@@ -21,6 +21,7 @@ _HEADINGS = {
     "top": "ymin miny y1 top ytl",
     "right": "xmax maxx x2 right xbr",
     "bottom": "ymax maxy y2 bottom ybr",
+    **{corner: corner for corner in ("x3", "y3", "x4", "y4")},
     "cx": "cx xc xcenter xcentre centerx centrex",
     "cy": "cy yc ycenter ycentre centery centrey",
     "x": "x bboxx",
@@ -31,7 +32,8 @@ _HEADINGS = {
     "photo_height": "imageheight imgheight",
 }
 _WITHOUT_HEADINGS = ("photo", "left", "top", "right", "bottom", "label")  # as RetinaNet has it
-_PLACES = (("left", "top", "right", "bottom"), ("left", "top"), ("cx", "cy"), ("x", "y"))
+_BOX = ("left", "top", "right", "bottom")
+_PLACES = ((*_BOX, "x3", "y3", "x4", "y4"), _BOX, ("left", "top"), ("cx", "cy"), ("x", "y"))
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ def read_table(text: str, size_of: Callable[[str], Pair | None]) -> list[Annotat
             marks[name],
             _size(rows[0], of_photos),
             in_shares,
-            split_named(rows[0].cells.get("split", "")),
+            _split(name, rows),
             unusable="have a row with a class and no place"
             if any(row.cells.get("label") for row in rows if row not in marked[name])
             else "",
@@ -146,7 +148,17 @@ def _mark(row: _Row, place: tuple[str, ...], sides: tuple[str, ...]) -> Mark:
         raise ValueError(f"line {row.line} has no class")
     if sides:
         return (Mark.from_centre if place[0] == "cx" else Mark.from_corner)(label, *numbers)
-    return Mark.around(label, [numbers[:2], numbers[-2:]])
+    return Mark.around(label, [numbers[at : at + 2] for at in range(0, len(numbers), 2)])
+
+
+def _split(photo: str, rows: list[_Row]) -> str | None:
+    written = {word: row.line for row in rows if (word := row.cells.get("split"))}
+    for word, line in written.items():
+        if not split_named(word):
+            raise ValueError(f"line {line}: '{word}' is not a split; write train, val or test, or nothing")
+    if len(splits := set(map(split_named, written))) > 1:
+        raise ValueError(f"it puts {photo} in several splits: {', '.join(written)}")
+    return splits.pop() if splits else None
 
 
 def _size(row: _Row, of_photos: bool) -> Pair | None:

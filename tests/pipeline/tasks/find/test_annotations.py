@@ -299,3 +299,48 @@ def test_label_studios_names_find_their_photos(uploaded, tmp_path):
 def test_a_column_that_may_be_the_class_is_not_passed_over(tmp_path):
     with pytest.raises(Error, match=r"no column is headed class.*'moth' under insect"):
         scan(write(tmp_path, photos() | {"points.csv": "file,insect,x,y\na.png,moth,5,5\n"}))
+
+
+def table_of(tmp_path, text, *names, file="boxes.csv"):
+    pictures = {name: encode(noise(seed)) for seed, name in enumerate(names)}
+    return scan(write(tmp_path, pictures | {file: text}), task="find")
+
+
+@pytest.mark.parametrize(
+    ("splits", "message"),
+    [(("train", "holdout"), "'holdout' is not a split"), (("train", "test"), "several splits: train, test")],
+)
+def test_a_split_that_a_table_does_not_settle_is_refused(splits, message, tmp_path):
+    rows = "".join(f"a.png,nut,{2 + at},2,{split}\n" for at, split in enumerate(splits))
+    with pytest.raises(Error, match=message):
+        table_of(tmp_path, f"file,class,x,y,split\n{rows}", "a.png")
+
+
+@pytest.mark.parametrize("file", ["train_labels.csv", "train_test_labels.csv"])
+def test_a_tables_name_does_not_move_the_test_folder_into_training(file, tmp_path):
+    text = "file,class,x,y\ntrain/a.png,nut,2,2\ntest/b.png,nut,3,3\n"
+    listing = table_of(tmp_path, text, "train/a.png", "test/b.png", file=file)
+    assert {e.name: e.split for e in listing.entries} == {"train/a.png": "train", "test/b.png": "test"}
+
+
+def test_four_corners_become_the_box_around_them(tmp_path):
+    four = table_of(
+        tmp_path / "4", "file,class,x1,y1,x2,y2,x3,y3,x4,y4\na.png,nut,1,2,5,1,6,4,2,5\n", "a.png"
+    )
+    assert objects(four) == objects(
+        table_of(tmp_path / "2", "file,class,x1,y1,x2,y2\na.png,nut,1,1,6,5\n", "a.png")
+    )
+
+
+@pytest.mark.parametrize(
+    "annotations",
+    [
+        {"boxes.csv": "file,class,x,y\n" + "".join(f"images/day1/{n}.png,nut,2,2\n" for n in (1, 2, 3))},
+        {f"labels/day1/{n}.txt": "0 0.5 0.5 0.2 0.2" for n in (1, 2, 3)} | {"classes.txt": "nut"},
+    ],
+)
+def test_a_missing_photos_objects_never_go_to_a_namesake_in_another_folder(annotations, tmp_path):
+    names = ["images/day1/1.png", "images/day1/3.png", "images/day2/2.png"]
+    pictures = {name: encode(noise(seed)) for seed, name in enumerate(names)}
+    listing = scan(write(tmp_path, pictures | annotations), task="find")
+    assert [entry.name for entry in listing.entries] == names[:2] and noted(listing, "that the data lacks")
