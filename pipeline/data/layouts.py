@@ -171,6 +171,11 @@ def _from_classes(
             )
         # A validation or test folder may well hold a single class.
         return [Entry(name, name.split("/")[depth - 1], split) for name in files if name.count("/") == depth]
+    if one_class and len(strays) > max(1, len(files) / 10):
+        raise _NoClassFolders(
+            f"{where} has {kind.file}s beside its folders ({few(folders)}), and we cannot tell what they "
+            f"are: {few(strays)}. Move them into a folder that names them, such as good/."
+        )
     if len(strays) > len(files) / 2:
         raise _NoClassFolders(f"Most {kind.file}s of {where} are in no class folder: {few(strays)}. {_HOW}")
 

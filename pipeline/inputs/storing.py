@@ -94,6 +94,8 @@ def _reading(listing: Listing, spool: Spool, splits: Splits, how: str, grouping:
         topic: few((way for way, _ in ways.most_common()), 3) for topic, ways in spool.reading.items()
     }
     given = [split for split in SPLITS[1:] if any(entry.split == split for entry in listing.entries)]
+    # A split that the data gives only in part, as a test of faults alone, gets more from the rest.
+    given = [split for split in given if all(sample.entry.split == split for sample in splits[split])]
     parts = [f"{' and '.join(given)} as the data has {'them' if len(given) > 1 else 'it'}"] if given else []
     if len(given) < 2:
         parts.append(f"{how} (data.group{f'={NO_GROUPS} ignores them' * grouping.guessed})")

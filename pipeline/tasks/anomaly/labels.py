@@ -2,7 +2,7 @@
 
 import posixpath
 
-from pipeline.data.entry import Entry, few
+from pipeline.data.entry import Entry, few, split_named
 from pipeline.data.labelling import Files, Labelled, by_layout
 from stm32_export.errors import Error
 
@@ -49,20 +49,48 @@ def is_normal(name: str, states: list[str]) -> bool:
 
 
 def _by_layout(files: Files) -> Labelled:
-    """Beside files that lie right in good/, a folder is more of the same, and no fault."""
+    """A classifier's layout takes a lone folder for a wrapper, where here its name says normal or faulty."""
     labelled = by_layout(files, one_class=True)
-    homes = {posixpath.dirname(entry.name) for entry in labelled.entries if not entry.label}
+    entries = list(map(_by_normal_name, _beside_loose_ones(labelled.entries, files.source.path.name)))
+    trained = (entry for entry in entries if entry.split in (None, "train"))
+    known = {folder: entry.label for entry in trained for folder in entry.name.split("/")[:-1]}
+    return labelled._replace(entries=[_by_training(entry, known) for entry in entries])
+
+
+def _beside_loose_ones(entries: list[Entry], root: str) -> list[Entry]:
+    """Beside files that lie right in good/, a folder is more of the same, and no fault."""
+    homes = {posixpath.dirname(entry.name) for entry in entries if not entry.label}
     home = min(homes, default="", key=len)
-    name = posixpath.basename(home) or files.source.path.name
-    if not homes or name.casefold() not in _MEANT:
-        return labelled
-    entries = [
+    name = posixpath.basename(home) or root
+    if not (homes and name and is_normal(name, [])):
+        return entries
+    return [
         entry._replace(label=name)
         if entry.split != "test" and f"/{entry.name}".startswith(posixpath.join("/", home, ""))
         else entry
-        for entry in labelled.entries
+        for entry in entries
     ]
-    return labelled._replace(entries=entries)
+
+
+def _above_label(entry: Entry) -> list[str]:
+    """The folders between its split's and the one that gave its label."""
+    folders = entry.name.split("/")[:-1]
+    first = next((at + 1 for at, folder in enumerate(folders) if split_named(folder)), len(folders))
+    return folders[first : folders.index(entry.label, first)] if entry.label in folders[first:] else []
+
+
+def _by_normal_name(entry: Entry) -> Entry:
+    """test/good/day1/ is good."""
+    names = (folder for folder in _above_label(entry) if is_normal(folder, []))
+    return entry._replace(label=next(names, entry.label))
+
+
+def _by_training(entry: Entry, known: dict[str, str]) -> Entry:
+    """Beside train/good/slow/, test/slow/ is good, and test/bent/slow/ is bent."""
+    if entry.split in (None, "train") or entry.label not in known or is_normal(entry.label, []):
+        return entry
+    others = (folder for folder in _above_label(entry) if folder not in known)
+    return entry._replace(label=next(others, known[entry.label]))
 
 
 def _trained(entries: list[Entry]) -> list[str]:

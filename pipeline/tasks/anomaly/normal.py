@@ -21,7 +21,8 @@ def divide_normal(
 ) -> Division:
     """So that a test of faults alone is still given normal samples to compare them with."""
     splits, leaked = divide([sample for sample in samples if is_normal(sample.entry.label, states)])
-    splits["test"] += [sample for sample in samples if not is_normal(sample.entry.label, states)]
+    if splits["test"]:  # or it stays empty, and the data is divided otherwise or refused as too little
+        splits["test"] += [sample for sample in samples if not is_normal(sample.entry.label, states)]
     return splits, leaked
 
 

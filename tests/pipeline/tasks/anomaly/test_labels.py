@@ -23,6 +23,7 @@ def sides(listing):
     ("names", "task"),
     [
         (["train/good", "test/good", "test/crack"], "anomaly"),
+        (["train/good/day1", "train/good/day2", "test/good", "test/crack"], "anomaly"),
         (["OK"], "anomaly"),
         (["good", "bad"], "classify"),
     ],
@@ -69,6 +70,19 @@ def test_loose_files_beside_a_folder_of_faults_are_the_normal_ones(faults, wrapp
             [("crack", "test"), ("good", "test"), ("good", "train")],
         ),
         (["good", "good/day2"], [("good", "")]),
+        (["healthy", "healthy/day2"], [("healthy", "")]),
+        (["train/good", "test/good/day1"], [("good", "test"), ("good", "train")]),
+        (["train/good", "val/good/day1", "val/good/day2"], [("good", "train"), ("good", "val")]),
+        (["train/good/slow", "train/good/fast", "test/slow"], [("good", "test"), ("good", "train")]),
+        (["train/good/slow", "train/good/fast", "test/bent/slow"], [("bent", "test"), ("good", "train")]),
+        (
+            ["train/slow", "train/fast", "test/bent/slow", "test/bent/fast"],
+            [("bent", "test"), ("fast", "train"), ("slow", "train")],
+        ),
+        (
+            ["train/pump/slow", "train/pump/fast", "test/pump/slow", "test/pump/bent"],
+            [("bent", "test"), ("fast", "train"), ("slow", "test"), ("slow", "train")],
+        ),
         (
             ["train/good", "train/good/day2", "test/broken", "test/broken/more"],
             [("broken", "test"), ("good", "train")],
@@ -81,3 +95,8 @@ def test_neither_a_stray_file_nor_a_subfolder_changes_what_is_normal(names, want
 
 def test_a_stray_file_beside_the_good_ones_leaves_the_task_as_it_is(tmp_path):
     assert listed(tmp_path, ["", "good"]).task == "anomaly"
+
+
+def test_loose_files_beside_several_folders_are_refused_and_the_faults_never_learnt(tmp_path):
+    with pytest.raises(Error, match="cannot tell what they are"):
+        listed(tmp_path, ["", "bent", "worn"], "anomaly")

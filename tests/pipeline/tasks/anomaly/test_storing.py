@@ -10,6 +10,7 @@ import tinykiln
 from pipeline.results.data import Stored
 from pipeline.runs.run_folder import RunFolder
 from stm32_export.errors import Error
+from tests.pipeline.data.samples import encode, noise, write
 
 RATE = 8000
 
@@ -81,3 +82,10 @@ def test_a_machine_that_is_off_is_not_taken_for_other_units(tmp_path):
         values = rng.normal(0, size, (3000, 3))
         np.savetxt(tmp_path / f"data/{number}.csv", values, "%.2f", ",", header="x,y,z", comments="")
     assert "5.csv" in files(stored(tmp_path, {}, **{"input.rate_hz": 100}).split("train"))
+
+
+def test_a_test_of_faults_that_no_normal_photo_can_join_is_refused(tmp_path):
+    names = ["train/good/1.png", "train/good/2.png", "test/crack/1.png"]
+    write(tmp_path / "data", {name: encode(noise(seed)) for seed, name in enumerate(names)})
+    with pytest.raises(Error, match="No image is left for the"):
+        tinykiln.run("data", data=tmp_path / "data", run=tmp_path / "run", set={"model.weights": "none"})
