@@ -14,7 +14,7 @@ from pipeline.inputs.motion.timing import NEAR_RATE
 from pipeline.port.channels import model_channels, parse_names
 from pipeline.port.connection import Connection
 from pipeline.port.lines import Line, left_out, left_out_sentence, sampled, usual_width
-from pipeline.port.timeline import shortest_pause, timeline_of
+from pipeline.port.timeline import in_whole_bursts, shortest_pause, timeline_of
 from pipeline.runs.run_folder import RunFolder
 from pipeline.runs.signal_format import SignalFormat
 from pipeline.tasks.table import task_of
@@ -49,9 +49,12 @@ def watch(
         mixing = model_channels(values, headings, signal)
         _say(f"It sends {width} values a line at {_checked_rate(turns, signal):,.1f} Hz.")
 
-        for batch in _checked(first, batches, width, signal):
-            counts += left_out(batch, width)
-            for time, prediction in windows.answers([line for line in batch if not line.is_message], mixing):
+        def turns_of(batch: list[Line]) -> list[Line]:
+            counts.update(left_out(batch, width))
+            return [line for line in batch if not line.is_message]
+
+        for some in in_whole_bursts(map(turns_of, _checked(first, batches, width, signal)), signal.rate_hz):
+            for time, prediction in windows.answers(some, mixing):
                 _print(time, prediction, as_json)
     if connection.lost:
         _say(f"Warning: {port} went away, as when its cable is pulled.")

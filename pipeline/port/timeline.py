@@ -4,8 +4,9 @@ The board's clock is even, and USB and this computer only ever make a line late.
 lie on the board's clock, and lines that stay late, where others catch up, follow a pause.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from time import monotonic
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,24 @@ class Timeline(NamedTuple):
 
 def shortest_pause(rate_hz: float) -> float:
     return max(_SHORTEST_PAUSE_S, _SHORTEST_PAUSE_SAMPLES / rate_hz)
+
+
+def in_whole_bursts(batches: Iterable[list[Line]], rate_hz: float) -> Iterator[list[Line]]:
+    """The same lines, but those after a silence wait until they show whether they make up for it.
+
+    A sensor's FIFO is emptied in a burst, of which one batch may hold only the start.
+    """
+    held: list[Line] = []
+    last = np.inf  # the arrival before them
+    for batch in batches:
+        held += batch
+        arrivals = [line.arrival for line in held]
+        after = np.flatnonzero(np.diff(arrivals, prepend=last) > shortest_pause(rate_hz))
+        ready = after[-1] if len(after) and monotonic() - arrivals[after[-1]] < _SPAN_S else len(held)
+        if ready:
+            yield held[:ready]
+            held, last = held[ready:], arrivals[ready - 1]
+    yield held
 
 
 def timeline_of(turns: Sequence[Line]) -> Timeline:

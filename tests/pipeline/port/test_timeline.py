@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pipeline.port.lines import Line
-from pipeline.port.timeline import timeline_of
+from pipeline.port.timeline import in_whole_bursts, timeline_of
 from stm32_export.errors import Error
 
 
@@ -34,3 +34,17 @@ def test_pauses_between_gestures_are_gaps_in_time_and_leave_the_rate_alone():
 def test_lines_that_came_at_once_have_no_rate():
     with pytest.raises(Error, match="too nearly at once"):
         timeline_of(arriving(np.linspace(0, 0.05, 500)))
+
+
+def test_a_burst_that_two_batches_share_comes_whole_and_a_steady_stream_never_waits(monkeypatch):
+    def through(arrivals):
+        def batches():
+            for end in np.arange(0.05, 3, 0.05):
+                monkeypatch.setattr("pipeline.port.timeline.monotonic", lambda end=end: end)
+                yield [Line(time, "1", 1) for time in arrivals if end - 0.05 <= time < end]
+
+        return [len(some) for some in in_whole_bursts(batches(), 50) if some]
+
+    bursts = [0.001 + 0.64 * burst + line / 640 for burst in range(4) for line in range(32)]
+    assert through(bursts) == [32] * 4
+    assert max(through(0.001 + np.arange(100) / 50)) == 3
