@@ -84,7 +84,7 @@ def _tested(
     store, frames = store_of(job), frames_of(store_of(job).signal)
     hop_frames = max(1, frames.count(store.signal.window) // _HOPS_A_WINDOW)
     front_end = Signal(store.signal.rate_hz, store.signal.window, frames, hop_frames)
-    streamed = with_negatives(job, held, part=2 * number, parts=2 * folds)
+    streamed = with_negatives(job, held, scores=False, fold=number, folds=folds)
     samples, truth = joined(store, streamed, are_lasting(job), MOST_WINDOWS // folds)
     stream = outputs(streamed_inputs(samples, front_end, job.plan.shape, exact=False))
     people = np.where(held.of_a_person, held.groups, "")

@@ -59,25 +59,31 @@ def held_out_streams(job: Job, folds: Sequence[Fold], tflite: bytes, front_end: 
     """Those of the folds, or else the validation split's."""
     if folds:
         return [fold.heard(front_end.hop) for fold in folds]
-    examples = with_negatives(job, Examples.of(job, "val"), part=0, parts=2)
+    examples = with_negatives(job, Examples.of(job, "val"), scores=False)
     most = MOST_WINDOWS if job.config.stream.false_alarms_an_hour is None else _MOST_FOR_A_RATE
     samples, truth = joined(store_of(job), examples, are_lasting(job), most)
     inputs = streamed_inputs(samples, front_end, job.plan.shape, exact=False)
     return [Heard(quick_outputs(tflite, inputs), truth)]
 
 
-def with_negatives(job: Job, examples: Examples, part: int, parts: int) -> Examples:
-    """And a part of the held-out negatives. The even parts choose thresholds, and the odd ones score."""
+def with_negatives(job: Job, examples: Examples, scores: bool, fold: int = 0, folds: int = 1) -> Examples:
+    """And half of the held-out negatives: the one that `scores`, or a fold's share of the other."""
     if not job.results(Stored).unknown:
         return examples
-    negatives = Examples.of(job, "unknown")
-    groups = np.unique(negatives.groups, return_inverse=True)[1]
-    if groups.max() + 1 >= parts:
-        return examples + negatives[groups % parts == part]
+    window = store_of(job).signal.window
+    half = part_of(Examples.of(job, "unknown"), int(scores), 2, window)
+    return examples + part_of(half, fold, folds, window)
+
+
+def part_of(negatives: Examples, part: int, parts: int, window: int) -> Examples:
+    names, groups = np.unique(negatives.groups, return_inverse=True)
+    if len(names) >= parts:
+        return negatives[groups % parts == part]
     # Too few to deal out, so each part gets its share of every recording.
     first, length = negatives.windows["first"], negatives.windows["end"] - negatives.windows["first"]
     windows = negatives.windows.copy()
     windows["first"], windows["end"] = (first + length * edge // parts for edge in (part, part + 1))
-    long_enough = length >= parts * store_of(job).signal.window
-    shared = replace(negatives, windows=windows)[long_enough]
-    return examples + shared + negatives[~long_enough & (groups % parts == part)]
+    long_enough = length >= parts * window
+    return (
+        replace(negatives, windows=windows)[long_enough] + negatives[~long_enough & (groups % parts == part)]
+    )

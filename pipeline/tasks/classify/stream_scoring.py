@@ -28,7 +28,7 @@ _NOISES = 100
 def with_stream_scores(job: Job, scored: Classified) -> Classified:
     exported, classes, lasting = job.results(ExportedClassifier), job.plan.classes, are_lasting(job)
     front_end, detector, tracker = listener_of(job.plan, exported.stream, exported)
-    examples = with_negatives(job, Examples.of(job, "test"), part=1, parts=2)
+    examples = with_negatives(job, Examples.of(job, "test"), scores=True)
     samples, truth = joined(store_of(job), examples, lasting, _MOST_WINDOWS)
     heard = Heard(listen(job.results(ExportedC).folder, samples).outputs, truth)
 

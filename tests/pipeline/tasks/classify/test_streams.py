@@ -9,6 +9,7 @@ from pipeline.runs.signal_format import Channel, SignalFormat
 from pipeline.tasks.classify.events import chosen_percent, scored_events, steadiest
 from pipeline.tasks.classify.examples import Examples
 from pipeline.tasks.classify.groups import group_scores
+from pipeline.tasks.classify.held_out import part_of
 from pipeline.tasks.classify.joining import Heard, Truth, joined
 from pipeline.tasks.classify.states import followed, tuned_evidence
 from pipeline.tasks.classify.tracker import Tracker
@@ -116,3 +117,13 @@ def test_a_class_with_few_windows_repeats_them():
 def test_groups_are_scored_apart_with_the_worst_first():
     scores = group_scores(np.array([1, 1, 0, 1, 0], bool), ["anna", "anna", "ben", "ben", ""])
     assert [(one.group, one.samples, one.accuracy) for one in scores] == [("ben", 2, 0.5), ("anna", 2, 1)]
+
+
+@pytest.mark.parametrize("recordings", [1, 2, 9, 10])
+def test_no_fold_hears_the_half_of_the_negatives_that_scores(recordings):
+    windows = np.array([(0, 1000 * n, 1000 * (n + 1), n, True) for n in range(recordings)], WINDOW)
+    negatives = Examples(windows, np.zeros(recordings), np.arange(recordings), np.zeros(recordings, bool))
+    choosing, scoring = (part_of(negatives, half, 2, 10) for half in (0, 1))
+    parts = [scoring, *(part_of(choosing, fold, 5, 10) for fold in range(5))]
+    heard = [at for part in parts for one in part.windows for at in range(one["first"], one["end"])]
+    assert sorted(heard) == list(range(1000 * recordings))
