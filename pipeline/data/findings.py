@@ -52,6 +52,10 @@ class Cause(Enum):
     )
     copied = "Left out {file}s of data.{about} that copy a labelled one: {names}."
     akin = "Left out {file}s of a validation or test group, or that copy a held-out negative: {names}."
+    no_stream = (
+        "Left out test sound that is too short to count false alarms in: {names}. "
+        "Put hours of it in a folder named test in data.negatives."
+    )
     ungrouped = "data.group matches nothing in {count} names, so each of those stands alone: {names}."
     shared = (
         "By the files' names, your test split shares people with the others, so it does not tell how the "

@@ -69,6 +69,7 @@ class Negatives:
         self._folder, self._signal, self._bank, self._findings = folder, signal, bank, findings
         self._parts: dict[str, list[Part]] = {"val": [], "test": []}
         self._samples = dict.fromkeys(SPLITS, 0)
+        self._held_out: set[str] = set()  # the digests of files that are, wholly or in part
 
     @property
     def hours(self) -> dict[str, float]:
@@ -89,23 +90,35 @@ class Negatives:
         held = not given and min(_HELD_OUT * period, _MOST_HELD_OUT_SECONDS * self._signal.rate_hz / _PARTS)
 
         def take(
-            listing: Listing, splits: dict[str, str | None], name: str, start: int, block: np.ndarray
+            listing: Listing, entries: dict[str, Entry], name: str, start: int, block: np.ndarray
         ) -> None:
-            if (split := splits[name]) in ("val", "test"):
-                return self._keep(split, name, start, block)
+            if (split := (entry := entries[name]).split) in ("val", "test"):
+                return self._keep(split, entry, start, block)
             places = offsets.get((listing.path, name), 0) + start + np.arange(len(block))
             holding = places % period >= period - held
             edges = [0, *(np.flatnonzero(np.diff(holding)) + 1).tolist(), len(block)]
             for first, end in pairwise(edges):
-                self._keep("val" if holding[first] else "train", name, start + first, block[first:end])
+                self._keep("val" if holding[first] else "train", entry, start + first, block[first:end])
 
         for listing in listings:
-            self.read(listing, partial(take, listing, {entry.name: entry.split for entry in listing.entries}))
-        if 0 < self._samples["test"] < _LEAST_SECONDS / 6 * self._signal.rate_hz:  # they make no stream
-            self._findings += found(Cause.short, {part.file for part in self._parts["test"]})
+            self.read(listing, partial(take, listing, {entry.name: entry for entry in listing.entries}))
+        # A few idle clips would show far less of the rate than the sound that is held out.
+        has_test = any(entry.split == "test" for entry in listings[0].entries)
+        least = max(_LEAST_SECONDS / 6 * self._signal.rate_hz, 0 if has_test else self._samples["val"] / 2)
+        if 0 < self._samples["test"] < least:
+            self._findings += found(Cause.no_stream, {part.file for part in self._parts["test"]})
             self._samples["test"] = 0
         for split, parts in self._parts.items():
             NegativeStream(self._folder, split).parts_file.write_text(json.dumps(parts))
+
+    def without_held_out(self, background: Listing, words: Listing) -> Listing:
+        """Training mixes the background in, so it may hold no take and no sound that is held out."""
+        spoken = {entry.digest for entry in words.entries}
+        for cause, digests in ((Cause.copied, spoken), (Cause.akin, self._held_out)):
+            copies = {entry.name for entry in background.entries if entry.digest and entry.digest in digests}
+            self._findings += found(cause, sorted(copies), "background")
+            background = replace(background, entries=[e for e in background.entries if e.name not in copies])
+        return background
 
     def check(self) -> None:
         train, val, _ = (3600 * hours for hours in self.hours.values())
@@ -130,12 +143,13 @@ class Negatives:
             doubts = {Cause.unreadable: str(told)} if isinstance(told, Unreadable) else told.findings
             self._findings += in_file(f"{listing.path.name}/{entry.name}", doubts)
 
-    def _keep(self, split: str, name: str, start: int, samples: np.ndarray) -> None:
+    def _keep(self, split: str, entry: Entry, start: int, samples: np.ndarray) -> None:
         if split == "train":
             self._bank.add(levels_of(samples, self._signal))
         else:
+            self._held_out.add(entry.digest)
             self._parts[split].append(
-                Part(self._samples[split], printable(name), start / self._signal.rate_hz)
+                Part(self._samples[split], printable(entry.name), start / self._signal.rate_hz)
             )
             with NegativeStream(self._folder, split).samples_file.open("ab") as file:
                 file.write(samples.tobytes())

@@ -42,7 +42,8 @@ def store_words(job: Job, kind: Signals) -> StoredWords:
     negatives.store([listing for listing in (dataset.negatives, idle) if listing and listing.entries], words)
     speech = (1, bank.frames)
     if dataset.background:
-        negatives.read(dataset.background, lambda name, start, block: bank.add(levels_of(block, signal)))
+        background = negatives.without_held_out(dataset.background, words)
+        negatives.read(background, lambda name, start, block: bank.add(levels_of(block, signal)))
     noise = (speech[1], bank.frames)
 
     notes = [note for listing in (words, *dataset.others.values()) for note in listing.notes]
@@ -87,17 +88,19 @@ class _WordSpool(SignalSpool):
     def divide(
         self, samples: list[Sample], data: Data, seed: int, by_group: bool
     ) -> tuple[Splits, list[Sample]]:
-        """A recording is split take by take if its word has too few others, or it has most of the takes."""
+        """A word is split take by take if it has too few recordings, or one has most of its takes."""
         lacking = len({"val", "test"} - {sample.entry.split for sample in samples})
-        ours = [sample for sample in samples if sample.entry.split in (None, "train")]
+        held_out = {sample.content for sample in samples if sample.entry.split in ("val", "test")}
+        ours = [sample for sample in samples if sample.content not in held_out]  # `assign` drops their copies
         counts = Counter(family[0].entry.label for family in families(ours))
         takes_of = Counter(sample.entry.label for sample in ours for _ in sample.spans)
-        parted = [
-            sample
-            for sample in ours
-            if lacking and len(sample.spans) > 1 and not by_group
+        long = [sample for sample in ours if lacking and len(sample.spans) > 1 and not by_group]
+        words = {
+            sample.entry.label
+            for sample in long
             if counts[sample.entry.label] <= lacking or len(sample.spans) > takes_of[sample.entry.label] / 2
-        ]
+        }
+        parted = [sample for sample in long if sample.entry.label in words]
         self.findings += found(Cause.by_take, {sample.entry.label for sample in parted})
         takes = [
             Sample(s.entry, s.content + bytes(str(number), "ascii"), (span,), (f"{s.entry.name} {number}",))

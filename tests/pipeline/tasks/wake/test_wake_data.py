@@ -253,9 +253,34 @@ def test_a_recording_with_most_of_the_takes_is_not_held_out_whole(talk, tmp_path
     assert stored(tmp_path / "hey", talk, tmp_path / "run")[1].counts["train"]["hey"] >= 18
 
 
+def test_a_long_recording_that_the_test_has_too_is_never_trained_on(talk, tmp_path):
+    for split in ("train", "test"):
+        write(tmp_path / f"hey/{split}/me.wav", tones(*[(0, 1), *word()] * 20, (0, 1)))
+    write_clips(tmp_path / "hey/train", seed=1)
+    counts = stored(tmp_path / "hey", talk, tmp_path / "run")[1].counts
+    assert (counts["train"]["hey"] + counts["val"]["hey"], counts["test"]["hey"]) == (6, 20)
+
+
+def test_beside_a_recording_that_is_split_by_take_the_other_voices_train_too(talk, tmp_path):
+    for seed, (name, takes) in enumerate({"anna": 30, "ben": 10, "carl": 10}.items()):
+        write(tmp_path / f"hey/{name}.wav", tones(*[(0, 1), *word()] * takes, (0, 1), seed=seed))
+    train = stored(tmp_path / "hey", talk, tmp_path / "run")[1].split("train")
+    assert len(train.labels) == 40 and len({origin.file for origin in train.origins}) == 3
+
+
+def test_negatives_that_are_held_out_are_not_mixed_in_as_background(talk, tmp_path):
+    write_clips(tmp_path / "hey")
+    shutil.copytree(talk, tmp_path / "noises")
+    write(tmp_path / "noises/fan.wav", np.random.default_rng(5).normal(0, 0.05, 4 * RATE))
+    _, data = stored(
+        tmp_path / "hey", talk, tmp_path / "run", **{"data.background": str(tmp_path / "noises")}
+    )
+    assert len(range(*data.noise)) == pytest.approx(4 * 50, abs=2) and data.findings["akin"] == 2
+
+
 def test_a_few_idle_clips_in_the_splits_neither_set_the_threshold_alone_nor_stop_the_run(talk, tmp_path):
     write_clips(tmp_path / "words/train/hey")
     for seed, split in enumerate(("val", "test"), 10):
         write(tmp_path / f"words/{split}/unknown/1.wav", tones((900, 1), seed=seed))
     _, data = stored(tmp_path / "words", talk, tmp_path / "run")
-    assert (round(3600 * data.hours["val"]), data.hours["test"], data.findings["short"]) == (21, 0, 1)
+    assert (round(3600 * data.hours["val"]), data.hours["test"], data.findings["no_stream"]) == (21, 0, 1)
