@@ -108,10 +108,15 @@ def find_board(name: str) -> Board:
 
 def _nearest(name: str) -> str:
     """A sentence on the board whose chip is most like the one in this name, if it names one."""
-    chip = re.search(r"(WBA|WB|WL|MP|[CFGHLNU]\d)\w*", name.upper())
+    for board in BOARDS.values():
+        if re.sub(r"[\W_]", "", name.upper()) == board.name.replace("-", ""):
+            return f"Did you mean '{board.name}'? "
+    chip = re.search(
+        r"(?:^|STM32|32|NUCLEO|DISCO|(?<!ESP32)[-_ ])(?<!ESP32)(WBA|WB|WL|MP|[CFGHLNU]\d)\w*", name.upper()
+    )
     if not chip:
         return ""
-    series, part = f"STM32{chip[1]}", f"STM32{chip[0]}"
+    series, part = f"STM32{chip[1]}", f"STM32{name.upper()[chip.start(1) : chip.end()]}"
     relatives = [board for board in BOARDS.values() if board.part.startswith(series)]
     if not relatives:
         return f"None has a chip of the {series} series. "

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from stm32_export.errors import Error
 
-_COMMENT_OR_DIRECTIVE = re.compile(rb"/\*.*?\*/|//[^\n]*|^[ \t]*#[^\n]*", re.DOTALL | re.MULTILINE)
+_NO_CODE = re.compile(rb'"(?:\\.|[^"\\\n])*"|/\*.*?\*/|//[^\n]*|^[ \t]*#[^\n]*', re.DOTALL | re.MULTILINE)
 _ARRAY = re.compile(rb"\{([-\s,0-9a-fA-FxXuU]+)\}")
 _SOURCE_SUFFIXES = (".h", ".hh", ".hpp", ".c", ".cc", ".cpp", ".ino", ".inc")
 
@@ -39,8 +39,8 @@ def read_tflite(file: Path) -> bytes:
         raise Error(f"{file} holds {len(models)} models. Put the one to compile in a file of its own.")
     if not models and suffix in _SOURCE_SUFFIXES:
         raise Error(
-            f"{file} holds no whole array of a TFLite model's bytes, such as `xxd -i` writes. "
-            "If it only declares one, give the file that defines it."
+            f"{file} holds no whole array of a TFLite model's bytes, as numbers in braces such as "
+            "`xxd -i` writes. If it only declares one, give the file that defines it."
         )
     return models.pop() if models else content
 
@@ -50,7 +50,7 @@ def _is_tflite(content: bytes) -> bool:
 
 
 def _byte_arrays(source: bytes) -> list[bytes]:
-    text = _COMMENT_OR_DIRECTIVE.sub(b"", source.replace(b"\0", b""))  # PowerShell's `>` writes UTF-16
+    text = _NO_CODE.sub(b"", source.replace(b"\0", b""))  # PowerShell's `>` writes UTF-16
     arrays = []
     for initializer in _ARRAY.findall(text):
         try:

@@ -119,3 +119,17 @@ def test_the_u0_and_the_wb_print_as_zephyrs_device_trees_say(name, uart_clock, u
     changes = {(change.address, change.value) for change in port_values(BOARDS[name])["changes"]}
     assert {uart_clock, port_clock, (uart + 0x0C, 35)} <= changes  # 4 MHz over 115,200
     assert port in dict(changes)
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("nrf52840", ""),
+        ("esp32-c3", ""),
+        ("ESP32C3", ""),
+        ("STM32F4-DISCOVERY", "Did you mean 'STM32F4DISCOVERY'. "),
+    ],
+)
+def test_another_makers_chip_is_of_no_series_and_a_dash_is_forgiven(name, advice):
+    with pytest.raises(Error, match=f"'{name}'. {advice}`tinykiln boards`"):
+        find_board(name)

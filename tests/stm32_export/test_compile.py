@@ -150,7 +150,8 @@ def test_a_c_array_compiles_as_the_file_that_it_holds(files, tmp_path, name, for
     small, large = (file.read_bytes() for file in files)
     source = (
         f'#include "model.h"\n/* Modèle {as_array("old", large)} */\nint shape[] = {{96, 300, 0xFFF}};\n'
-        f"{as_array('g_model', small, form)}const int g_model_len = {len(small)};\n"
+        'const char *header = "Accept: */*";\n'
+        f"{as_array('g_model', small, form)}const int g_model_len = {len(small)}; /* bytes */\n"
     )
     (tmp_path / name).write_text(source, encoding, newline="\r\n")
     from_array = compile_file(tmp_path / name, tmp_path / "from array")
