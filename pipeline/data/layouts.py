@@ -204,13 +204,16 @@ def _from_classes(
 def _beside_folders(files: list[str], top: int, split: str | None) -> list[Entry]:
     """Where loose files lie beside a single folder, they have no label, and that holds a class or several.
 
-    Under a split's folder, the next one is a class with all that lies in it.
+    Under a split's folder, the next one is a class with all that lies in it. So is one with day2/ in it.
     """
     depth = top
     folders, loose = _group(files, depth)
     while len(folders) == 1 and not loose:
         depth += 1
         folders, loose = _group(files, depth)
+    if loose and folders and all(map(is_occasion, folders)):
+        label = next((part for part in loose[0].split("/")[top:depth][::-1] if not split_named(part)), "")
+        return [Entry(name, label, split or split_of_folders(name)) for name in files]
     if len(folders) != 1:
         return []
     classes, _, below = _unwrap(folders.popitem()[1], depth)
@@ -224,6 +227,11 @@ def _beside_folders(files: list[str], top: int, split: str | None) -> list[Entry
         return next((part for part in (*parts[below:], *parts[depth:below]) if not split_named(part)), "")
 
     return [Entry(name, label_of(name), split or split_of_folders(name)) for name in files]
+
+
+def is_occasion(folder: str) -> bool:
+    """Its name says when something was recorded, and not what."""
+    return bool(_TAKE.fullmatch(folder) or re.fullmatch(r"(?i)(day|week|batch|lot|part)[ _-]?\d+", folder))
 
 
 def _from_file_names(files: list[str], split: str | None) -> list[Entry]:

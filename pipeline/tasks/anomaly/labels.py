@@ -4,18 +4,22 @@ import posixpath
 
 from pipeline.data.entry import Entry, few, split_named
 from pipeline.data.labelling import Files, Labelled, by_layout
+from pipeline.data.layouts import is_occasion
 from stm32_export.errors import Error
 
 _MEANT = ("good", "normal", "ok")  # as the only class to train on, one of these asks for this task
 _NORMAL = (*_MEANT, "healthy", "nominal", "")
 _UNNAMED = "normal"
+_STRAYS = 0.1  # the share of the files that may lie beside good/
 
 
 def is_meant(files: Files) -> bool:
     try:
-        trained = list(filter(None, _trained(_by_layout(files).entries)))
+        entries = _by_layout(files).entries
     except Error:
         return False
+    loose = sum(not entry.label and entry.split != "test" for entry in entries)
+    trained = [name for name in _trained(entries) if name or loose > max(2, _STRAYS * len(entries))]
     return len(trained) == 1 and trained[0].casefold() in _MEANT
 
 
@@ -51,45 +55,61 @@ def is_normal(name: str, states: list[str]) -> bool:
 def _by_layout(files: Files) -> Labelled:
     """A classifier's layout takes a lone folder for a wrapper, where here its name says normal or faulty."""
     labelled = by_layout(files, one_class=True)
-    entries = list(map(_by_normal_name, _beside_loose_ones(labelled.entries, files.source.path.name)))
+    _refuse_folders_in_a_normal_one(labelled.entries, files)
+    # Folders that hold good/ itself, whatever they are called, only wrap it and its neighbours.
+    wrappers = {tuple(_folders(entry)[:at]) for entry in labelled.entries for at in _normal_places(entry)}
+    entries = [_by_normal_name(entry, wrappers) for entry in labelled.entries]
     trained = (entry for entry in entries if entry.split in (None, "train"))
-    known = {folder: entry.label for entry in trained for folder in entry.name.split("/")[:-1]}
-    return labelled._replace(entries=[_by_training(entry, known) for entry in entries])
+    known = {folder: entry.label for entry in trained for folder in _folders(entry)}
+    relabelled = [_by_training(entry, known) for entry in entries]
+    if faults := sorted({entry.label for entry in set(relabelled) - set(entries)} - {*known.values()}):
+        labelled.notes.append(
+            f"The test's {few(faults)} is taken for a fault, though its folders are named as normal states. "
+            "If it is normal, move them up into the test's own folder."
+        )
+    return labelled._replace(entries=relabelled)
 
 
-def _beside_loose_ones(entries: list[Entry], root: str) -> list[Entry]:
-    """Beside files that lie right in good/, a folder is more of the same, and no fault."""
-    homes = {posixpath.dirname(entry.name) for entry in entries if not entry.label}
-    home = min(homes, default="", key=len)
-    name = posixpath.basename(home) or root
-    if not (homes and name and is_normal(name, [])):
-        return entries
-    return [
-        entry._replace(label=name)
-        if entry.split != "test" and f"/{entry.name}".startswith(posixpath.join("/", home, ""))
-        else entry
-        for entry in entries
-    ]
+def _refuse_folders_in_a_normal_one(entries: list[Entry], files: Files) -> None:
+    home = min((posixpath.dirname(entry.name) for entry in entries if not entry.label), default=None, key=len)
+    name = home is not None and (posixpath.basename(home) or files.source.path.name)
+    inside = {entry.label for entry in entries if entry.split is None and not is_normal(entry.label, [])}
+    if name and is_normal(name, []) and inside:
+        raise Error(
+            f"{name} has {files.kind.file}s of its own beside {few(sorted(inside))}, which could be faults "
+            "or more normal data. Move faults into a folder named test, and normal ones in with the others."
+        )
 
 
-def _above_label(entry: Entry) -> list[str]:
-    """The folders between its split's and the one that gave its label."""
-    folders = entry.name.split("/")[:-1]
+def _folders(entry: Entry) -> list[str]:
+    return entry.name.split("/")[:-1]
+
+
+def _under_split(entry: Entry) -> range:
+    """The places of the folders below its split's."""
+    folders = _folders(entry)
     first = next((at + 1 for at, folder in enumerate(folders) if split_named(folder)), len(folders))
-    return folders[first : folders.index(entry.label, first)] if entry.label in folders[first:] else []
+    return range(first, len(folders))
 
 
-def _by_normal_name(entry: Entry) -> Entry:
-    """test/good/day1/ is good."""
-    names = (folder for folder in _above_label(entry) if is_normal(folder, []))
-    return entry._replace(label=next(names, entry.label))
+def _normal_places(entry: Entry) -> list[int]:
+    return [at for at in _under_split(entry) if is_normal(_folders(entry)[at], [])]
+
+
+def _by_normal_name(entry: Entry, wrappers: set[tuple[str, ...]]) -> Entry:
+    """test/good/day1/ is good, and so is test/pump/good/."""
+    folders = _folders(entry)
+    names = (folders[at] for at in _normal_places(entry) if tuple(folders[: at + 1]) not in wrappers)
+    return entry._replace(label=next(names, entry.label)) if entry.label in folders else entry
 
 
 def _by_training(entry: Entry, known: dict[str, str]) -> Entry:
-    """Beside train/good/slow/, test/slow/ is good, and test/bent/slow/ is bent."""
+    """Beside train/good/slow/, test/slow/ and test/day2/slow/ are good, and test/bent/slow/ is bent."""
     if entry.split in (None, "train") or entry.label not in known or is_normal(entry.label, []):
         return entry
-    others = (folder for folder in _above_label(entry) if folder not in known)
+    folders = [_folders(entry)[at] for at in _under_split(entry)]
+    above = folders[: folders.index(entry.label)] if entry.split == "test" and entry.label in folders else []
+    others = (folder for folder in above if folder not in known and not is_occasion(folder))
     return entry._replace(label=next(others, known[entry.label]))
 
 

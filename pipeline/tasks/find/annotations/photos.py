@@ -96,10 +96,9 @@ def split_of(path: str) -> str | None:
     return next(filter(None, map(split_named, names)), None)
 
 
-def split_in_name(file: str) -> str | None:
-    """As in instances_val2017.json or test_labels.csv, and not in train_test.csv."""
-    named = set(filter(None, map(split_of, re.split(r"[ _.-]", posixpath.basename(file)))))
-    return named.pop() if len(named) == 1 else None
+def splits_in_name(file: str) -> list[str]:
+    """As in instances_val2017.json or test_labels.csv. Of several, as in dev_train.csv, the last counts."""
+    return list(filter(None, map(split_of, re.split(r"[ _.-]", posixpath.basename(file)))))
 
 
 def _parts(path: str) -> list[str]:

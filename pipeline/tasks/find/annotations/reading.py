@@ -13,7 +13,7 @@ from pipeline.inputs.image.geometry import Shape
 from pipeline.tasks.find.annotations import placing
 from pipeline.tasks.find.annotations.annotation import Annotation, Mark, Pair
 from pipeline.tasks.find.annotations.files import AnnotationFiles
-from pipeline.tasks.find.annotations.photos import PhotoIndex, split_in_name, split_of
+from pipeline.tasks.find.annotations.photos import PhotoIndex, split_of, splits_in_name
 from pipeline.tasks.find.annotations.yolo import is_list_of_names
 from stm32_export.errors import Error
 
@@ -159,8 +159,9 @@ def _split_by_folder(match: _Match) -> str | None:
 
 def _split_by_names(match: _Match, folders: set[str | None]) -> str | None:
     """`folders` are the splits in which its file's photos lie. A train.csv of several leaves them so."""
-    by_file = None if match.annotation.is_sidecar else split_in_name(match.file)
-    if by_file == "train" and len(folders) > 1:
+    named = [] if match.annotation.is_sidecar else splits_in_name(match.file)
+    by_file = named[-1] if named else None
+    if "train" in named and len(folders) > 1:
         return _split_by_folder(match) or by_file
     return by_file or _split_by_folder(match) or split_of(posixpath.dirname(match.file))
 

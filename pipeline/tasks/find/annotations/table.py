@@ -68,9 +68,9 @@ def read_table(text: str, size_of: Callable[[str], Pair | None]) -> list[Annotat
         if any(cells[len(first) :]):
             raise ValueError(f"line {line} has more cells than the first; put a name with a comma in quotes")
         if any(cells) and (cells != first or line == 1):  # tables that were joined repeat their headings
-            if "label" not in columns and (words := _unread_words(cells, first, columns)):
+            if "label" not in columns and (unread := _unread_words(cells, first, columns)):
                 raise ValueError(
-                    f"no column is headed class, and line {line} has {words}. If that is the class, head it "
+                    f"no column is headed class, and line {line} has {unread}. If that is the class, head it "
                     "so; if not, add a column of classes"
                 )
             row = _Row(line, {key: "".join(cells[at : at + 1]) for key, at in columns.items()})
@@ -78,6 +78,9 @@ def read_table(text: str, size_of: Callable[[str], Pair | None]) -> list[Annotat
                 raise ValueError(f"line {line} names no photo")
             photos[row.cells["photo"]].append(row)
 
+    words = {row.cells.get("split", "") for rows in photos.values() for row in rows}
+    # A column headed `set` may mean something else.
+    has_splits = any(map(split_named, words)) or "split" in (heading.lower() for heading in first)
     marked = {name: [row for row in rows if any(map(row.cells.get, place))] for name, rows in photos.items()}
     has_sides = columns.keys() >= {"width", "height"}
     # Columns headed width and height are the photo's in some tables, and the box's in others.
@@ -96,7 +99,7 @@ def read_table(text: str, size_of: Callable[[str], Pair | None]) -> list[Annotat
             marks[name],
             _size(rows[0], of_photos),
             in_shares,
-            _split(name, rows),
+            _split(name, rows) if has_splits else None,
             unusable="have a row with a class and no place"
             if any(row.cells.get("label") for row in rows if row not in marked[name])
             else "",
@@ -152,7 +155,7 @@ def _mark(row: _Row, place: tuple[str, ...], sides: tuple[str, ...]) -> Mark:
 
 
 def _split(photo: str, rows: list[_Row]) -> str | None:
-    written = {word: row.line for row in rows if (word := row.cells.get("split"))}
+    written = {word: row.line for row in rows if (word := row.cells["split"]) not in ("", "trainval")}
     for word, line in written.items():
         if not split_named(word):
             raise ValueError(f"line {line}: '{word}' is not a split; write train, val or test, or nothing")

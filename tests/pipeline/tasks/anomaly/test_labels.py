@@ -69,7 +69,16 @@ def test_loose_files_beside_a_folder_of_faults_are_the_normal_ones(faults, wrapp
             ["", "bottle/train/good", "bottle/test/good", "bottle/test/crack"],
             [("crack", "test"), ("good", "test"), ("good", "train")],
         ),
-        (["good", "good/day2"], [("good", "")]),
+        (["good", "good/day2", "good/day3"], [("good", "")]),
+        (["", "day2"], [("normal", "")]),
+        (
+            ["train/pump", "test/day2/pump", "val/more/pump"],
+            [("pump", "test"), ("pump", "train"), ("pump", "val")],
+        ),
+        (
+            ["train/ok", "test/normal/good", "test/normal/crack"],
+            [("crack", "test"), ("good", "test"), ("ok", "train")],
+        ),
         (["healthy", "healthy/day2"], [("healthy", "")]),
         (["train/good", "test/good/day1"], [("good", "test"), ("good", "train")]),
         (["train/good", "val/good/day1", "val/good/day2"], [("good", "train"), ("good", "val")]),
@@ -100,3 +109,15 @@ def test_a_stray_file_beside_the_good_ones_leaves_the_task_as_it_is(tmp_path):
 def test_loose_files_beside_several_folders_are_refused_and_the_faults_never_learnt(tmp_path):
     with pytest.raises(Error, match="cannot tell what they are"):
         listed(tmp_path, ["", "bent", "worn"], "anomaly")
+
+
+def test_a_folder_among_the_normal_files_is_refused_unless_it_names_an_occasion(tmp_path):
+    with pytest.raises(Error, match="beside faults, which could be"):
+        listed(tmp_path / "healthy", ["", "faults"], "anomaly")
+
+
+def test_a_half_sorted_folder_is_not_taken_for_normal_data(tmp_path):
+    for number in range(9):
+        Image.new("L", (8, 8), 99 + number).save(tmp_path / f"new{number}.png")
+    with pytest.raises(Error):
+        listed(tmp_path, ["good"])

@@ -344,3 +344,19 @@ def test_a_missing_photos_objects_never_go_to_a_namesake_in_another_folder(annot
     pictures = {name: encode(noise(seed)) for seed, name in enumerate(names)}
     listing = scan(write(tmp_path, pictures | annotations), task="find")
     assert [entry.name for entry in listing.entries] == names[:2] and noted(listing, "that the data lacks")
+
+
+@pytest.mark.parametrize(
+    ("tables", "splits"),
+    [
+        ({"dev_train.csv": "a.png,nut,2,2,", "dev_test.csv": "b.png,nut,2,2,"}, ["train", "test"]),
+        ({"boxes.csv": "a.png,nut,2,2,day0\nb.png,nut,2,2,day1"}, [None, None]),
+        ({"boxes.csv": "a.png,nut,2,2,trainval\nb.png,nut,2,2,test"}, [None, "test"]),
+    ],
+)
+def test_other_words_beside_a_split_do_no_harm(tables, splits, tmp_path):
+    files = {name: f"file,class,x,y,set\n{rows}\n" for name, rows in tables.items()}
+    listing = scan(
+        write(tmp_path, files | {"a.png": encode(noise(0)), "b.png": encode(noise(1))}), task="find"
+    )
+    assert [entry.split for entry in sorted(listing.entries)] == splits
