@@ -25,6 +25,8 @@ _SILENT = 2  # of 32768, from the lowest sample to the highest: dither alone
 _CLIPPED = 0.005  # the share of the samples at full scale
 _DEAD = 0.01  # a channel's power, as a share of the loudest's
 _OPPOSED = -0.25  # a channel's correlation with the loudest
+_FAR_OVER = 16  # times full scale: 32-bit recorders go over it, but whole numbers saved as floats by far more
+_MOST_UNREAD, _TAG_BYTES = 0.1, 1024  # of a file, for tags at its end
 _BLOCK = 2**18
 _HELD_S = 0.1  # longer than the resampler's filter
 
@@ -75,6 +77,8 @@ def _blocks(file: soundfile.SoundFile) -> Iterator[np.ndarray]:
     while len(block := file.read(_BLOCK, "float32", always_2d=True)):
         if not np.isfinite(block).all():
             raise Unreadable("it has samples that are no numbers")
+        if (peak := np.abs(block).max()) > _FAR_OVER:
+            raise Unreadable(f"its samples reach {peak:,.0f}, where full scale is 1; scale them down to that")
         yield block
 
 
@@ -134,11 +138,24 @@ def _opened(name: str, content: Content) -> Iterator[soundfile.SoundFile]:
         with soundfile.SoundFile(with_true_size(stream)) as file:
             if file.frames > MAX_SECONDS * _checked(file.samplerate):
                 raise Unreadable(
-                    f"it is longer than {MAX_SECONDS // 60} minutes, or damaged; cut it into several files"
+                    f"it is longer than {MAX_SECONDS // 60} minutes, or its header states no true length; "
+                    "cut it into several files, or save it again"
                 )
             yield file
+            if file.format in ("MP3", "OGG") and 0 < file.frames <= file.tell():
+                _refuse_unread(stream, file.frames / file.samplerate)
     except soundfile.LibsndfileError as error:
         raise Unreadable(f"it is no WAV, FLAC, Ogg or MP3 that we can read: {error.error_string}") from error
+
+
+def _refuse_unread(stream: IO[bytes], seconds: float) -> None:
+    """The decoder stops at the length that the start of the file suggests."""
+    place, length = stream.tell(), stream.seek(0, io.SEEK_END)
+    if length - place > max(_TAG_BYTES, _MOST_UNREAD * length):
+        raise Unreadable(
+            f"only its first {seconds:.1f} s can be decoded, as when files were joined or written to a pipe; "
+            "convert it to WAV or FLAC"
+        )
 
 
 def _checked(rate_hz: int) -> int:

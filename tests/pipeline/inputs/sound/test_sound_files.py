@@ -134,3 +134,16 @@ def test_a_long_file_is_resampled_without_a_seam_in_a_fraction_of_its_size(tmp_p
     tracemalloc.stop()
     assert peak < (tmp_path / "long.wav").stat().st_size / 2
     assert np.abs(samples[:, 0] - np.tile(tone(16000), 180) * 32768)[100:-100].max() <= 3
+
+
+@pytest.mark.parametrize("kind", ["MP3", "OGG"])
+def test_files_that_were_joined_are_not_read_in_part(kind):
+    parts = [saved(np.random.default_rng(seed).normal(0, 0.1, 48000), 16000, kind) for seed in range(2)]
+    assert len(read_sound("a", parts[0] + b"TAG" + bytes(125), 16000).stretches[0].samples) == 48000
+    with pytest.raises(Unreadable, match=r"only its first 3\.0 s"):
+        read_sound("a", b"".join(parts), 16000)
+
+
+def test_whole_numbers_that_were_saved_as_floats_are_not_clipped():
+    with pytest.raises(Unreadable, match="full scale is 1"):
+        read_sound("a.wav", saved(32768 * chord(16000), 16000, subtype="FLOAT"), 16000)
