@@ -1,7 +1,7 @@
 """The sensors' files of one recording as one log."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -65,7 +65,29 @@ def joined(logs: Mapping[str, Log]) -> Log:
         for index, column in enumerate(log.columns)
     ]
     notes = [note for log in logs.values() for note in log.notes]
-    return replace(lead, columns=tuple(columns), values=np.hstack(values), times=times, notes=notes)
+
+    def marks(of: Callable[[Log], np.ndarray | None]) -> np.ndarray | None:
+        """Each row's, from the first log that has them."""
+        for log in (lead, *logs.values()):
+            if (texts := of(log)) is not None:
+                if log is lead or log.times is None or times is None:
+                    return texts
+                own = np.fmax.accumulate(np.nan_to_num(_steady_times(log, lead), nan=-np.inf))
+                return texts[(np.searchsorted(own, times, "right") - 1).clip(0)]
+        return None
+
+    return replace(
+        lead,
+        columns=tuple(columns),
+        values=np.hstack(values),
+        times=times,
+        labels=marks(lambda log: log.labels),
+        groups=marks(lambda log: log.groups),
+        splits=marks(lambda log: log.splits),
+        source=next(filter(None, (log.source for log in (lead, *logs.values()))), ""),
+        unused=tuple(dict.fromkeys(name for log in logs.values() for name in log.unused)),
+        notes=notes,
+    )
 
 
 def _steady_times(log: Log, lead: Log) -> np.ndarray:

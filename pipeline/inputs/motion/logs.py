@@ -11,8 +11,9 @@ from pipeline.data.rows import escaped
 from pipeline.data.tables import GROUPS
 from pipeline.inputs.motion.clock import in_order
 from pipeline.inputs.motion.columns import Column, Role, column_headed, factor
+from pipeline.inputs.motion.doubts import refuse_falling, refuse_hidden_values, refuse_interleaved
 from pipeline.inputs.motion.numbers import decimal_mark, numbers, without_error_codes
-from pipeline.inputs.motion.roles import flickers, is_label, place_of, role_by_numbers, role_by_text
+from pipeline.inputs.motion.roles import is_label, place_of, role_by_numbers, role_by_text
 from pipeline.inputs.motion.table import Table, read_table
 from pipeline.inputs.signal.edge_impulse import read_payload
 from pipeline.runs.signal_format import LogKeys
@@ -89,10 +90,13 @@ def _from_rows(table: Table, keys: LogKeys, wanted: Sequence[Column]) -> Log:
         )
     columns, roles = roles_of(table, keys)
     parsed = _parsed(table, columns, roles, keys, wanted)
-    for index in _having(roles, "text", "label"):
-        _refuse_interleaved(columns[index].name or str(index + 1), table.cells[:, index])
+    for index, (column, role) in enumerate(zip(columns, roles, strict=True)):
+        for refuse in (refuse_hidden_values, refuse_interleaved):
+            refuse(column.name or str(index + 1), column, role, table.cells[:, index])
 
     time = _time(columns, roles, parsed, keys.time_column)
+    for index in parsed if time is None and not keys.time_column and len(table.lines) > 2 else ():
+        refuse_falling(columns[index].name, columns[index], parsed[index])
     channels = [index for index in _having(roles, "value") if index != time]
     values = np.empty((len(table.lines), len(channels)))
     for place, index in enumerate(channels):
@@ -108,6 +112,9 @@ def _from_rows(table: Table, keys: LogKeys, wanted: Sequence[Column]) -> Log:
         return table.cells[rows, indexes[0]].copy() if indexes else None
 
     sources = sorted(_having(roles, "source"), key=lambda index: _rank(columns[index]))
+    for index in sources:  # a sheet may name a person only in their first row
+        named = np.where(table.cells[:, index] != "", np.arange(len(table.lines)), 0)
+        table.cells[:, index] = table.cells[np.maximum.accumulate(named), index]
     breaks = {*table.after_header, *(_gestures(table) if time is None else ())}
     for index in sources:
         breaks.update((np.flatnonzero(table.cells[1:, index] != table.cells[:-1, index]) + 1).tolist())
@@ -200,14 +207,6 @@ def _time_unit(column: Column, role: Role, keys: LogKeys) -> str:
 
 def _rank(column: Column) -> int:
     return next((rank for rank, name in enumerate(GROUPS) if re.fullmatch(name, column.key)), 0)
-
-
-def _refuse_interleaved(name: str, cells: np.ndarray) -> None:
-    if len(cells) > 16 and flickers(cells) and len(kinds := set(cells[:1000]) - {""}) in (2, 3, 4):
-        raise Unreadable(
-            f"its rows take turns between {few(map(ascii, sorted(kinds)))} in column {name}; "
-            "put each sensor's rows in a file of its own, or delete that column"
-        )
 
 
 def _gestures(table: Table) -> range:

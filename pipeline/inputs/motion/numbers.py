@@ -43,6 +43,10 @@ def is_clock(cell: str) -> bool:
     return bool(_CLOCK.search(cell))
 
 
+def without_clock(cell: str) -> str:
+    return _CLOCK.sub("", cell)
+
+
 def is_dotted_date(cell: str) -> bool:
     return bool(_DOTTED_DATE.fullmatch(cell))
 

@@ -29,7 +29,8 @@ def read_recordings(
     listing: Listing, signal: SignalFormat
 ) -> Iterator[tuple[list[Entry], Recording | Unreadable]]:
     """After the last, it refuses those that seem to be in other units than the rest."""
-    sizes, takes = Magnitudes(_columns(signal), len(listing.classes) == 1), take_folders(listing.entries)
+    sizes = Magnitudes(_columns(signal), len(listing.classes) == 1)
+    takes = take_folders(listing.entries, listing.renaming)
     for entries, log in read_logs(listing, signal.log_keys, _columns(signal)):
         try:
             if isinstance(log, Unreadable):

@@ -51,6 +51,7 @@ def settled(keys: Input, listing: Listing) -> Settled:
 
     of_class: OfClass = defaultdict(list)
     if logs:
+        _check_named(log_keys, [log for _, log, _ in logs])
         ticks = {_counts_ticks(e.name, log, t, keys.rate_hz) for e, log, t in logs if _names_no_unit(log)}
         if True in ticks:
             log_keys = replace(log_keys, time_unit="ticks")
@@ -166,3 +167,14 @@ def _sensors(columns: tuple[Column, ...], of_class: OfClass, example: str) -> li
             "a label or a setting, and no sensor's. Delete that column, or give the logs a header."
         )
     return np.flatnonzero(~still).tolist()
+
+
+def _check_named(keys: LogKeys, logs: list[Log]) -> None:
+    """A misspelt heading would turn off the column that was meant."""
+    for key, name, found in (
+        ("group_column", keys.group_column, any(log.groups is not None for log in logs)),
+        ("label_column", keys.label_column, any(log.labels is not None for log in logs)),
+    ):
+        if name not in ("", "none") and not found:
+            known = {one for log in logs for one in (*log.unused, *(c.name for c in log.columns)) if one}
+            raise Error(f"input.{key}: the logs have no column '{name}'. {did_you_mean(name, known)}")

@@ -18,8 +18,13 @@ from pipeline.runs.signal_format import triads
 
 HEAD_LINES = 80  # enough to tell how a log is laid out
 
-_MONITOR_STAMP = re.compile(r"(\d\d:\d\d:\d\d\.\d{3}) -> ?|\[((?:[\d-]+ )?\d\d:\d\d:\d\d[.:]\d{3})\] ?")
+_MONITOR_STAMP = re.compile(
+    r"(\d\d:\d\d:\d\d\.\d{3})(?: -?> ?| (?=[-+]?[\d.]+,))|\[((?:[\d-]+ )?\d\d:\d\d:\d\d[.:]\d{3})\] ?"
+)
+_BRACKETED = re.compile(r"^[\[(]([-+\d][^\[\]()]*,[^\[\]()]*\d)[\])](?=\s*$)")  # as Python prints a list
+_OPENING_WORDS = re.compile(r"^[^\W\d][^\d,;\t]*? (?=[-+]?\.?\d)")  # Accel, of `Accel X: 0.1`
 _VALUE_NAME = re.compile(r"\b([^\W\d]\w*) ?[:=] *(?=[-+]?\.?\d)")  # as Arduino's Serial Plotter takes them
+_FEWEST_ALIKE = 60  # rows that show a fixed number of decimals, where most programs drop a last 0
 _CELLS_AT_ONCE = 100_000
 _TEXT = np.dtypes.StringDType()
 
@@ -42,16 +47,26 @@ def read_table(content: bytes, most_lines: int | None = None) -> Table:
             table = _table(read_rows(lines, delimiter, Unreadable), delimiter, names)
     except UnicodeDecodeError:
         raise Unreadable("it is not UTF-8 text; save it as 'CSV UTF-8'") from None
-    if content[-1:].isalpha() and _ends_within_a_label(table.cells[:, -1]):
+    last = table.cells[:, -1]
+    if (content[-1:].isalpha() and _ends_within_a_label(last)) or (
+        content[-1:].isdigit() and _is_cut(last[::-1])
+    ):
         table.notes.append(f"line {table.lines[-1]} is cut short")
-        return table._replace(cells=table.cells[:-1], lines=table.lines[:-1])
+        table = table._replace(cells=table.cells[:-1], lines=table.lines[:-1])
+    if len(table.lines) and table.lines[0] == 1 and _is_cut(table.cells[:, 0]):
+        table.notes.append("line 1 is cut short")
+        empty, header = ([row - 1 for row in rows] for rows in (table.after_empty, table.after_header))
+        table = table._replace(
+            cells=table.cells[1:], lines=table.lines[1:], after_empty=empty, after_header=header
+        )
     return table
 
 
 def _plain_lines(lines: Iterator[str]) -> tuple[Iterator[str], str, list[str]]:
     """The lines with only cells in them, their delimiter, and the names that stood before the values."""
     head = list(islice(lines, HEAD_LINES))
-    bare = [line[stamp.end() :] if (stamp := _MONITOR_STAMP.match(line)) else line for line in head]
+    unstamped = [line[stamp.end() :] if (stamp := _MONITOR_STAMP.match(line)) else line for line in head]
+    bare = [_BRACKETED.sub(r"\1", line) for line in unstamped]
     usual = Counter(
         tuple(_VALUE_NAME.findall(line)) for line in bare[::4] + bare[-2:] if re.search(r"\d", line)
     )
@@ -60,15 +75,15 @@ def _plain_lines(lines: Iterator[str]) -> tuple[Iterator[str], str, list[str]]:
 
     def plain(line: str) -> str:
         stamp = _MONITOR_STAMP.match(line)
-        line = line[stamp.end() :] if stamp else line
+        line = _BRACKETED.sub(r"\1", line[stamp.end() :] if stamp else line)
         if names and _VALUE_NAME.findall(line) == names:
-            line = _VALUE_NAME.sub("", line)
+            line = _OPENING_WORDS.sub("", _VALUE_NAME.sub("", line))
         if delimiter == ",":
             line = re.sub(r";(?=\s*$)", "", line)  # as the rows of WISDM end
         return f'"{stamp[1] or stamp[2]}"{delimiter}{line}' if stamp and line.strip() else line
 
     every = chain(head, lines)
-    if names and bare != head:
+    if names and unstamped != head:
         return map(plain, every), delimiter, ["time", *names]
     dressed = names or bare != head or (delimiter == "," and ";" in "".join(head))
     return map(plain, every) if dressed else every, delimiter, names
@@ -90,6 +105,8 @@ def _table(rows: Iterator[Line], delimiter: str, names: list[str]) -> Table:
     first, width = _first_sample([cells for _, cells in head])
     above = [cells for _, cells in head[:first] if any(cells) and not _is_remark(cells)]
     sample = head[first][1]
+    if names and sum(is_number(cell) or is_clock(cell) for cell in sample) > len(names):
+        names = []  # they head several values each, as in `acc: 0.1, 0.2, 9.8`
     header = names or _header(above, [cells for _, cells in head[first:]], width, delimiter)
     notes = [f"line {line} is cut short" for line, cells in head[:first][-1:] if _is_scrap(cells)]
     if not header and _is_numbered(sample):
@@ -197,3 +214,9 @@ def _ends_within_a_label(column: np.ndarray) -> bool:
     before, last = column[:-1], column[-1]
     cut = len(before) and last and before[-1].startswith(last) and not is_missing(last)
     return bool(cut and not (before == last).any())
+
+
+def _is_cut(column: np.ndarray) -> bool:
+    """Whether its first cell has fewer decimals than those after it, which all have the same number."""
+    first, *others = (len(re.sub(r"^[^.,]*", "", cell)) for cell in column[:HEAD_LINES])
+    return len(others) >= _FEWEST_ALIKE and len(set(others)) == 1 and first < others[0]

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 
 from pipeline.data.entry import Entry, split_named
+from pipeline.data.renaming import Renaming
 
 # ST's datalogs begin a sensor's name with its part number.
 _PART = r"(?:(?:a?is|iis|ism|lis|lsm|lps|ilps|hts|stts|imp|mp|asm|h3lis|sths)\d[a-z\d]*_)?"
@@ -65,7 +66,7 @@ def _without(sensor: str, name: str) -> str:
     return "*".join(name.rsplit(sensor, 1)) if sensor else name
 
 
-def take_folders(entries: list[Entry]) -> dict[str, str]:
+def take_folders(entries: list[Entry], renaming: Renaming) -> dict[str, str]:
     """The folder of each file that shares one with others of its take, whatever their names say.
 
     Such folders have the same few files as their neighbours, or are three or more in a class's folder.
@@ -74,9 +75,10 @@ def take_folders(entries: list[Entry]) -> dict[str, str]:
     in_class = set()
     for name, label, *_ in entries:
         *above, folder, file = ["", *name.split("/")]
-        if folder and folder != label and not split_named(folder):
+        of_class = {one for one in (*above, folder) if label and label in (one, renaming.class_of(one))}
+        if folder and folder not in of_class and not split_named(folder):
             files[posixpath.dirname(name)].add(posixpath.basename(take_of(file)))
-            in_class |= {posixpath.dirname(name)} if label and label in above else set()
+            in_class |= {posixpath.dirname(name)} if of_class else set()
     siblings = Counter(map(posixpath.dirname, files))
     alike = Counter((posixpath.dirname(folder), frozenset(names)) for folder, names in files.items())
     takes = {
