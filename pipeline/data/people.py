@@ -3,9 +3,11 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from pipeline.data.entry import Entry, split_named
+from pipeline.data.entry import Entry, few, split_named
+from stm32_export.errors import Error
 
 Whose = Callable[[str], str]  # from a file's name to its person, or ""
 
@@ -14,7 +16,7 @@ _NUMBERED = (
     re.compile(
         r"(?<![a-z])((?:user|subj?|subject|person|speaker|spk|participant|wearer|volunteer|actor)[ _-]?\d+)"
     ),
-    re.compile(r"(?:^|[/_ -])([psu]\d{1,3})[/_ -]"),
+    re.compile(r"(?:^|[/_ -])([psu]\d{1,3})[/_ .-]"),
 )
 # What files are named for, other than people.
 _NO_NAME = re.compile(
@@ -38,9 +40,18 @@ def by_pattern(pattern: str) -> Whose:
     return whose
 
 
+def called_people(entries: list[Entry]) -> Whose | None:
+    """For names that leave no doubt, as user07_walk.csv does and s07_walk.csv does not."""
+    return _numbered(entries, _NUMBERED[:-1])
+
+
 def plainly_named(entries: list[Entry], fewest: int) -> Whose | None:
     """For user07_walk.csv; or for anna_03.wav, if `fewest` such names each recur in several classes."""
-    for pattern in _NUMBERED:
+    return _numbered(entries, _NUMBERED) or _named(entries, fewest)
+
+
+def _numbered(entries: list[Entry], patterns: Sequence[re.Pattern[str]]) -> Whose | None:
+    for pattern in patterns:
 
         def numbered(name: str, pattern: re.Pattern[str] = pattern) -> str:
             return match[1] if (match := pattern.search(name.lower())) else ""
@@ -50,17 +61,32 @@ def plainly_named(entries: list[Entry], fewest: int) -> Whose | None:
         are_classes = sum(map(len, labels.values())) == len(set().union(*labels.values()))
         if len(labels) > 1 and matched > len(entries) / 2 and not are_classes:
             return numbered
+    return None
 
+
+def _named(entries: list[Entry], fewest: int) -> Whose | None:
     tally = Counter(word for entry in entries for word in set(_words(entry.name)))
     common = {word for word, count in tally.items() if count > _MOST * len(entries)}
     others = common | {word for label in {e.label for e in entries} for word in _words(label)}
 
-    def named(name: str) -> str:
-        return next((word for word in _words(posixpath.splitext(name)[0]) if word not in others), "")
+    def word(place: int, name: str) -> str:
+        words = [word for word in _words(posixpath.splitext(name)[0]) if word not in others]
+        return "".join(words[place : place + 1])
 
-    people = {person for person, labels in _labels_of(entries, named).items() if len(labels) > 1}
-    theirs = sum(named(entry.name) in people for entry in entries)
-    return named if len(people) >= fewest and theirs >= _MOST * len(entries) else None
+    def recurring(whose: Whose) -> set[str]:
+        people = {person for person, labels in _labels_of(entries, whose).items() if len(labels) > 1}
+        return people if sum(whose(e.name) in people for e in entries) >= _MOST * len(entries) else set()
+
+    first, second = partial(word, 0), partial(word, 1)
+    if len(people := recurring(first)) < fewest:
+        return None
+    pairs = {(first(entry.name), second(entry.name)) for entry in entries}
+    if len(people) < len(rivals := recurring(second)) <= len(pairs) / 2:  # as in kitchen_anna_01.wav
+        raise Error(
+            f"By the files' names, the people could be {few(sorted(people))}, or else {few(sorted(rivals))}. "
+            "Set data.group to a regular expression that finds them, or to none."
+        )
+    return first
 
 
 def _words(name: str) -> list[str]:

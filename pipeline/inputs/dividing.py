@@ -24,6 +24,12 @@ def divide(
     spool.findings += shared + checks.of_copies(samples, leaked)
     if data.group and by_group:
         spool.findings += found(Cause.ungrouped, (s.entry.name for s in samples if not s.groups))
+    if by_group and not any(sample.entry.split == "test" for sample in samples):
+        # The user's validation split may have the very people who were drawn for the test.
+        tested = groups_of(splits["test"])
+        akin = {sample for sample in splits["val"] if tested.intersection(sample.groups)}
+        spool.findings += found(Cause.akin, sorted({sample.entry.name for sample in akin}))
+        splits["val"] = [sample for sample in splits["val"] if sample not in akin]
     ways = [f"by {grouping.title or unit}"]
     if by_group and not splits["test"] and not data.group:
         spool.findings += found(Cause.ungroupable, groups_of(samples))

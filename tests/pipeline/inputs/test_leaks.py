@@ -240,3 +240,40 @@ def test_a_fixed_cameras_empty_scene_is_no_copy_of_the_scene_with_a_small_thing_
         write(folder, {f"{seed}.png": encode(scene.clip(0, 255).astype(np.uint8))})
     record = stored(tmp_path / "data", negatives=tmp_path / "empty")
     assert record.negatives + record.unknown == 10
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "cell"),
+    [
+        ("{who}_{word}{take}.wav", "device", "pixel"),
+        ("user{number}_{word}{take}.wav", "session", "{take}"),
+        ("{word}{take}_p{number}.wav", "note", "-"),
+        ("{number}{take}{word}.wav", "speaker", "{spelt}"),
+    ],
+)
+def test_no_column_or_spelling_puts_a_person_on_both_sides(name, column, cell, tmp_path):
+    rows, people = [], {}
+    for number, who in enumerate(PEOPLE):
+        for word, spelt in (("on", f"0{number}"), ("off", f"{number}.0")):
+            for take in range(3):
+                values = {"who": who, "number": number, "word": word, "take": take, "spelt": spelt}
+                people[name.format(**values)] = who
+                rows.append(f"{name},{word},{cell}\n".format(**values))
+    (clips(tmp_path / "data", people) / "labels.csv").write_text(f"file,label,{column}\n{''.join(rows)}")
+    record = stored(tmp_path / "data")
+    sides = [{people[origin.file] for origin in record.split(split).origins} for split in SPLITS]
+    assert list(map(len, sides)) == [3, 1, 1]
+
+
+def test_names_with_two_sorts_of_recurring_words_are_refused(tmp_path):
+    names = [
+        f"{word}/{room}_{who}.wav" for word in ("on", "off") for room in ("hall", "car") for who in PEOPLE
+    ]
+    with pytest.raises(Error, match=r"could be car, hall, or else anna.*data\.group"):
+        stored(clips(tmp_path / "data", names))
+
+
+def test_a_person_who_is_drawn_for_the_test_leaves_the_users_validation_split(tmp_path):
+    record = stored(clips(tmp_path / "data", said_by(PEOPLE, "train/") + said_by(PEOPLE, "val/", takes=1)))
+    train, val, test = people_of(record)
+    assert len(test) == 1 and train == val == set(PEOPLE) - test
