@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pipeline.data.entry import few
 from pipeline.data.file_kind import FileKind
 from pipeline.data.findings import Cause, Finding, found
+from pipeline.data.layouts import is_occasion
 from pipeline.data.people import Whose, by_pattern, called_people, plainly_named
 from pipeline.data.splitting import Sample, groups_of
 from stm32_export.errors import Error
@@ -59,8 +60,11 @@ def grouping_of(samples: list[Sample], pattern: str | None, kind: FileKind) -> G
     # The user's test split may choose nothing. Photos have all sorts of words in their names.
     entries = [sample.entry for sample in samples if sample.entry.split != "test"]
     rivals = in_rows if are_people(samples) else set()
-    fewest = 2 if kind.named_for_class else 3
-    if whose := called_people(entries) if len(rivals) > 1 else plainly_named(entries, fewest):
+    if len(rivals) < 2:
+        whose = plainly_named(entries, 2 if kind.named_for_class else 3)
+    else:  # a column of trials gives way to user07, and one of names never does
+        whose = called_people(entries) if all(one.isdecimal() or is_occasion(one) for one in rivals) else None
+    if whose:
         return Grouping("the people in the files' names", whose, len(rivals) < 2, rivals)
     several = len({sample.groups for sample in samples}) > 1
     return Grouping("the people, machines or takes that the data names" if several else "")

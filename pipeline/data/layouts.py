@@ -23,6 +23,11 @@ _HOW = "Put each class in a folder of its own (data/cat/, data/dog/), or give a 
 _DETECTION_FILES = {"_annotations.coco.json", "_annotations.csv", "_annotations.txt", "bounding_boxes.labels"}
 _ROBOFLOW_MASK = re.compile(r"\.rf\.\w+_mask\.png$")
 _TAKE = re.compile(r"(take|trial|run|rep|rec|recording|session)[ _-]?\d+|\d{4}[\d _-]{4,}", re.IGNORECASE)
+_OCCASION = re.compile(
+    r"(day|week|batch|lot|part)[ _-]?\d+|(mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"|morning|afternoon|evening|more",
+    re.IGNORECASE,
+)
 
 Groups = dict[str, list[str]]  # a folder's name -> the names of the files anywhere under it
 
@@ -231,7 +236,7 @@ def _beside_folders(files: list[str], top: int, split: str | None) -> list[Entry
 
 def is_occasion(folder: str) -> bool:
     """Its name says when something was recorded, and not what."""
-    return bool(_TAKE.fullmatch(folder) or re.fullmatch(r"(?i)(day|week|batch|lot|part)[ _-]?\d+", folder))
+    return bool(_TAKE.fullmatch(folder) or _OCCASION.fullmatch(folder))
 
 
 def _from_file_names(files: list[str], split: str | None) -> list[Entry]:

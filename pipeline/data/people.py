@@ -16,7 +16,12 @@ _NUMBERED = (
     re.compile(
         r"(?<![a-z])((?:user|subj?|subject|person|speaker|spk|participant|wearer|volunteer|actor)[ _-]?\d+)"
     ),
-    re.compile(r"(?:^|[/_ -])([psu]\d{1,3})[/_ .-]"),
+    re.compile(r"(?:^|[/_ -])([psu]\d{1,3})[/_ -]"),
+)
+_NUMBERED_LAST = re.compile(r"[_ -]([psu]\d{1,3})\.")  # after a name, as in anna_s2.wav, it is a session
+_PLACE = re.compile(
+    r"kitchen|office|car|street|garage|hall|lab|home|park|garden|living|.*room|(in|out)side"
+    r"|hand|pocket|wrist|waist|ankle|chest|arm|bag"
 )
 # What files are named for, other than people.
 _NO_NAME = re.compile(
@@ -47,7 +52,7 @@ def called_people(entries: list[Entry]) -> Whose | None:
 
 def plainly_named(entries: list[Entry], fewest: int) -> Whose | None:
     """For user07_walk.csv; or for anna_03.wav, if `fewest` such names each recur in several classes."""
-    return _numbered(entries, _NUMBERED) or _named(entries, fewest)
+    return _numbered(entries, _NUMBERED) or _named(entries, fewest) or _numbered(entries, [_NUMBERED_LAST])
 
 
 def _numbered(entries: list[Entry], patterns: Sequence[re.Pattern[str]]) -> Whose | None:
@@ -81,12 +86,21 @@ def _named(entries: list[Entry], fewest: int) -> Whose | None:
     if len(people := recurring(first)) < fewest:
         return None
     pairs = {(first(entry.name), second(entry.name)) for entry in entries}
-    if len(people) < len(rivals := recurring(second)) <= len(pairs) / 2:  # as in kitchen_anna_01.wav
+    rivals = recurring(second)
+    if not fewest <= len(rivals) <= len(pairs) / 2 or _are_places(rivals):
+        return first
+    if _are_places(people):  # as in kitchen_anna_01.wav
+        return second
+    if len(people) < len(rivals):
         raise Error(
             f"By the files' names, the people could be {few(sorted(people))}, or else {few(sorted(rivals))}. "
             "Set data.group to a regular expression that finds them, or to none."
         )
     return first
+
+
+def _are_places(words: set[str]) -> bool:
+    return sum(bool(_PLACE.fullmatch(word)) for word in words) >= len(words) / 2
 
 
 def _words(name: str) -> list[str]:

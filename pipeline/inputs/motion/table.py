@@ -53,12 +53,11 @@ def read_table(content: bytes, most_lines: int | None = None) -> Table:
     ):
         table.notes.append(f"line {table.lines[-1]} is cut short")
         table = table._replace(cells=table.cells[:-1], lines=table.lines[:-1])
-    if len(table.lines) and table.lines[0] == 1 and _is_cut(table.cells[:, 0]):
+    # Gestures are known by their equal lengths, so a log of those keeps its first row.
+    is_unbroken = not any(row < len(table.lines) for row in (*table.after_empty, *table.after_header))
+    if is_unbroken and table.lines[:1].tolist() == [1] and _is_cut(table.cells[:, 0]):
         table.notes.append("line 1 is cut short")
-        empty, header = ([row - 1 for row in rows] for rows in (table.after_empty, table.after_header))
-        table = table._replace(
-            cells=table.cells[1:], lines=table.lines[1:], after_empty=empty, after_header=header
-        )
+        table = table._replace(cells=table.cells[1:], lines=table.lines[1:])
     return table
 
 

@@ -150,8 +150,9 @@ def _opened(name: str, content: Content) -> Iterator[soundfile.SoundFile]:
 
 def _refuse_unread(stream: IO[bytes], seconds: float) -> None:
     """The decoder stops at the length that the start of the file suggests."""
-    place, length = stream.tell(), stream.seek(0, io.SEEK_END)
-    if length - place > max(_TAG_BYTES, _MOST_UNREAD * length):
+    place, rest, length = stream.tell(), stream.read(4 * _TAG_BYTES), stream.seek(0, io.SEEK_END)
+    is_tag = b"APETAGEX" in rest[:_TAG_BYTES] or len(rest.strip(b"\0")) < _TAG_BYTES
+    if length - place > _MOST_UNREAD * length and not is_tag:
         raise Unreadable(
             f"only its first {seconds:.1f} s can be decoded, as when files were joined or written to a pipe; "
             "convert it to WAV or FLAC"

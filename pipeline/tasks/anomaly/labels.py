@@ -15,9 +15,10 @@ _STRAYS = 0.1  # the share of the files that may lie beside good/
 
 def is_meant(files: Files) -> bool:
     try:
-        entries = _by_layout(files).entries
+        labelled = by_layout(files, one_class=True)
     except Error:
         return False
+    entries = _with_states(labelled, files).entries
     loose = sum(not entry.label and entry.split != "test" for entry in entries)
     trained = [name for name in _trained(entries) if name or loose > max(2, _STRAYS * len(entries))]
     return len(trained) == 1 and trained[0].casefold() in _MEANT
@@ -25,7 +26,7 @@ def is_meant(files: Files) -> bool:
 
 def label(files: Files) -> Labelled:
     """The classes are the normal states. Where one is named as normal, all the others are faults."""
-    labelled = _by_layout(files)
+    labelled = _with_states(by_layout(files, one_class=True), files)
     entries, notes = labelled.entries, labelled.notes
     trained, noun = _trained(entries), files.kind.file
     if not trained:
@@ -52,9 +53,8 @@ def is_normal(name: str, states: list[str]) -> bool:
     return name in states or name.casefold() in _NORMAL
 
 
-def _by_layout(files: Files) -> Labelled:
+def _with_states(labelled: Labelled, files: Files) -> Labelled:
     """A classifier's layout takes a lone folder for a wrapper, where here its name says normal or faulty."""
-    labelled = by_layout(files, one_class=True)
     _refuse_folders_in_a_normal_one(labelled.entries, files)
     # Folders that hold good/ itself, whatever they are called, only wrap it and its neighbours.
     wrappers = {tuple(_folders(entry)[:at]) for entry in labelled.entries for at in _normal_places(entry)}
@@ -64,8 +64,8 @@ def _by_layout(files: Files) -> Labelled:
     relabelled = [_by_training(entry, known) for entry in entries]
     if faults := sorted({entry.label for entry in set(relabelled) - set(entries)} - {*known.values()}):
         labelled.notes.append(
-            f"The test's {few(faults)} is taken for a fault, though its folders are named as normal states. "
-            "If it is normal, move them up into the test's own folder."
+            f"{few(faults)} is taken for a fault, though its folders are named as normal states. "
+            "If it is normal, move them up into the split's own folder."
         )
     return labelled._replace(entries=relabelled)
 
@@ -108,7 +108,7 @@ def _by_training(entry: Entry, known: dict[str, str]) -> Entry:
     if entry.split in (None, "train") or entry.label not in known or is_normal(entry.label, []):
         return entry
     folders = [_folders(entry)[at] for at in _under_split(entry)]
-    above = folders[: folders.index(entry.label)] if entry.split == "test" and entry.label in folders else []
+    above = folders[: folders.index(entry.label)] if entry.label in folders else []
     others = (folder for folder in above if folder not in known and not is_occasion(folder))
     return entry._replace(label=next(others, known[entry.label]))
 

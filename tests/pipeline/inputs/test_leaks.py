@@ -248,6 +248,8 @@ def test_a_fixed_cameras_empty_scene_is_no_copy_of_the_scene_with_a_small_thing_
         ("{who}_{word}{take}.wav", "device", "pixel"),
         ("user{number}_{word}{take}.wav", "session", "{take}"),
         ("{word}{take}_p{number}.wav", "note", "-"),
+        ("{who}_{word}_s{take}.wav", "note", "-"),
+        ("{number}_{word}_speaker{take}.wav", "speaker", "{who}"),
         ("{number}{take}{word}.wav", "speaker", "{spelt}"),
     ],
 )
@@ -265,11 +267,19 @@ def test_no_column_or_spelling_puts_a_person_on_both_sides(name, column, cell, t
     assert list(map(len, sides)) == [3, 1, 1]
 
 
+@pytest.mark.parametrize("name", ["{word}/{place}_{who}.wav", "{word}/{who}_{place}.wav"])
+def test_a_place_beside_a_name_is_not_the_person(name, tmp_path):
+    places = ("kitchen", "car", "office", "street", "yard", "hall")
+    names = [name.format(word=w, place=p, who=who) for w in ("on", "off") for p in places for who in PEOPLE]
+    sides = people_of(stored(clips(tmp_path / "data", names)))
+    assert sorted(who for side in sides for who in side) == PEOPLE
+
+
 def test_names_with_two_sorts_of_recurring_words_are_refused(tmp_path):
     names = [
-        f"{word}/{room}_{who}.wav" for word in ("on", "off") for room in ("hall", "car") for who in PEOPLE
+        f"{word}/{room}_{who}.wav" for word in ("on", "off") for room in ("pixel", "nokia") for who in PEOPLE
     ]
-    with pytest.raises(Error, match=r"could be car, hall, or else anna.*data\.group"):
+    with pytest.raises(Error, match=r"could be nokia, pixel, or else anna.*data\.group"):
         stored(clips(tmp_path / "data", names))
 
 

@@ -160,8 +160,8 @@ def _split_by_folder(match: _Match) -> str | None:
 def _split_by_names(match: _Match, folders: set[str | None]) -> str | None:
     """`folders` are the splits in which its file's photos lie. A train.csv of several leaves them so."""
     named = [] if match.annotation.is_sidecar else splits_in_name(match.file)
-    by_file = named[-1] if named else None
-    if "train" in named and len(folders) > 1:
+    by_file = named[-1] if named and "train" not in named[:-1] else None  # train_val.csv holds both
+    if by_file == "train" and len(folders) > 1:
         return _split_by_folder(match) or by_file
     return by_file or _split_by_folder(match) or split_of(posixpath.dirname(match.file))
 

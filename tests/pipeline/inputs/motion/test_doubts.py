@@ -58,6 +58,12 @@ def test_a_first_or_last_row_that_is_cut_within_a_number_is_left_out():
     assert sorted(log.notes) == ["line 1 is cut short", "line 122 is cut short"]
 
 
+def test_gestures_keep_a_first_row_that_only_looks_cut():
+    rows = [f"{x:.2f},{y:.2f},{z:.2f}\n" for x, y, z in VALUES]
+    text = "\n".join(map("".join, (["0,0.10,9.80\n", *rows[1:]], rows, rows)))
+    assert read_log("log.txt", text.encode()).breaks == (120, 240)
+
+
 def test_a_person_who_is_named_in_the_first_row_alone_has_the_others_too():
     assert set(log_of("{},{},{},", "x,y,z,subject\n0.1,0.2,9.8,anna\n").groups) == {"anna"}
 

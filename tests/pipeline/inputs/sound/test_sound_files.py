@@ -139,7 +139,8 @@ def test_a_long_file_is_resampled_without_a_seam_in_a_fraction_of_its_size(tmp_p
 @pytest.mark.parametrize("kind", ["MP3", "OGG"])
 def test_files_that_were_joined_are_not_read_in_part(kind):
     parts = [saved(np.random.default_rng(seed).normal(0, 0.1, 48000), 16000, kind) for seed in range(2)]
-    assert len(read_sound("a", parts[0] + b"TAG" + bytes(125), 16000).stretches[0].samples) == 48000
+    for tail in (b"TAG" + bytes(125), bytes(3000), b"APETAGEX" + b"cover" * 4000 * (kind == "MP3")):
+        assert len(read_sound("a", parts[0] + tail, 16000).stretches[0].samples) == 48000
     with pytest.raises(Unreadable, match=r"only its first 3\.0 s"):
         read_sound("a", b"".join(parts), 16000)
 

@@ -71,6 +71,7 @@ def test_loose_files_beside_a_folder_of_faults_are_the_normal_ones(faults, wrapp
         ),
         (["good", "good/day2", "good/day3"], [("good", "")]),
         (["", "day2"], [("normal", "")]),
+        (["train/pump", "val/broken/pump"], [("broken", "test"), ("pump", "train")]),
         (
             ["train/pump", "test/day2/pump", "val/more/pump"],
             [("pump", "test"), ("pump", "train"), ("pump", "val")],
@@ -113,7 +114,7 @@ def test_loose_files_beside_several_folders_are_refused_and_the_faults_never_lea
 
 def test_a_folder_among_the_normal_files_is_refused_unless_it_names_an_occasion(tmp_path):
     with pytest.raises(Error, match="beside faults, which could be"):
-        listed(tmp_path / "healthy", ["", "faults"], "anomaly")
+        listed(tmp_path / "healthy", ["", "faults"])
 
 
 def test_a_half_sorted_folder_is_not_taken_for_normal_data(tmp_path):

@@ -350,6 +350,7 @@ def test_a_missing_photos_objects_never_go_to_a_namesake_in_another_folder(annot
     ("tables", "splits"),
     [
         ({"dev_train.csv": "a.png,nut,2,2,", "dev_test.csv": "b.png,nut,2,2,"}, ["train", "test"]),
+        ({"train_val.csv": "a.png,nut,2,2,", "test.csv": "b.png,nut,2,2,"}, [None, "test"]),
         ({"boxes.csv": "a.png,nut,2,2,day0\nb.png,nut,2,2,day1"}, [None, None]),
         ({"boxes.csv": "a.png,nut,2,2,trainval\nb.png,nut,2,2,test"}, [None, "test"]),
     ],
