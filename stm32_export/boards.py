@@ -112,11 +112,11 @@ def _nearest(name: str) -> str:
         if re.sub(r"[\W_]", "", name.upper()) == board.name.replace("-", ""):
             return f"Did you mean '{board.name}'? "
     chip = re.search(
-        r"(?:^|STM32|32|NUCLEO|DISCO|(?<!ESP32)[-_ ])(?<!ESP32)(WBA|WB|WL|MP|[CFGHLNU]\d)\w*", name.upper()
+        r"(?:^|STM32|32|NUCLEO|DISCO|(?<!ESP32)[-_ ])(?<!ESP32)((WBA|WB|WL|MP|[CFGHLNU]\d)\w*)", name.upper()
     )
     if not chip:
         return ""
-    series, part = f"STM32{chip[1]}", f"STM32{name.upper()[chip.start(1) : chip.end()]}"
+    series, part = f"STM32{chip[2]}", f"STM32{chip[1]}"
     relatives = [board for board in BOARDS.values() if board.part.startswith(series)]
     if not relatives:
         return f"None has a chip of the {series} series. "

@@ -165,7 +165,7 @@ def _memory(linked: Linked | None, emulated: Emulated | None) -> list[tuple[str,
     whole = ", for a whole window" if duty else ""
     rows.append(("Time", f"{(emulated or linked).estimated_ms:,.1f} ms, estimated{whole}"))
     if duty:
-        each = f"{duty.awake * duty.hop_ms:,.1f} ms in each hop of {duty.hop_ms:,.0f} ms"
+        each = f"{duty.awake_ms:,.1f} ms in each hop of {duty.hop_ms:,.0f} ms"
         rows.append(("Awake", f"{100 * duty.awake:.3g}% of the time, estimated: {each}"))
         if duty.mah_a_day is not None:
             rows.append(("Charge", f"{duty.mah_a_day:.3g} mAh a day, estimated"))

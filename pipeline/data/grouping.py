@@ -47,8 +47,8 @@ def grouping_of(samples: list[Sample], pattern: str | None, kind: FileKind) -> G
     if pattern == NO_GROUPS:
         return Grouping()
     in_rows = groups_of(samples)
-    constant = in_rows if len(in_rows) == 1 else set()
     if pattern:
+        constant = in_rows if len(in_rows) == 1 else set()
         names = [sample.entry.name for sample in samples]
         if names and not any(map(by_pattern(pattern), names)):
             raise Error(

@@ -163,9 +163,7 @@ def _from_classes(
     top = depth
     folders, strays, depth = _unwrap(files, depth)
     if not folders and one_class:
-        names = (name for name in strays[-1].split("/")[top:depth][::-1] if not split_named(name))
-        label = next(names, "")
-        return [Entry(name, label, split or split_of_folders(name)) for name in files]
+        return _of_one_class(files, strays[-1].split("/")[top:depth], split)
     if not folders:
         if entries := _from_file_names(files, split):
             return entries
@@ -217,8 +215,7 @@ def _beside_folders(files: list[str], top: int, split: str | None) -> list[Entry
         depth += 1
         folders, loose = _group(files, depth)
     if loose and folders and all(map(is_occasion, folders)):
-        label = next((part for part in loose[0].split("/")[top:depth][::-1] if not split_named(part)), "")
-        return [Entry(name, label, split or split_of_folders(name)) for name in files]
+        return _of_one_class(files, loose[0].split("/")[top:depth], split)
     if len(folders) != 1:
         return []
     classes, _, below = _unwrap(folders.popitem()[1], depth)
@@ -232,6 +229,12 @@ def _beside_folders(files: list[str], top: int, split: str | None) -> list[Entry
         return next((part for part in (*parts[below:], *parts[depth:below]) if not split_named(part)), "")
 
     return [Entry(name, label_of(name), split or split_of_folders(name)) for name in files]
+
+
+def _of_one_class(files: list[str], around: list[str], split: str | None) -> list[Entry]:
+    """The innermost of the folders `around` them names it, unless that is a split's."""
+    label = next((folder for folder in reversed(around) if not split_named(folder)), "")
+    return [Entry(name, label, split or split_of_folders(name)) for name in files]
 
 
 def is_occasion(folder: str) -> bool:

@@ -23,6 +23,11 @@ class Duty(BaseModel):
     awake: float  # the share of the time in which the core runs
     mah_a_day: float | None  # the chip alone, stopped between hops; None if its currents are not known
 
+    @property
+    def awake_ms(self) -> float:
+        """In each hop."""
+        return self.awake * self.hop_ms
+
 
 class Linked(Results):
     stage = "firmware"

@@ -38,9 +38,9 @@ def refuse_hidden_values(name: str, column: Column, role: Role, cells: np.ndarra
         )
 
 
-def refuse_falling(name: str, column: Column, values: np.ndarray) -> None:
+def refuse_falling(column: Column, values: np.ndarray) -> None:
     if column.role == "time" and np.mean(np.diff(values) < 0) > 0.9:
         raise Unreadable(
-            f"its column {name} falls, so its newest row seems to be the first; sort the rows by it, "
+            f"its column {column.name} falls, so its newest row seems to be the first; sort the rows by it, "
             "or if it is no clock, set input.time_column=none"
         )

@@ -91,12 +91,14 @@ def _from_rows(table: Table, keys: LogKeys, wanted: Sequence[Column]) -> Log:
     columns, roles = roles_of(table, keys)
     parsed = _parsed(table, columns, roles, keys, wanted)
     for index, (column, role) in enumerate(zip(columns, roles, strict=True)):
-        for refuse in (refuse_hidden_values, refuse_interleaved):
-            refuse(column.name or str(index + 1), column, role, table.cells[:, index])
+        name, cells = column.name or str(index + 1), table.cells[:, index]
+        refuse_hidden_values(name, column, role, cells)
+        refuse_interleaved(name, column, role, cells)
 
     time = _time(columns, roles, parsed, keys.time_column)
-    for index in parsed if time is None and not keys.time_column and len(table.lines) > 2 else ():
-        refuse_falling(columns[index].name, columns[index], parsed[index])
+    if time is None and not keys.time_column and len(table.lines) > 2:
+        for index in parsed:
+            refuse_falling(columns[index], parsed[index])
     channels = [index for index in _having(roles, "value") if index != time]
     values = np.empty((len(table.lines), len(channels)))
     for place, index in enumerate(channels):

@@ -18,6 +18,9 @@ def is_meant(files: Files) -> bool:
         labelled = by_layout(files, one_class=True)
     except Error:
         return False
+    names = {name for entry in labelled.entries for name in (entry.label, *_folders(entry))}
+    if not any(is_normal(name, []) for name in names):  # as in most data, which then needs no closer look
+        return False
     entries = _with_states(labelled, files).entries
     loose = sum(not entry.label and entry.split != "test" for entry in entries)
     trained = [name for name in _trained(entries) if name or loose > max(2, _STRAYS * len(entries))]

@@ -30,7 +30,7 @@ def calibrated(job: Job, tflite: bytes, exported: ExportedClassifier) -> Exporte
     listening = Listening(percent=detector.percent, source="setting" if is_set else "release")
     if measures:
         assert job.plan.signal
-        if job.plan.signal.brief and not job.plan.signal.channels and exported.stream.smoothing_ms is None:
+        if job.plan.signal.brief and exported.stream.smoothing_ms is None:
             detector = steadiest(streams, front_end, detector, classes)
         listening = chosen_percent(streams, front_end, detector, classes, rate)
         print(f"The detector's threshold is {listening.percent}%. {listening.reason}")

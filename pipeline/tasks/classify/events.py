@@ -55,7 +55,7 @@ def steadiest(streams: Sequence[Heard], front_end: Signal, detector: Detector, c
 
     def missed(one: Detector) -> float:
         tallies = [tally(streams, front_end, replace(one, percent=p), classes) for p in _SHOWN_PERCENTS]
-        return float(np.mean([counts.missed.sum() / max(1, counts.events.sum()) for counts in tallies]))
+        return float(np.mean([counts.missed.sum() / counts.events.sum() for counts in tallies]))
 
     if tally(streams, front_end, detector, classes).events.sum() < _FEWEST_EVENTS:
         return detector

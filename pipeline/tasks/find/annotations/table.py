@@ -31,8 +31,8 @@ _HEADINGS = {
     "photo_width": "imagewidth imgwidth",
     "photo_height": "imageheight imgheight",
 }
-_WITHOUT_HEADINGS = ("photo", "left", "top", "right", "bottom", "label")  # as RetinaNet has it
 _BOX = ("left", "top", "right", "bottom")
+_WITHOUT_HEADINGS = ("photo", *_BOX, "label")  # as RetinaNet has it
 _PLACES = ((*_BOX, "x3", "y3", "x4", "y4"), _BOX, ("left", "top"), ("cx", "cy"), ("x", "y"))
 
 
@@ -141,7 +141,7 @@ def _are_photos(rows: list[_Row], size: Pair | None, place: tuple[str, ...]) -> 
 
 
 def _are_boxes(row: _Row) -> bool:
-    left, top, right, bottom, width, height = row.numbers("left", "top", "right", "bottom", "width", "height")
+    left, top, right, bottom, width, height = row.numbers(*_BOX, "width", "height")
     return max(abs(right - left - width), abs(bottom - top - height)) <= 1
 
 
